@@ -1,0 +1,20 @@
+/* The calling thread's error message. */
+#ifndef TSUM_CORE_ERROR_H
+#define TSUM_CORE_ERROR_H
+
+#include "truesum.h"
+
+/* Sets the message, and returns `status`. */
+truesum_status tsum_fail(truesum_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* As NumPy spells it. */
+const char *tsum_type_name(truesum_type type);
+
+#define TSUM_TRY(call)                                                                             \
+    do {                                                                                           \
+        truesum_status tsum_tried = (call);                                                        \
+        if (tsum_tried != TRUESUM_OK) return tsum_tried;                                           \
+    } while (0)
+
+#endif

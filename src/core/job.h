@@ -1,0 +1,47 @@
+/* A validated, planned reduction: all that a back end is told. */
+#ifndef TSUM_CORE_JOB_H
+#define TSUM_CORE_JOB_H
+
+#include "core/plan.h"
+#include "core/round.h"
+
+/* Segment i sums positions offsets[i] to offsets[i + 1] of the plan's one summed axis, for each of
+ * the plan's outputs. On the CPU the offsets have been checked. */
+typedef struct {
+    const char *offsets; /* NULL unless the job has segments */
+    truesum_type type;   /* a 32-bit or 64-bit integer, aligned and in native order */
+    int64_t stride;
+    int64_t count;      /* of segments, at least 1 */
+    int64_t out_stride; /* from one segment's outputs to the next one's */
+} tsum_segments;
+
+TSUM_INLINE int64_t tsum_segment_offset(const tsum_segments *segments, int64_t index) {
+    const void *at = segments->offsets + index * segments->stride;
+    if (segments->type == TRUESUM_I32) return *(const int32_t *)at;
+    return segments->type == TRUESUM_U32 ? *(const uint32_t *)at : *(const int64_t *)at;
+}
+
+/* The terms. The pointers include the plan's origin, and may have any alignment, except that
+ * accumulators are aligned. Complex numbers arrive as their real parts and imaginary parts. */
+typedef struct {
+    const char *x;
+    const char *y;    /* NULL unless kind is TSUM_PRODUCT */
+    const char *mask; /* NULL, or bytes: a term counts if (byte != 0) != mask_inverted */
+    tsum_term_kind kind;
+    truesum_type type; /* real, or TRUESUM_ACC, which has kind TSUM_VALUE and no mask or segments */
+    bool skip_nan;     /* set only for floats */
+    bool mask_inverted;
+    bool x_swapped; /* CPU only */
+    bool y_swapped;
+} tsum_source;
+
+typedef struct {
+    tsum_source source;
+    tsum_finish finish;
+    char *out; /* unaligned on the CPU only, and never as TRUESUM_ACC */
+    tsum_segments segments;
+    int threads;    /* CPU: the most to use, or 0 for the default */
+    tsum_plan plan; /* has at least one output */
+} tsum_job;
+
+#endif

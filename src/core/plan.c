@@ -1,0 +1,83 @@
+#include "core/plan.h"
+
+static void reverse(tsum_axis *axis, int64_t origin[TSUM_OPERANDS]) {
+    for (int k = 0; k < TSUM_OPERANDS; k++) {
+        origin[k] += (axis->size - 1) * axis->stride[k];
+        axis->stride[k] = -axis->stride[k];
+    }
+}
+
+/* A stride of 0 wraps round to the largest key. */
+static uint64_t order_key(const tsum_axis *axis) { return (uint64_t)axis->stride[TSUM_X] - 1; }
+
+static void insert_in_order(tsum_axis *axes, int count, tsum_axis axis) {
+    for (; count > 0 && order_key(&axes[count - 1]) >= order_key(&axis); count--)
+        axes[count] = axes[count - 1];
+    axes[count] = axis;
+}
+
+static bool continues(const tsum_axis *inner, const tsum_axis *outer) {
+    for (int k = 0; k < TSUM_OPERANDS; k++) {
+        int64_t span;
+        if (__builtin_mul_overflow(inner->stride[k], inner->size, &span) ||
+            span != outer->stride[k])
+            return false;
+    }
+    return true;
+}
+
+static int merge_neighbours(tsum_axis *axes, int count) {
+    int last = 0;
+    for (int a = 1; a < count; a++) {
+        if (continues(&axes[last], &axes[a]))
+            axes[last].size *= axes[a].size;
+        else
+            axes[++last] = axes[a];
+    }
+    return last + 1;
+}
+
+/* Collects the summed or the kept axes, and returns the product of their sizes. */
+static int64_t collect(const tsum_layout *layout, bool summed, tsum_axis *axes, int *rank,
+                       int64_t origin[TSUM_OPERANDS]) {
+    if (summed && layout->segmented) {
+        axes[0] = layout->axes[0];
+        *rank = 1;
+        return axes[0].size;
+    }
+    int count = 0;
+    int64_t total = 1;
+    for (int a = 0; a < layout->rank; a++) {
+        tsum_axis axis = layout->axes[a];
+        if (layout->is_summed[a] != summed) continue;
+        total *= axis.size;
+        if (axis.size <= 1) continue;
+        if (axis.stride[TSUM_X] < 0) reverse(&axis, origin);
+        insert_in_order(axes, count++, axis);
+    }
+    if (total <= 1) {
+        int64_t step = summed ? layout->element_size : 0;
+        axes[0] = (tsum_axis){total, {[TSUM_X] = step, [TSUM_Y] = layout->has_y ? step : 0}};
+        count = 1;
+    }
+    *rank = merge_neighbours(axes, count);
+    return total;
+}
+
+static bool is_dense(const tsum_layout *layout, const tsum_axis *axis) {
+    return axis->stride[TSUM_X] == layout->element_size &&
+           (!layout->has_y || axis->stride[TSUM_Y] == layout->element_size);
+}
+
+static tsum_walk choose_walk(const tsum_layout *layout, const tsum_plan *plan) {
+    if (plan->summed_rank > 1) return TSUM_GENERAL;
+    if (is_dense(layout, &plan->summed[0])) return plan->outputs == 1 ? TSUM_FLAT : TSUM_ROWS;
+    return is_dense(layout, &plan->kept[0]) ? TSUM_COLUMNS : TSUM_GENERAL;
+}
+
+void tsum_make_plan(const tsum_layout *layout, tsum_plan *plan) {
+    for (int k = 0; k < TSUM_OPERANDS; k++) plan->origin[k] = 0;
+    plan->outputs = collect(layout, false, plan->kept, &plan->kept_rank, plan->origin);
+    plan->terms = collect(layout, true, plan->summed, &plan->summed_rank, plan->origin);
+    plan->walk = choose_walk(layout, plan);
+}

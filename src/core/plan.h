@@ -1,0 +1,64 @@
+/* The plan: from shapes, strides and axes to a walk. A pure function of its arguments. */
+#ifndef TSUM_CORE_PLAN_H
+#define TSUM_CORE_PLAN_H
+
+#include "core/types.h"
+
+enum { TSUM_X, TSUM_Y, TSUM_MASK, TSUM_OUT, TSUM_OPERANDS };
+
+/* Complex numbers add an axis for their two parts. */
+enum { TSUM_MAX_AXES = TRUESUM_MAX_DIMS + 1 };
+
+/* Strides are in bytes, and 0 for an operand that is absent or broadcast. */
+typedef struct {
+    int64_t size;
+    int64_t stride[TSUM_OPERANDS];
+} tsum_axis;
+
+/* "Dense" means that x steps by one element, and y too if there is one. A mask may step anyhow. */
+typedef enum {
+    TSUM_FLAT,    /* one output, from one dense summed axis */
+    TSUM_ROWS,    /* many outputs, each from one dense summed axis */
+    TSUM_COLUMNS, /* one summed axis, and the innermost kept axis is dense */
+    TSUM_GENERAL
+} tsum_walk;
+
+/* Each list has at least one axis, perhaps of size 1, and runs from the innermost outwards: by x's
+ * stride, which is never negative, with the axes along which x is broadcast last. */
+typedef struct {
+    tsum_walk walk;
+    int kept_rank;
+    int summed_rank;
+    int64_t outputs;               /* the product of the kept sizes */
+    int64_t terms;                 /* the product of the summed sizes; may be 0 */
+    int64_t origin[TSUM_OPERANDS]; /* where the walk starts, in bytes from each operand's data */
+    tsum_axis kept[TSUM_MAX_AXES];
+    tsum_axis summed[TSUM_MAX_AXES];
+} tsum_plan;
+
+/* The operands' axes, broadcast to one shape. */
+typedef struct {
+    int rank;
+    int element_size;
+    bool has_y;
+    bool segmented; /* the one summed axis is indexed by offsets: it keeps its direction */
+    bool is_summed[TSUM_MAX_AXES];
+    tsum_axis axes[TSUM_MAX_AXES];
+} tsum_layout;
+
+void tsum_make_plan(const tsum_layout *layout, tsum_plan *plan);
+
+/* Adds to `offsets` the byte offsets of the position that `index` counts to, innermost first. */
+TSUM_INLINE void tsum_locate(const tsum_axis *axes, int rank, int64_t index,
+                             int64_t offsets[TSUM_OPERANDS]) {
+    for (int a = 0; a < rank; a++) {
+        int64_t position = index;
+        if (a + 1 < rank) {
+            index /= axes[a].size;
+            position -= index * axes[a].size;
+        }
+        for (int k = 0; k < TSUM_OPERANDS; k++) offsets[k] += position * axes[a].stride[k];
+    }
+}
+
+#endif

@@ -1,0 +1,292 @@
+#include "core/validate.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/view.h"
+
+truesum_status tsum_read_options(const truesum_options *given, truesum_options *options) {
+    enum { FIRST_SIZE = offsetof(truesum_options, flags) + sizeof(uint32_t), MOST_SIZE = 1024 };
+    *options = (truesum_options)TRUESUM_OPTIONS_INIT;
+    if (!given) return TRUESUM_OK;
+    if (given->size < FIRST_SIZE || given->size > MOST_SIZE)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "options.size is %zu; start from TRUESUM_OPTIONS_INIT", given->size);
+    memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
+    bool unknown = (options->flags & ~(uint32_t)(TRUESUM_SKIP_NAN | TRUESUM_ACCUMULATE)) != 0;
+    for (size_t i = sizeof *options; i < given->size; i++) unknown |= ((const char *)given)[i] != 0;
+    if (unknown)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "an option is unknown to truesum " TRUESUM_VERSION);
+    if (options->threads < 0)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "options.threads is negative: %d", options->threads);
+    return TRUESUM_OK;
+}
+
+static truesum_status check_input(const tsum_request *request, const truesum_view *view,
+                                  const char *name) {
+    if (!view) return TRUESUM_OK;
+    TSUM_TRY(tsum_view_check(view, name));
+    TSUM_TRY(tsum_view_check_same_device(request->x, "x", view, name));
+    if (tsum_views_may_overlap(view, request->out))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "out overlaps %s; give it memory of its own", name);
+    return TRUESUM_OK;
+}
+
+static truesum_status check_views(const tsum_request *request) {
+    const truesum_view *x = request->x;
+    const truesum_view *out = request->out;
+    if (!x) return tsum_fail(TRUESUM_ERROR_VALUE, "x is a null pointer");
+    TSUM_TRY(tsum_view_check(out, "out"));
+    TSUM_TRY(check_input(request, x, "x"));
+    TSUM_TRY(check_input(request, request->y, "y"));
+    TSUM_TRY(check_input(request, request->options.mask, "where"));
+    TSUM_TRY(check_input(request, request->offsets, "offsets"));
+
+    bool host_total = out->device == TRUESUM_CPU && out->type == TRUESUM_ACC &&
+                      tsum_view_count(out) == 1 && !request->offsets;
+    if (!host_total) TSUM_TRY(tsum_view_check_same_device(x, "x", out, "out"));
+    if (out->flags)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "out must be plain: not byte-swapped, negated or conjugated");
+    if (tsum_view_may_overlap_itself(out))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "the elements of out overlap each other");
+    int alignment = tsum_type_size(out->type) / (tsum_is_complex(out->type) ? 2 : 1);
+    if (out->type == TRUESUM_ACC) alignment = sizeof(int64_t);
+    if ((out->type == TRUESUM_ACC || out->device == TRUESUM_CUDA) &&
+        !tsum_view_is_aligned(out, alignment))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "out must be aligned to %d bytes", alignment);
+    return TRUESUM_OK;
+}
+
+static truesum_status check_acc_input(const tsum_request *request) {
+    if (request->op == TRUESUM_DOT || request->op == TRUESUM_SUM_SQUARES)
+        return tsum_fail(TRUESUM_ERROR_TYPE, "accumulators give their sum, mean or norm only");
+    if (request->options.mask || request->offsets || request->x->flags ||
+        (request->options.flags & TRUESUM_SKIP_NAN))
+        return tsum_fail(TRUESUM_ERROR_TYPE,
+                         "accumulators take no mask, segments, view flags or NaN skipping");
+    if (!tsum_view_is_aligned(request->x, sizeof(int64_t)))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "accumulators must be aligned to 8 bytes");
+    return TRUESUM_OK;
+}
+
+static truesum_type part_type(truesum_type type) {
+    return type == TRUESUM_C64 ? TRUESUM_F32 : type == TRUESUM_C128 ? TRUESUM_F64 : type;
+}
+
+static bool has_flag(const truesum_view *view, uint32_t flag) {
+    return view && (view->flags & flag);
+}
+
+static truesum_status choose_source(const tsum_request *request, tsum_source *source) {
+    truesum_op op = request->op;
+    const truesum_view *x = request->x;
+    const truesum_view *y = request->y;
+    const truesum_view *mask = request->options.mask;
+    bool skip_nan = (request->options.flags & TRUESUM_SKIP_NAN) != 0;
+    if (op < TRUESUM_SUM || op > TRUESUM_NORM)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "unknown operation %d", (int)op);
+    if ((op == TRUESUM_DOT) != (y != NULL))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "a dot product needs y, and nothing else takes it");
+    if (y && y->type != x->type)
+        return tsum_fail(TRUESUM_ERROR_TYPE, "x is %s but y is %s; convert one of them",
+                         tsum_type_name(x->type), tsum_type_name(y->type));
+    if (mask && mask->type != TRUESUM_BOOL)
+        return tsum_fail(TRUESUM_ERROR_TYPE, "where must be bool, not %s",
+                         tsum_type_name(mask->type));
+    if (tsum_is_complex(x->type) && (op > TRUESUM_MEAN || skip_nan))
+        return tsum_fail(TRUESUM_ERROR_TYPE, "%s has only sum and mean, with no NaN skipping",
+                         tsum_type_name(x->type));
+    if (x->type == TRUESUM_ACC) TSUM_TRY(check_acc_input(request));
+
+    bool squares = op >= TRUESUM_SUM_SQUARES && x->type != TRUESUM_ACC;
+    *source = (tsum_source){
+        .kind = y ? TSUM_PRODUCT : (squares ? TSUM_SQUARE : TSUM_VALUE),
+        .type = part_type(x->type),
+        .skip_nan = skip_nan && tsum_is_float(x->type),
+        .mask_inverted = has_flag(mask, TRUESUM_NEGATED),
+        .x_swapped = has_flag(x, TRUESUM_BYTE_SWAPPED),
+        .y_swapped = has_flag(y, TRUESUM_BYTE_SWAPPED),
+    };
+    return TRUESUM_OK;
+}
+
+static truesum_status choose_finish(const tsum_request *request, tsum_term_kind term,
+                                    tsum_finish *finish) {
+    truesum_type from = request->x->type;
+    truesum_type to = request->out->type;
+    bool accumulate = (request->options.flags & TRUESUM_ACCUMULATE) != 0;
+    finish->type = part_type(to);
+    finish->negate = term != TSUM_SQUARE &&
+                     has_flag(request->x, TRUESUM_NEGATED) != has_flag(request->y, TRUESUM_NEGATED);
+    finish->kind = TSUM_ROUND;
+    if (request->op == TRUESUM_MEAN) finish->kind = TSUM_DIVIDE;
+    if (request->op == TRUESUM_NORM) finish->kind = TSUM_ROOT;
+
+    if (accumulate && to != TRUESUM_ACC)
+        return tsum_fail(TRUESUM_ERROR_TYPE, "only an accumulator can be added to, and out is %s",
+                         tsum_type_name(to));
+    if (tsum_is_complex(from) != tsum_is_complex(to))
+        return tsum_fail(TRUESUM_ERROR_TYPE,
+                         "%s cannot give %s: the result is complex exactly when the input is",
+                         tsum_type_name(from), tsum_type_name(to));
+    if (to == TRUESUM_ACC) finish->kind = accumulate ? TSUM_ADD_TO_ACC : TSUM_STORE_ACC;
+    if (tsum_is_integer(to)) {
+        if (to == TRUESUM_BOOL || !tsum_is_integer(from) || finish->kind != TSUM_ROUND)
+            return tsum_fail(TRUESUM_ERROR_TYPE,
+                             "%s cannot give %s here: only a sum or dot product of integers is an "
+                             "integer; ask for a float type",
+                             tsum_type_name(from), tsum_type_name(to));
+        finish->kind = TSUM_WRAP;
+    }
+    return TRUESUM_OK;
+}
+
+/* Lines a view up with the layout's last axes. Only if `may_grow` can it stretch the layout. */
+static bool broadcast(tsum_layout *layout, const truesum_view *view, int operand, bool may_grow) {
+    if (view->ndim > layout->rank) return false;
+    tsum_axis *axes = layout->axes + (layout->rank - view->ndim);
+    for (int a = 0; a < view->ndim; a++) {
+        if (may_grow && axes[a].size == 1) axes[a].size = view->shape[a];
+        if (view->shape[a] != 1 && view->shape[a] != axes[a].size) return false;
+        axes[a].stride[operand] = tsum_view_stride(view, a);
+    }
+    return true;
+}
+
+static truesum_status fail_to_broadcast(const truesum_view *view, const char *name,
+                                        const truesum_view *x) {
+    return tsum_fail(TRUESUM_ERROR_VALUE, "%s of shape %s does not broadcast to x of shape %s",
+                     name, tsum_format_shape(view->shape, view->ndim).text,
+                     tsum_format_shape(x->shape, x->ndim).text);
+}
+
+static truesum_status lay_out_inputs(const tsum_request *request, tsum_layout *layout) {
+    const truesum_view *x = request->x;
+    const truesum_view *y = request->y;
+    const truesum_view *mask = request->options.mask;
+    layout->rank = y && y->ndim > x->ndim ? y->ndim : x->ndim;
+    layout->element_size = tsum_type_size(part_type(x->type));
+    layout->has_y = y != NULL;
+    layout->segmented = request->offsets != NULL;
+    for (int a = 0; a < layout->rank; a++) layout->axes[a] = (tsum_axis){.size = 1};
+    broadcast(layout, x, TSUM_X, true);
+    if (y && !broadcast(layout, y, TSUM_Y, true)) return fail_to_broadcast(y, "y", x);
+    if (mask && !broadcast(layout, mask, TSUM_MASK, false))
+        return fail_to_broadcast(mask, "where", x);
+    int64_t count = tsum_is_complex(x->type) ? 2 : 1;
+    for (int a = 0; a < layout->rank; a++)
+        if (__builtin_mul_overflow(count, tsum_max(layout->axes[a].size, 1), &count))
+            return tsum_fail(TRUESUM_ERROR_VALUE, "the input has more than 2^63 - 1 terms");
+    return TRUESUM_OK;
+}
+
+static truesum_status mark_summed_axes(const tsum_request *request, tsum_layout *layout) {
+    if (request->axis_count < 0 || (!request->axes && request->axis_count))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "axis_count is %d, with %s axes", request->axis_count,
+                         request->axes ? "those" : "null");
+    for (int a = 0; a < layout->rank; a++) layout->is_summed[a] = !request->axes;
+    for (int i = 0; i < request->axis_count; i++) {
+        int axis = request->axes[i];
+        if (axis < -layout->rank || axis >= layout->rank)
+            return tsum_fail(TRUESUM_ERROR_AXIS,
+                             "axis %d is out of bounds for an array of dimension %d", axis,
+                             layout->rank);
+        bool *summed = &layout->is_summed[axis < 0 ? axis + layout->rank : axis];
+        if (*summed) return tsum_fail(TRUESUM_ERROR_AXIS, "axis %d is repeated", axis);
+        *summed = true;
+    }
+    return TRUESUM_OK;
+}
+
+static truesum_status lay_out_output(const tsum_request *request, tsum_layout *layout) {
+    const truesum_view *out = request->out;
+    bool keeps_dims = out->ndim == layout->rank || layout->segmented;
+    int64_t shape[TRUESUM_MAX_DIMS];
+    int ndim = 0;
+    for (int a = 0; a < layout->rank; a++) {
+        if (!layout->is_summed[a]) {
+            if (ndim < out->ndim) layout->axes[a].stride[TSUM_OUT] = tsum_view_stride(out, ndim);
+            shape[ndim++] = layout->axes[a].size;
+        } else if (keeps_dims) {
+            shape[ndim++] = layout->segmented ? request->offsets->shape[0] - 1 : 1;
+        }
+    }
+    bool matches = ndim == out->ndim;
+    for (int a = 0; matches && a < ndim; a++) matches = shape[a] == out->shape[a];
+    if (!matches)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "out has shape %s, but the result has shape %s",
+                         tsum_format_shape(out->shape, out->ndim).text,
+                         tsum_format_shape(shape, ndim).text);
+    return TRUESUM_OK;
+}
+
+static void add_axis_of_parts(tsum_layout *layout, truesum_type out_part) {
+    layout->is_summed[layout->rank] = false;
+    layout->axes[layout->rank++] =
+        (tsum_axis){2, {[TSUM_X] = layout->element_size, [TSUM_OUT] = tsum_type_size(out_part)}};
+}
+
+static truesum_status check_offsets_view(const truesum_view *offsets) {
+    if (offsets->type < TRUESUM_I32 || offsets->type > TRUESUM_U64)
+        return tsum_fail(TRUESUM_ERROR_TYPE, "offsets must be 32-bit or 64-bit integers, not %s",
+                         tsum_type_name(offsets->type));
+    if (offsets->ndim != 1 || offsets->shape[0] < 1)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "offsets must be a vector of at least one entry, but has shape %s",
+                         tsum_format_shape(offsets->shape, offsets->ndim).text);
+    if (offsets->flags || !tsum_view_is_aligned(offsets, tsum_type_size(offsets->type)))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "offsets must be aligned, and in native byte order");
+    return TRUESUM_OK;
+}
+
+static truesum_status read_segments(const tsum_request *request, int64_t length,
+                                    tsum_segments *segments) {
+    const truesum_view *offsets = request->offsets;
+    *segments = (tsum_segments){offsets->data, offsets->type, tsum_view_stride(offsets, 0),
+                                offsets->shape[0] - 1, tsum_view_stride(request->out, 0)};
+    if (offsets->device != TRUESUM_CPU) return TRUESUM_OK;
+    int64_t previous = 0;
+    for (int64_t i = 0; i <= segments->count; i++) {
+        int64_t offset = tsum_segment_offset(segments, i);
+        if (offset < previous || offset > length)
+            return tsum_fail(TRUESUM_ERROR_VALUE,
+                             "offsets[%" PRId64 "] is %" PRId64
+                             ", but offsets must never decrease, "
+                             "and must lie between 0 and x's length, %" PRId64,
+                             i, offset, length);
+        previous = offset;
+    }
+    return TRUESUM_OK;
+}
+
+static const char *start_of(const truesum_view *view, int64_t origin) {
+    return view && view->data ? (const char *)view->data + origin : NULL;
+}
+
+truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
+    tsum_layout layout;
+    TSUM_TRY(check_views(request));
+    if (request->offsets) TSUM_TRY(check_offsets_view(request->offsets));
+    TSUM_TRY(choose_source(request, &job->source));
+    TSUM_TRY(choose_finish(request, job->source.kind, &job->finish));
+    TSUM_TRY(lay_out_inputs(request, &layout));
+    TSUM_TRY(mark_summed_axes(request, &layout));
+    TSUM_TRY(lay_out_output(request, &layout));
+    if (tsum_is_complex(request->x->type)) add_axis_of_parts(&layout, job->finish.type);
+    tsum_make_plan(&layout, &job->plan);
+
+    job->segments = (tsum_segments){0};
+    if (request->offsets) {
+        TSUM_TRY(read_segments(request, job->plan.terms, &job->segments));
+        if (job->segments.count == 0) job->plan.outputs = 0;
+    }
+    const int64_t *origin = job->plan.origin;
+    job->source.x = start_of(request->x, origin[TSUM_X]);
+    job->source.y = start_of(request->y, origin[TSUM_Y]);
+    job->source.mask = start_of(request->options.mask, origin[TSUM_MASK]);
+    job->out = (char *)start_of(request->out, origin[TSUM_OUT]);
+    job->threads = request->options.threads;
+    return TRUESUM_OK;
+}

@@ -1,0 +1,24 @@
+/* From a caller's arguments to a job, or to an error that names the fault. */
+#ifndef TSUM_CORE_VALIDATE_H
+#define TSUM_CORE_VALIDATE_H
+
+#include "core/job.h"
+
+typedef struct {
+    truesum_op op;
+    const truesum_view *x;
+    const truesum_view *y;
+    const truesum_view *offsets; /* NULL unless by segments */
+    const truesum_view *out;
+    const int *axes;
+    int axis_count;
+    truesum_options options;
+} tsum_request;
+
+/* Reads options of any release's size. */
+truesum_status tsum_read_options(const truesum_options *given, truesum_options *options);
+
+/* The job's plan may have no outputs; there is then nothing to run. */
+truesum_status tsum_make_job(const tsum_request *request, tsum_job *job);
+
+#endif

@@ -1,0 +1,1 @@
+target_sources(truesum_objects PRIVATE run.c)

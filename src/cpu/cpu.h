@@ -1,0 +1,16 @@
+/* The CPU back end. */
+#ifndef TSUM_CPU_CPU_H
+#define TSUM_CPU_CPU_H
+
+#include "core/job.h"
+
+/* Cannot fail: short of threads or memory, it does the work more slowly. */
+void tsum_cpu_run(const tsum_job *job);
+
+/* The instruction set in use: "portable", "avx2", "avx512" or "neon". */
+const char *tsum_cpu_path(void);
+
+/* The read floor, for benchmarks: a plain, inexact vector sum on the same threads. */
+double tsum_cpu_plain_sum(const void *x, int64_t n, truesum_type type, int threads);
+
+#endif

@@ -1,0 +1,34 @@
+# Each NAME.cu here becomes a fatbin, embedded as tsum_image_NAME.
+include(${PROJECT_SOURCE_DIR}/cmake/nvcc.cmake)
+file(GLOB sources CONFIGURE_DEPENDS *.cu)
+list(LENGTH sources image_count)
+
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  string(APPEND declarations "extern const unsigned char tsum_image_${name}[];\n")
+  if(NOT nvcc)
+    string(APPEND definitions "const unsigned char tsum_image_${name}[1] = {0};\n")
+    continue()
+  endif()
+  set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+  add_custom_command(
+    OUTPUT ${fatbin}
+    COMMAND ${nvcc} -fatbin ${nvcc_flags} -I${PROJECT_SOURCE_DIR}/include
+            -I${PROJECT_SOURCE_DIR}/src -MD -MF ${fatbin}.d -o ${fatbin} ${source}
+    DEPENDS ${source}
+    DEPFILE ${fatbin}.d
+    COMMENT "Compiling ${name}.cu for ${nvcc_targets}"
+    VERBATIM)
+  list(APPEND fatbins ${fatbin})
+  string(APPEND definitions "EMBED(\"tsum_image_${name}\", \"${fatbin}\");\n")
+endforeach()
+
+configure_file(image_list.h.in image_list.h @ONLY)
+configure_file(images.c.in images.c @ONLY)
+set(images ${CMAKE_CURRENT_BINARY_DIR}/images.c)
+add_custom_target(truesum_kernels DEPENDS ${fatbins})
+add_dependencies(truesum_objects truesum_kernels)
+target_sources(truesum_objects PRIVATE ${images})
+target_include_directories(truesum_objects PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(${images} TARGET_DIRECTORY truesum_objects
+                            PROPERTIES OBJECT_DEPENDS "${fatbins}")

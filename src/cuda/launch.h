@@ -1,0 +1,31 @@
+/* Finding and launching kernels. */
+#ifndef TSUM_CUDA_LAUNCH_H
+#define TSUM_CUDA_LAUNCH_H
+
+#include "cuda/context.h"
+#include "cuda/images.h"
+
+typedef struct {
+    const unsigned char *image; /* a tsum_image_NAME */
+    const char *name;           /* a string literal: its address is the key of the cache */
+} tsum_kernel;
+
+typedef struct {
+    int64_t blocks;
+    int64_t blocks_y; /* 0 means 1 */
+    int threads;
+    int shared_bytes;
+} tsum_grid;
+
+/* NULL if memory is short. free() undoes it while it is unused. */
+struct tsum_kernel_cache *tsum_kernel_cache_create(void);
+
+/* Every kernel takes one argument, by value. */
+truesum_status tsum_launch(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
+                           const void *argument);
+
+/* How many blocks of the grid's kind the card can run at once. */
+truesum_status tsum_resident_blocks(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
+                                    int *blocks);
+
+#endif

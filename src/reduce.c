@@ -1,0 +1,221 @@
+/* The public reductions: validate, plan, and run on one back end. */
+#include <math.h>
+
+#include "core/acc.h"
+#include "core/error.h"
+#include "core/validate.h"
+#include "core/view.h"
+#include "cpu/cpu.h"
+#include "cuda/gpu.h"
+
+const char *truesum_version(void) { return TRUESUM_VERSION; }
+
+static tsum_queue queue_for(const truesum_view *view, const tsum_request *request) {
+    return (tsum_queue){view->device_index, request->options.stream};
+}
+
+static truesum_status deliver_to_host(const truesum_acc *total, const tsum_request *request) {
+    truesum_acc *out = (truesum_acc *)request->out->data;
+    if (request->options.flags & TRUESUM_ACCUMULATE) return truesum_acc_merge(out, total);
+    TSUM_TRY(tsum_acc_check(total));
+    *out = *total;
+    return TRUESUM_OK;
+}
+
+static void read_only_job(const void *list, size_t index, tsum_job *job) {
+    (void)index;
+    *job = *(const tsum_job *)list;
+}
+
+/* Goes by way of a copy, so that a failure or an overflowing count leaves out as it was. */
+static truesum_status run_into_host_acc(const tsum_request *request, tsum_job *job) {
+    truesum_acc total;
+    if (request->x->device == TRUESUM_CPU) {
+        job->out = (char *)&total;
+        job->finish.kind = TSUM_STORE_ACC;
+        tsum_cpu_run(job);
+    } else {
+        TSUM_TRY(tsum_cuda_run_list(read_only_job, job, 1, &total, TSUM_STORE_ACC, true,
+                                    queue_for(request->x, request)));
+    }
+    return deliver_to_host(&total, request);
+}
+
+static truesum_status run_job(const tsum_request *request, tsum_job *job) {
+    const truesum_view *out = request->out;
+    if (job->plan.outputs == 0) return TRUESUM_OK;
+    if (out->device == TRUESUM_CUDA) return tsum_cuda_run(job, queue_for(out, request));
+    if (out->type == TRUESUM_ACC && tsum_view_count(out) == 1)
+        return run_into_host_acc(request, job);
+    tsum_cpu_run(job);
+    return TRUESUM_OK;
+}
+
+/* The parts of a conjugated view differ in sign, so each is a real reduction of its own. */
+static truesum_status run_conjugated(const tsum_request *request) {
+    for (int64_t part = 0; part < 2; part++) {
+        truesum_view views[2] = {*request->x, *request->out};
+        int64_t strides[2][TRUESUM_MAX_DIMS];
+        for (int v = 0; v < 2; v++) {
+            truesum_view *view = &views[v];
+            for (int a = 0; a < view->ndim; a++) strides[v][a] = tsum_view_stride(view, a);
+            view->strides = strides[v];
+            view->type = view->type == TRUESUM_C64 ? TRUESUM_F32 : TRUESUM_F64;
+            if (view->data)
+                view->data = (const char *)view->data + part * tsum_type_size(view->type);
+        }
+        if (part == 1) views[0].flags ^= TRUESUM_NEGATED;
+        tsum_request real = *request;
+        real.x = &views[0];
+        real.out = &views[1];
+        tsum_job job;
+        TSUM_TRY(tsum_make_job(&real, &job));
+        TSUM_TRY(run_job(&real, &job));
+    }
+    return TRUESUM_OK;
+}
+
+static truesum_status run_request(tsum_request *request, const truesum_options *options) {
+    tsum_job job;
+    TSUM_TRY(tsum_read_options(options, &request->options));
+    TSUM_TRY(tsum_make_job(request, &job));
+    if (tsum_is_complex(request->x->type) && (request->x->flags & TRUESUM_CONJUGATED))
+        return run_conjugated(request);
+    return run_job(request, &job);
+}
+
+truesum_status truesum_reduce(truesum_op op, const truesum_view *x, const truesum_view *y,
+                              const int *axes, int axis_count, const truesum_view *out,
+                              const truesum_options *options) {
+    tsum_request request = {
+        .op = op, .x = x, .y = y, .out = out, .axes = axes, .axis_count = axis_count};
+    return run_request(&request, options);
+}
+
+truesum_status truesum_reduce_segments(truesum_op op, const truesum_view *x, const truesum_view *y,
+                                       const truesum_view *offsets, const truesum_view *out,
+                                       const truesum_options *options) {
+    static const int first_axis = 0;
+    if (!offsets) return tsum_fail(TRUESUM_ERROR_VALUE, "offsets is a null pointer");
+    tsum_request request = {.op = op,
+                            .x = x,
+                            .y = y,
+                            .offsets = offsets,
+                            .out = out,
+                            .axes = &first_axis,
+                            .axis_count = 1};
+    return run_request(&request, options);
+}
+
+/* In the request for a list, x and y point to arrays of views. */
+static truesum_status make_list_job(const tsum_request *list, size_t index, tsum_job *job) {
+    tsum_request item = *list;
+    item.x += index;
+    if (item.y) item.y += index;
+    return tsum_make_job(&item, job);
+}
+
+static void read_checked_job(const void *list, size_t index, tsum_job *job) {
+    (void)make_list_job(list, index, job);
+}
+
+static truesum_status check_list(const tsum_request *list, size_t count) {
+    TSUM_TRY(tsum_view_check(list->out, "out"));
+    if (list->out->type != TRUESUM_ACC || list->out->ndim != 0 ||
+        !tsum_view_is_aligned(list->out, sizeof(int64_t)))
+        return tsum_fail(TRUESUM_ERROR_TYPE, "the output of a list is one aligned accumulator");
+    if (list->options.mask) return tsum_fail(TRUESUM_ERROR_VALUE, "a list takes no mask");
+    if (count && !list->x) return tsum_fail(TRUESUM_ERROR_VALUE, "x is a null pointer");
+    for (size_t i = 0; i < count; i++) {
+        tsum_job job;
+        TSUM_TRY(make_list_job(list, i, &job));
+    }
+    return TRUESUM_OK;
+}
+
+/* The arrays may be on any devices. Neighbours on one GPU go to it together. */
+static truesum_status run_list_into_host_acc(const tsum_request *list, size_t count) {
+    truesum_acc total = {{0}};
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        const truesum_view *x = &list->x[first];
+        if (x->device == TRUESUM_CPU) {
+            tsum_job job;
+            read_checked_job(list, first, &job);
+            job.out = (char *)&total;
+            job.finish.kind = TSUM_ADD_TO_ACC;
+            tsum_cpu_run(&job);
+            continue;
+        }
+        while (end < count && list->x[end].device == x->device &&
+               list->x[end].device_index == x->device_index)
+            end++;
+        tsum_request rest = *list;
+        rest.x = x;
+        if (rest.y) rest.y += first;
+        truesum_acc part;
+        TSUM_TRY(tsum_cuda_run_list(read_checked_job, &rest, end - first, &part, TSUM_STORE_ACC,
+                                    true, queue_for(x, list)));
+        tsum_acc_merge(&total, &part, false);
+    }
+    return deliver_to_host(&total, list);
+}
+
+truesum_status truesum_reduce_list(truesum_op op, const truesum_view *x, const truesum_view *y,
+                                   size_t count, const truesum_view *out,
+                                   const truesum_options *options) {
+    tsum_request list = {.op = op, .x = x, .y = y, .out = out};
+    TSUM_TRY(tsum_read_options(options, &list.options));
+    TSUM_TRY(check_list(&list, count));
+    if (out->device == TRUESUM_CPU) return run_list_into_host_acc(&list, count);
+    bool accumulate = (list.options.flags & TRUESUM_ACCUMULATE) != 0;
+    return tsum_cuda_run_list(read_checked_job, &list, count, (truesum_acc *)out->data,
+                              accumulate ? TSUM_ADD_TO_ACC : TSUM_STORE_ACC, false,
+                              queue_for(out, &list));
+}
+
+static truesum_status sum_vector(const void *data, size_t n, truesum_type type,
+                                 const truesum_view *out, const truesum_options *options) {
+    int64_t length = n > INT64_MAX ? INT64_MAX : (int64_t)n;
+    truesum_view x = {data, type, 1, &length, NULL, out->device, out->device_index, 0};
+    return truesum_reduce(TRUESUM_SUM, &x, NULL, NULL, 0, out, options);
+}
+
+float truesum_sum_f32(const float *x, size_t n) {
+    float sum = NAN;
+    truesum_view out = {.data = &sum, .type = TRUESUM_F32};
+    (void)sum_vector(x, n, TRUESUM_F32, &out, NULL);
+    return sum;
+}
+
+double truesum_sum_f64(const double *x, size_t n) {
+    double sum = NAN;
+    truesum_view out = {.data = &sum, .type = TRUESUM_F64};
+    (void)sum_vector(x, n, TRUESUM_F64, &out, NULL);
+    return sum;
+}
+
+truesum_status truesum_cuda_sum_f32(const float *x, size_t n, float *out, void *stream) {
+    truesum_view result = {.data = out, .type = TRUESUM_F32, .device = TRUESUM_CUDA};
+    truesum_options options = TRUESUM_OPTIONS_INIT;
+    options.stream = stream;
+    if (!out || (!x && n))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "%s is a null pointer", out ? "x" : "out");
+    TSUM_TRY(tsum_cuda_device_of(n ? x : out, n ? "x" : "out", stream, &result.device_index));
+    return sum_vector(x, n, TRUESUM_F32, &result, &options);
+}
+
+static truesum_status add_vector(truesum_acc *acc, const void *x, size_t n, truesum_type type) {
+    truesum_view out = {.data = acc, .type = TRUESUM_ACC};
+    truesum_options options = TRUESUM_OPTIONS_INIT;
+    options.flags = TRUESUM_ACCUMULATE;
+    TSUM_TRY(tsum_acc_check(acc));
+    return sum_vector(x, n, type, &out, &options);
+}
+
+truesum_status truesum_acc_add_f32(truesum_acc *acc, const float *x, size_t n) {
+    return add_vector(acc, x, n, TRUESUM_F32);
+}
+
+truesum_status truesum_acc_add_f64(truesum_acc *acc, const double *x, size_t n) {
+    return add_vector(acc, x, n, TRUESUM_F64);
+}
