@@ -26,6 +26,7 @@ target_link_libraries(truesum_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 add_subdirectory(src/core)
 add_subdirectory(src/cpu)
 add_subdirectory(src/cuda)
+add_subdirectory(src/cli)
 
 add_library(truesum SHARED $<TARGET_OBJECTS:truesum_objects>)
 add_library(truesum_static STATIC $<TARGET_OBJECTS:truesum_objects>)
