@@ -13,8 +13,8 @@ foreach(source IN LISTS sources)
   set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
   add_custom_command(
     OUTPUT ${fatbin}
-    COMMAND ${nvcc} -fatbin ${nvcc_flags} -I${PROJECT_SOURCE_DIR}/include
-            -I${PROJECT_SOURCE_DIR}/src -MD -MF ${fatbin}.d -o ${fatbin} ${source}
+    COMMAND ${CMAKE_COMMAND} -Dnvcc=${nvcc} "-Dflags=${nvcc_flags}" -Droot=${PROJECT_SOURCE_DIR}
+            -Dsource=${source} -Dfatbin=${fatbin} -P ${PROJECT_SOURCE_DIR}/cmake/compile_kernel.cmake
     DEPENDS ${source}
     DEPFILE ${fatbin}.d
     COMMENT "Compiling ${name}.cu for ${nvcc_targets}"

@@ -1,0 +1,94 @@
+# A thin layer over CMake, pytest and the linters. docs/contributing.md describes each target.
+#
+# Tools are installed into $(VENV) as they are needed. `make VENV= PYTHON=...` installs nothing,
+# and uses what that Python has.
+PYTHON ?= python3
+VENV ?= .venv
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_ARGS ?=
+PYTEST_ARGS ?=
+
+ifneq ($(filter test-gpu,$(MAKECMDGOALS)),)
+# Installs nothing. The frameworks are in $(VENV) only if `make test-all` has put them there.
+ifeq ($(wildcard $(VENV)/.has-heavy),)
+VENV := $(if $(shell $(PYTHON) -c 'import pytest; print(1)' 2>/dev/null),,$(VENV))
+endif
+needs =
+else
+needs = $(if $(VENV),$(VENV)/.has-$1)
+endif
+
+python := $(if $(VENV),$(abspath $(VENV))/bin/python,$(PYTHON))
+site := $(abspath $(BUILD))/site
+build_tools := $(if $(shell command -v cmake),,$(call needs,cmake))
+export PATH := $(abspath $(BUILD)):$(if $(VENV),$(abspath $(VENV))/bin:)$(PATH)
+export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
+
+configure = cmake -S . -B $1 $2 $(CMAKE_ARGS)
+compile = cmake --build $1 --parallel $(JOBS)
+pytest = PYTHONPATH=$(site) $(python) -m pytest $(PYTEST_ARGS)
+ctest = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+files = $(shell find $(wildcard bench examples include python src tests) -type f \( $1 \))
+
+.PHONY: run build test test-all test-gpu lint format install wheel clean
+
+run: $(build_tools)
+	$(call configure,$(BUILD))
+	$(call compile,$(BUILD)) --target truesum_cli
+	$(BUILD)/truesum bench
+
+# Everything that the tests use, with the package laid out in $(BUILD)/site.
+build: $(build_tools) $(call needs,test)
+	$(call configure,$(BUILD),-DTRUESUM_TESTS=ON -DTRUESUM_PYTHON=ON \
+		-DPython_EXECUTABLE="$$(command -v $(python))")
+	$(call compile,$(BUILD))
+	rm -rf $(site) && mkdir $(site) && cp -R python/truesum $(site)
+	cmake --install $(BUILD) --component python --prefix $(site)
+
+test: build
+	$(ctest) --parallel $(JOBS)
+	$(pytest) -m 'not heavy'
+
+test-all: build $(call needs,heavy)
+	$(ctest) --parallel $(JOBS)
+	$(pytest)
+
+test-gpu: export TRUESUM_REQUIRE_GPU = 1
+test-gpu: build
+	$(ctest)
+	$(pytest)
+
+lint: build $(call needs,lint)
+	clang-format --dry-run --Werror $(call files,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+	$(python) -m ruff check
+	$(python) -m ruff format --check
+	$(python) -m mypy
+	run-clang-tidy -quiet -p $(BUILD) -j $(JOBS)
+
+format: $(call needs,lint)
+	clang-format -i $(call files,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+	$(python) -m ruff format
+
+install: $(build_tools)
+	$(call configure,$(BUILD)/install,-DTRUESUM_CUDA_ARCHS=$(or $(TRUESUM_CUDA_ARCHS),auto) \
+		-DCMAKE_INSTALL_PREFIX=$(PREFIX))
+	$(call compile,$(BUILD)/install)
+	cmake --install $(BUILD)/install
+
+wheel: $(call needs,release)
+	TRUESUM_CUDA_ARCHS=all $(python) -m build --outdir dist
+
+clean:
+	rm -rf $(BUILD) dist
+
+$(VENV)/.has-pip:
+	$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("truesum needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv $(VENV)
+	$(python) -m pip install --quiet 'pip>=25.1'
+	touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(VENV)/.has-pip
+	$(python) -m pip install --quiet --no-compile --group $*
+	touch $@

@@ -1,0 +1,95 @@
+# Compiles one file of kernels, or copies the result of an identical compilation from the cache.
+#
+#   cmake -Dnvcc= -Dflags= -Droot= -Dsource= -Dfatbin= -P compile_kernel.cmake
+#
+# The key covers the compiler's version, the flags, and each file of the project that the source
+# includes, by its path within the project. So every build tree and every checkout shares entries.
+cmake_minimum_required(VERSION 3.20)
+set(most_entries 200)
+set(includes -I${root}/include -I${root}/src)
+
+function(compile)
+  execute_process(COMMAND ${nvcc} -fatbin ${flags} ${includes} -o ${fatbin} ${source}
+                  COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+# Gives nothing if the cache is turned off or cannot be written.
+function(find_cache result)
+  if(DEFINED ENV{TRUESUM_KERNEL_CACHE})
+    set(cache "$ENV{TRUESUM_KERNEL_CACHE}")
+  elseif(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
+    set(cache "$ENV{XDG_CACHE_HOME}/truesum/kernels")
+  elseif(IS_DIRECTORY "$ENV{HOME}")
+    set(cache "$ENV{HOME}/.cache/truesum/kernels")
+  endif()
+  if(cache)
+    execute_process(COMMAND ${CMAKE_COMMAND} -E make_directory ${cache} ERROR_QUIET)
+    execute_process(COMMAND test -d ${cache} -a -w ${cache} RESULT_VARIABLE unusable)
+    if(NOT unusable)
+      set(${result} ${cache} PARENT_SCOPE)
+    endif()
+  endif()
+endfunction()
+
+function(compute_key result)
+  execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+  string(APPEND text "${flags} $ENV{NVCC_PREPEND_FLAGS} $ENV{NVCC_APPEND_FLAGS}")
+  file(READ ${fatbin}.d rule)
+  string(REPLACE "\\\n" " " rule "${rule}")
+  separate_arguments(files UNIX_COMMAND "${rule}")
+  foreach(file IN LISTS files source)
+    cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${root} OUTPUT_VARIABLE name)
+    if(name MATCHES "^(include|src)/")
+      file(SHA256 ${file} hash)
+      string(APPEND text "\n${name} ${hash}")
+    endif()
+  endforeach()
+  string(SHA256 key "${text}")
+  set(${result} ${key} PARENT_SCOPE)
+endfunction()
+
+function(drop_least_used cache)
+  file(GLOB entries ${cache}/*.truesum-fatbin)
+  foreach(entry IN LISTS entries)
+    file(TIMESTAMP ${entry} used "%s")
+    list(APPEND by_age "${used} ${entry}")
+  endforeach()
+  list(LENGTH by_age count)
+  if(count GREATER most_entries)
+    list(SORT by_age ORDER DESCENDING)
+    list(SUBLIST by_age ${most_entries} -1 stale)
+    list(TRANSFORM stale REPLACE "^[0-9]* " "")
+    list(TRANSFORM stale APPEND .lock OUTPUT_VARIABLE locks)
+    file(REMOVE ${stale} ${locks})
+  endif()
+endfunction()
+
+execute_process(COMMAND ${nvcc} -M ${flags} ${includes} -MT ${fatbin} -MF ${fatbin}.d ${source}
+                COMMAND_ERROR_IS_FATAL ANY)
+find_cache(cache)
+if(NOT cache)
+  compile()
+  return()
+endif()
+
+compute_key(key)
+set(entry ${cache}/${key}.truesum-fatbin)
+# A second build of the same kernels waits here for the first, and then finds its result.
+file(LOCK ${entry}.lock RESULT_VARIABLE ignored)
+if(EXISTS ${entry})
+  file(TOUCH_NOCREATE ${entry})
+  execute_process(COMMAND ${CMAKE_COMMAND} -E copy ${entry} ${fatbin} COMMAND_ERROR_IS_FATAL ANY)
+  return()
+endif()
+compile()
+# A file that was edited meanwhile would leave the wrong kernels under this key.
+compute_key(key_after)
+if(key STREQUAL key_after)
+  string(RANDOM suffix)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E copy ${fatbin} ${entry}.${suffix}
+                  RESULT_VARIABLE failed)
+  if(NOT failed)
+    file(RENAME ${entry}.${suffix} ${entry})
+    drop_least_used(${cache})
+  endif()
+endif()
