@@ -1,5 +1,7 @@
 #include "cuda/geometry.h"
 
+#include "cuda/tuning.h"
+
 static _Thread_local const tsum_geometry *forced;
 
 void tsum_force_geometry(const tsum_geometry *geometry) { forced = geometry; }
@@ -13,5 +15,7 @@ tsum_geometry tsum_default_geometry(const tsum_card *card, int64_t bytes) {
 }
 
 tsum_geometry tsum_choose_geometry(const tsum_card *card, int64_t bytes) {
-    return forced ? *forced : tsum_default_geometry(card, bytes);
+    if (forced) return *forced;
+    tsum_geometry tuned = tsum_tuned_choice(card, bytes).geometry;
+    return tuned.threads ? tuned : tsum_default_geometry(card, bytes);
 }

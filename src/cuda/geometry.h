@@ -12,7 +12,7 @@ typedef struct {
 
 tsum_geometry tsum_default_geometry(const tsum_card *card, int64_t bytes);
 
-/* The forced geometry, or else the default. */
+/* The forced geometry, or else the tuned one, or else the default. */
 tsum_geometry tsum_choose_geometry(const tsum_card *card, int64_t bytes);
 
 /* For the tuner and for tests: this thread's calls use *geometry, until NULL is given. */

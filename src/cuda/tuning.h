@@ -6,7 +6,8 @@
 
 /* Class k is timed on TSUM_FIRST_CLASS_BYTES << k of float32, and serves the sizes within a factor
  * of the root of 2 of that. Sizes outside every class keep the defaults. */
-enum { TSUM_SIZE_CLASSES = 10, TSUM_FIRST_CLASS_BYTES = 1638400, TSUM_PATH_BYTES = 4096 };
+enum { TSUM_SIZE_CLASSES = 10, TSUM_FIRST_CLASS_BYTES = 1638400 };
+enum { TSUM_MOST_TUNED_BATCHES = 16, TSUM_PATH_BYTES = 4096 };
 
 typedef struct {
     tsum_geometry geometry;   /* threads is 0 where the default stands */
@@ -33,12 +34,18 @@ typedef void tsum_tune_progress(void *user, const char *line);
  * It takes seconds. `progress` may be NULL. */
 truesum_status tsum_tune(int device, tsum_tune_progress *progress, void *user, tsum_tuning *tuning);
 
+/* Whether two cards share one tuning. */
+bool tsum_same_kind(const tsum_card *a, const tsum_card *b);
+
 /* What was chosen for a size: all zeros if nothing. Only a card's first call reads the cache. */
 tsum_choice tsum_tuned_choice(const tsum_card *card, int64_t bytes);
 
 /* "tuned", "untuned", "stale" or "damaged". Reads the card's cache file, and gives its path, which
  * is empty if the environment names no folder for it. */
 const char *tsum_tuning_state(const tsum_card *card, char path[TSUM_PATH_BYTES]);
+
+/* Gives the path of the card's cache file, and makes its folder. */
+truesum_status tsum_prepare_tuning_file(const tsum_card *card, char path[TSUM_PATH_BYTES]);
 
 /* Replaces the cache file at tuning->path atomically, and the choices that this process uses. */
 truesum_status tsum_save_tuning(const tsum_tuning *tuning);
