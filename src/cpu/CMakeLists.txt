@@ -1,1 +1,20 @@
-target_sources(truesum_objects PRIVATE run.c)
+target_sources(truesum_objects PRIVATE exact.c fetch.c outputs.c panel.c panel_finish.c paths.c plain.c pool.c
+                                       run.c segments.c threads.c total.c workspace.c)
+
+# Only these files may use an instruction set that the processor might lack.
+function(add_leaves name)
+  target_sources(truesum_objects PRIVATE leaves/${name}.c)
+  set_source_files_properties(leaves/${name}.c TARGET_DIRECTORY truesum_objects
+                              PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;${ARGN}")
+endfunction()
+
+add_leaves(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  add_leaves(avx2 -mavx2 -mfma -mf16c)
+  add_leaves(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
+             -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_leaves(neon)
+else()
+  target_link_libraries(truesum_objects PUBLIC m) # for fenv.h
+endif()

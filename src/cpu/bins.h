@@ -1,0 +1,32 @@
+/* Integer bins by exponent, for doubles that span too much for the anchors. */
+#ifndef TSUM_CPU_BINS_H
+#define TSUM_CPU_BINS_H
+
+#include "cpu/total.h"
+
+/* Neighbouring terms go to different copies of a bin, so that equal exponents do not queue. */
+enum {
+    TSUM_BIN_BINADES = 4,
+    TSUM_BIN_COPIES = 4,
+    TSUM_BINS = 2 * DBL_MAX_EXP / TSUM_BIN_BINADES * TSUM_BIN_COPIES
+};
+static_assert(DBL_MANT_DIG + TSUM_BIN_BINADES - 1 < 64, "a term must fit its bin");
+
+typedef struct {
+    bool in_use; /* otherwise the sums hold no values */
+    int64_t sums[TSUM_BINS];
+} tsum_bins;
+
+/* The exponent of a bin's unit: that of the last bit of a double in its lowest binade. */
+static inline int tsum_bin_exponent(int64_t bin) {
+    return (int)(bin / TSUM_BIN_COPIES) * TSUM_BIN_BINADES + DBL_MIN_EXP - DBL_MANT_DIG - 1;
+}
+
+static inline void tsum_bins_drain(tsum_bins *bins, tsum_total *total) {
+    if (!bins->in_use) return;
+    for (int bin = 0; bin < TSUM_BINS; bin++)
+        if (bins->sums[bin]) tsum_total_add_signed(total, bins->sums[bin], tsum_bin_exponent(bin));
+    bins->in_use = false;
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* The floating-point mode that the leaves need: to nearest, with subnormals, and with no traps.
+ * Restoring the caller's also restores its exception flags. */
+#ifndef TSUM_CPU_FLOAT_MODE_H
+#define TSUM_CPU_FLOAT_MODE_H
+
+#include <stdint.h>
+
+#ifdef __x86_64__
+
+typedef uint32_t tsum_float_mode;
+
+static inline void tsum_restore_float_mode(tsum_float_mode mode) {
+    __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
+}
+
+static inline tsum_float_mode tsum_default_float_mode(void) {
+    enum { FLAGS = 0x3F, DEFAULT = 0x1F80 };
+    tsum_float_mode found;
+    __asm__ volatile("stmxcsr %0" : "=m"(found) : : "memory");
+    if ((found & ~(uint32_t)FLAGS) != DEFAULT) tsum_restore_float_mode(DEFAULT);
+    return found;
+}
+
+#elif defined(__aarch64__)
+
+typedef struct {
+    uint64_t control;
+    uint64_t status;
+} tsum_float_mode;
+
+static inline void tsum_restore_float_mode(tsum_float_mode mode) {
+    if (mode.control) __asm__ volatile("msr fpcr, %0" : : "r"(mode.control) : "memory");
+    __asm__ volatile("msr fpsr, %0" : : "r"(mode.status) : "memory");
+}
+
+static inline tsum_float_mode tsum_default_float_mode(void) {
+    tsum_float_mode found;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(found.control) : : "memory");
+    __asm__ volatile("mrs %0, fpsr" : "=r"(found.status) : : "memory");
+    if (found.control) __asm__ volatile("msr fpcr, xzr" : : : "memory");
+    return found;
+}
+
+#else
+#include <fenv.h>
+
+typedef fenv_t tsum_float_mode;
+
+static inline void tsum_restore_float_mode(tsum_float_mode mode) { (void)fesetenv(&mode); }
+
+static inline tsum_float_mode tsum_default_float_mode(void) {
+    tsum_float_mode found;
+    (void)fegetenv(&found);
+    (void)fesetenv(FE_DFL_ENV);
+    return found;
+}
+
+#endif
+#endif

@@ -1,0 +1,83 @@
+/* The leaf loops, which are compiled once for each instruction set. They read dense elements in
+ * native order at any alignment, and need the default floating-point mode. */
+#ifndef TSUM_CPU_LEAVES_H
+#define TSUM_CPU_LEAVES_H
+
+#include "cpu/bins.h"
+
+enum {
+    TSUM_BLOCK_BITS = 11,
+    TSUM_BLOCK = 1 << TSUM_BLOCK_BITS, /* the most elements that a leaf takes at once */
+    TSUM_PANEL = 512,                  /* the most outputs that are summed side by side */
+    TSUM_CACHE_LINE = 64               /* also the widest vector */
+};
+
+#define TSUM_ALIGNED _Alignas(TSUM_CACHE_LINE)
+
+/* Running totals, one to a lane. Each is sum + tail + d, where |d| <= 2 * lost. */
+typedef struct {
+    TSUM_ALIGNED double sum[TSUM_PANEL];
+    double tail[TSUM_PANEL];
+    double lost[TSUM_PANEL];
+    double count[TSUM_PANEL];
+} tsum_lanes;
+
+/* In place of the result of a lane that needs a closer look. No float result has these bits. */
+#define TSUM_UNCERTAIN UINT64_MAX
+
+/* `rows` rows of `width` elements, `pitch` bytes apart. */
+typedef struct {
+    const char *data;
+    int64_t pitch;
+    int rows;
+    int width;
+} tsum_tile;
+
+/* Terms as doubles: high[i], plus low[i] if they have two parts. */
+typedef struct {
+    TSUM_ALIGNED double high[TSUM_BLOCK];
+    double low[TSUM_BLOCK];
+} tsum_parts;
+
+typedef enum {
+    TSUM_ONE_PART,
+    TSUM_TWO_PARTS,
+    TSUM_UNSPLIT /* two parts, but some product does not fit them: its low part is not finite */
+} tsum_split;
+
+typedef struct {
+    const char *name;
+
+    /* Adds floats exactly, and prefetches as many bytes from `ahead`. */
+    void (*add_floats)(tsum_total *total, tsum_bins *bins, const char *x, int count,
+                       truesum_type type, uintptr_t ahead);
+    /* Adds integers exactly, or, for 64-bit ones, their products with y unless it is NULL. */
+    void (*add_integers)(tsum_total *total, const char *x, const char *y, int count,
+                         truesum_type type);
+    /* Turns x * y into doubles, or x alone if it holds integers and y is NULL. Not for products of
+     * 64-bit integers. */
+    tsum_split (*split)(tsum_parts *parts, const char *x, const char *y, int count,
+                        truesum_type type);
+
+    /* Adds each column of a tile of floats to its lane. */
+    void (*add_tile)(tsum_lanes *lanes, const tsum_tile *tile, truesum_type type);
+    /* Gives each lane's result, for a finish that rounds. Fills whole vectors of `bits`. */
+    void (*certify)(const tsum_lanes *lanes, int width, tsum_finish finish, uint64_t *bits);
+
+    void (*swap_bytes)(char *x, int count, int size);
+    /* Sets keep[i] to 0 or 1 by the mask, or to 1 if that is NULL. */
+    void (*read_mask)(uint8_t *keep, const char *mask, int count, bool inverted);
+    void (*drop_nans)(uint8_t *keep, const char *x, int count, truesum_type type);
+    /* Copies the elements to keep and zeroes the others. Returns how many it kept. */
+    int (*select)(char *to, const char *from, const uint8_t *keep, int count, int size);
+
+    double (*plain_sum)(const char *x, int64_t count, truesum_type type);
+} tsum_leaves;
+
+extern const tsum_leaves tsum_leaves_portable, tsum_leaves_avx2, tsum_leaves_avx512,
+    tsum_leaves_neon;
+
+/* The leaves in use. */
+const tsum_leaves *tsum_cpu_leaves(void);
+
+#endif

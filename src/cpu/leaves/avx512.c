@@ -1,0 +1,27 @@
+/* The leaves for AVX-512 F, BW, DQ and VL. */
+#include <immintrin.h>
+
+enum { LANE_BITS = 3, HAS_FMA = 1 };
+#include "cpu/leaves/table.h"
+
+SPECIALISED vf64 load_f16(const char *x) {
+    return _mm512_cvtps_pd(_mm256_cvtph_ps(_mm_loadu_si128((const __m128i_u *)x)));
+}
+
+SPECIALISED vf64 load_bf16(const char *x) {
+    __m256i bits = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)x));
+    return _mm512_cvtps_pd((__m256)_mm256_slli_epi32(bits, 16));
+}
+
+SPECIALISED vf64 load_f32(const char *x) {
+    return _mm512_cvtps_pd((__m256)_mm256_loadu_si256((const __m256i_u *)x));
+}
+
+SPECIALISED vu16 max_u16(vu16 a, vu16 b) { return (vu16)_mm512_max_epu16((__m512i)a, (__m512i)b); }
+SPECIALISED vu16 min_u16(vu16 a, vu16 b) { return (vu16)_mm512_min_epu16((__m512i)a, (__m512i)b); }
+SPECIALISED vu32 max_u32(vu32 a, vu32 b) { return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b); }
+SPECIALISED vu32 min_u32(vu32 a, vu32 b) { return (vu32)_mm512_min_epu32((__m512i)a, (__m512i)b); }
+SPECIALISED vf64 square_root(vf64 a) { return _mm512_sqrt_pd(a); }
+SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c) { return _mm512_fmsub_pd(a, b, c); }
+
+const tsum_leaves tsum_leaves_avx512 = LEAVES_NAMED("avx512");

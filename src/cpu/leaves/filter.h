@@ -1,0 +1,62 @@
+/* Byte order, masks and NaN skipping. These are plain loops, which the compiler vectorises. */
+#ifndef TSUM_CPU_LEAVES_FILTER_H
+#define TSUM_CPU_LEAVES_FILTER_H
+
+#include "cpu/leaves/integers.h"
+
+static void swap_bytes(char *x, int count, int size) {
+    unaligned_u16 *x16 = (unaligned_u16 *)x;
+    unaligned_u32 *x32 = (unaligned_u32 *)x;
+    unaligned_u64 *x64 = (unaligned_u64 *)x;
+    if (size == 2)
+        for (int i = 0; i < count; i++) x16[i] = __builtin_bswap16(x16[i]);
+    if (size == 4)
+        for (int i = 0; i < count; i++) x32[i] = __builtin_bswap32(x32[i]);
+    if (size == 8)
+        for (int i = 0; i < count; i++) x64[i] = __builtin_bswap64(x64[i]);
+}
+
+static void read_mask(uint8_t *restrict keep, const char *restrict mask, int count, bool inverted) {
+    if (!mask)
+        memset(keep, 1, (size_t)count);
+    else
+        for (int i = 0; i < count; i++) keep[i] = (uint8_t)(mask[i] != 0) ^ (uint8_t)inverted;
+}
+
+SPECIALISED void drop_nans_of(uint8_t *restrict keep, const char *restrict x, int count,
+                              truesum_type type) {
+    tsum_format format = tsum_format_of(type);
+    for (int i = 0; i < count; i++) {
+        uint64_t size = bits_at(x, i, format.width / 8) & (tsum_sign_bit(format) - 1);
+        keep[i] &= (int64_t)size <= (int64_t)tsum_infinity_bits(format);
+    }
+}
+
+static void drop_nans(uint8_t *keep, const char *x, int count, truesum_type type){
+    WITH_FLOAT_TYPE(type, known, drop_nans_of(keep, x, count, known))}
+
+SPECIALISED void select_of(char *restrict to, const char *restrict from,
+                           const uint8_t *restrict keep, int count, int size) {
+    for (int i = 0; i < count; i++) {
+        uint64_t bits = bits_at(from, i, size) & -(uint64_t)keep[i];
+        if (size == 1) to[i] = (char)bits;
+        if (size == 2) ((unaligned_u16 *)to)[i] = (uint16_t)bits;
+        if (size == 4) ((unaligned_u32 *)to)[i] = (uint32_t)bits;
+        if (size == 8) ((unaligned_u64 *)to)[i] = bits;
+    }
+}
+
+static int select_kept(char *to, const char *from, const uint8_t *keep, int count, int size) {
+    switch (size) {
+    case 1: select_of(to, from, keep, count, 1); break;
+    case 2: select_of(to, from, keep, count, 2); break;
+    case 4: select_of(to, from, keep, count, 4); break;
+    default: select_of(to, from, keep, count, 8);
+    }
+    static_assert(TSUM_BLOCK <= UINT16_MAX, "the count could wrap");
+    uint16_t kept = 0;
+    for (int i = 0; i < count; i++) kept += keep[i];
+    return kept;
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* Every leaf, for the instruction set of the file that includes this. */
+#ifndef TSUM_CPU_LEAVES_TABLE_H
+#define TSUM_CPU_LEAVES_TABLE_H
+
+#include "cpu/leaves/certify.h"
+#include "cpu/leaves/filter.h"
+#include "cpu/leaves/floats.h"
+#include "cpu/leaves/integers.h"
+#include "cpu/leaves/lanes.h"
+#include "cpu/leaves/plain.h"
+#include "cpu/leaves/split.h"
+
+#define LEAVES_NAMED(path)                                                                         \
+    {                                                                                              \
+        .name = (path), .add_floats = add_floats, .add_integers = add_integers, .split = split,    \
+        .add_tile = add_tile, .certify = certify, .swap_bytes = swap_bytes,                        \
+        .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept,                     \
+        .plain_sum = plain_sum                                                                     \
+    }
+
+#endif

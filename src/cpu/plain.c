@@ -1,0 +1,30 @@
+/* The benchmarks' floor, shared among threads as an exact sum would be. */
+#include <pthread.h>
+
+#include "cpu/cpu.h"
+#include "cpu/pool.h"
+#include "cpu/threads.h"
+
+typedef struct {
+    const char *x;
+    truesum_type type;
+    double sum;
+    pthread_mutex_t lock;
+} plain_work;
+
+static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace *unused) {
+    plain_work *work = context;
+    (void)unused;
+    double sum = tsum_cpu_leaves()->plain_sum(work->x + begin * tsum_type_size(work->type),
+                                              end - begin, work->type);
+    pthread_mutex_lock(&work->lock);
+    work->sum += sum;
+    pthread_mutex_unlock(&work->lock);
+}
+
+double tsum_cpu_plain_sum(const void *x, int64_t n, truesum_type type, int threads) {
+    plain_work work = {x, type, 0, PTHREAD_MUTEX_INITIALIZER};
+    tsum_parallel_for(n, TSUM_BLOCK, tsum_threads_for(n, tsum_type_size(type), threads), add_share,
+                      &work, NULL);
+    return work.sum;
+}

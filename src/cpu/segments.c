@@ -1,0 +1,114 @@
+/* Segments. Threads share them out by weight, and all work together on any that is too heavy. */
+#include "cpu/pool.h"
+#include "cpu/threads.h"
+#include "cpu/walk.h"
+
+enum {
+    SHORT_SEGMENT = 64, /* up to this length, segments are summed side by side */
+    BATCH = TSUM_BLOCK / SHORT_SEGMENT,
+    FEW_OUTPUTS = 16, /* with more than this, one segment fills a panel by itself */
+    HEAVY_SHARE = 4   /* a segment is heavy from this fraction of a thread's work */
+};
+
+typedef struct {
+    const tsum_walker *owner;
+    int64_t heavy; /* the length from which a segment is left to all the threads */
+} segment_walk;
+
+/* Short segments that wait to be summed. */
+typedef struct {
+    int count;
+    int longest;
+    int lengths[BATCH];
+    int64_t offsets[TSUM_OPERANDS][BATCH];
+} short_batch;
+
+static int64_t length_of(const tsum_segments *segments, int64_t index) {
+    return tsum_segment_offset(segments, index + 1) - tsum_segment_offset(segments, index);
+}
+
+static tsum_place origin_of(const tsum_job *job, int64_t index) {
+    int64_t first = tsum_segment_offset(&job->segments, index);
+    tsum_place origin;
+    for (int k = 0; k < TSUM_INPUTS; k++) origin.at[k] = first * job->plan.summed[0].stride[k];
+    origin.at[TSUM_OUT] = index * job->segments.out_stride;
+    return origin;
+}
+
+static void sum_batch(const tsum_walker *walker, short_batch *batch) {
+    const tsum_plan *plan = &walker->job->plan;
+    for (int64_t output = 0; output < plan->outputs && batch->count; output++) {
+        tsum_line line = {.count = batch->count};
+        tsum_locate(plan->kept, plan->kept_rank, output, line.start.at);
+        for (int k = 0; k < TSUM_OPERANDS; k++) line.list[k] = batch->offsets[k];
+        tsum_sum_panel(walker, &line, batch->longest, batch->lengths);
+    }
+    batch->count = batch->longest = 0;
+}
+
+static void sum_light_segments(const tsum_walker *walker, int64_t begin, int64_t end,
+                               int64_t heavy) {
+    const tsum_job *job = walker->job;
+    bool may_batch = job->plan.outputs <= FEW_OUTPUTS && tsum_fits_panels(&job->source);
+    short_batch batch;
+    batch.count = batch.longest = 0;
+    for (int64_t index = begin; index < end; index++) {
+        int64_t length = length_of(&job->segments, index);
+        if (length >= heavy) continue;
+        tsum_place origin = origin_of(job, index);
+        if (!may_batch || length > SHORT_SEGMENT) {
+            tsum_sum_outputs(walker, origin, length);
+            continue;
+        }
+        for (int k = 0; k < TSUM_OPERANDS; k++) batch.offsets[k][batch.count] = origin.at[k];
+        batch.lengths[batch.count] = (int)length;
+        batch.longest = (int)tsum_max(batch.longest, length);
+        if (++batch.count == BATCH) sum_batch(walker, &batch);
+    }
+    sum_batch(walker, &batch);
+}
+
+/* The work in the segments before `index`, in terms. It grows with every segment. */
+static int64_t weight_before(const tsum_segments *segments, int64_t index) {
+    int64_t terms = tsum_segment_offset(segments, index) - tsum_segment_offset(segments, 0);
+    return tsum_min(terms, INT64_MAX / 2) + index * TSUM_TERMS_PER_FINISH;
+}
+
+static int64_t first_segment_from(const tsum_segments *segments, int64_t weight) {
+    int64_t low = 0;
+    int64_t high = segments->count;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (weight_before(segments, middle) < weight)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void sum_share(void *context, int64_t begin, int64_t end, tsum_workspace *workspace) {
+    const segment_walk *walk = context;
+    tsum_walker walker = tsum_walker_for_share(walk->owner, workspace);
+    const tsum_segments *segments = &walker.job->segments;
+    sum_light_segments(&walker, first_segment_from(segments, begin),
+                       first_segment_from(segments, end), walk->heavy);
+}
+
+void tsum_sum_segments(const tsum_walker *walker) {
+    const tsum_job *job = walker->job;
+    const tsum_segments *segments = &job->segments;
+    int64_t weight = weight_before(segments, segments->count);
+    int64_t row_bytes = tsum_min(job->plan.outputs, INT32_MAX) * tsum_term_bytes(&job->source);
+    int threads = tsum_threads_for(weight, row_bytes, walker->threads);
+    segment_walk walk = {walker, INT64_MAX};
+    if (threads > 1) walk.heavy = tsum_ceil_div(weight, (int64_t)HEAVY_SHARE * threads);
+    /* One that is too small to split is better run beside the others. */
+    while (threads > 1 && tsum_threads_for(walk.heavy, row_bytes, threads) == 1) walk.heavy *= 2;
+
+    tsum_parallel_for(weight, 1, threads, sum_share, &walk, walker->workspace);
+    for (int64_t index = 0; threads > 1 && index < segments->count; index++) {
+        int64_t length = length_of(segments, index);
+        if (length >= walk.heavy) tsum_sum_outputs(walker, origin_of(job, index), length);
+    }
+}

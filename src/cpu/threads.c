@@ -1,0 +1,62 @@
+#include "cpu/threads.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/error.h"
+#include "cpu/cpu.h"
+
+/* One core sums DEFAULT_GRAIN bytes in about the time that another takes to wake. */
+enum { DEFAULT_GRAIN = 1 << 20, MOST_THREADS = 1024 };
+
+static _Atomic int64_t grain = DEFAULT_GRAIN;
+static atomic_int requested;
+static int from_environment;
+
+/* Anything but a positive number leaves the default. */
+static void read_environment(void) {
+    const char *text = getenv("TRUESUM_NUM_THREADS");
+    char *end = NULL;
+    long threads = text ? strtol(text, &end, 10) : 0;
+    if (threads > 0 && threads <= INT_MAX && *end == '\0') from_environment = (int)threads;
+}
+
+static int usable_cpus(void) {
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
+    return (int)tsum_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+truesum_status truesum_set_num_threads(int threads) {
+    if (threads < 0)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "the thread count is negative: %d; give 1 or more, or 0 for the default",
+                         threads);
+    atomic_store(&requested, threads);
+    return TRUESUM_OK;
+}
+
+int truesum_get_num_threads(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int threads = atomic_load(&requested);
+    if (threads) return threads;
+    pthread_once(&once, read_environment);
+    return from_environment ? from_environment : usable_cpus();
+}
+
+void tsum_cpu_set_thread_grain(int64_t bytes) {
+    atomic_store(&grain, bytes ? bytes : DEFAULT_GRAIN);
+}
+
+int tsum_threads_for(int64_t count, int64_t bytes, int most) {
+    int64_t work;
+    int64_t share = atomic_load_explicit(&grain, memory_order_relaxed);
+    if (__builtin_mul_overflow(count, bytes, &work)) work = INT64_MAX;
+    if (most == 1 || work < 2 * share) return 1;
+    return (int)tsum_min(tsum_min(work / share, MOST_THREADS),
+                         most ? most : truesum_get_num_threads());
+}

@@ -1,0 +1,11 @@
+/* How many threads a piece of work gets. */
+#ifndef TSUM_CPU_THREADS_H
+#define TSUM_CPU_THREADS_H
+
+#include "core/types.h"
+
+/* For `count` items of `bytes` each: at least 1, and at most `most`, or the default if that is 0.
+ */
+int tsum_threads_for(int64_t count, int64_t bytes, int most);
+
+#endif

@@ -1,0 +1,30 @@
+/* One thread's scratch memory. It is too large for a caller's stack, and needs no clearing. */
+#ifndef TSUM_CPU_WORKSPACE_H
+#define TSUM_CPU_WORKSPACE_H
+
+#include "cpu/fetch.h"
+
+/* The most outputs that are summed exactly together: a cache line of float32 columns. */
+enum { TSUM_GROUP = 16 };
+
+typedef struct {
+    /* For adding a share of the terms. */
+    tsum_fetch_room fetched;
+    tsum_parts parts;
+    tsum_lanes share_lanes;
+    tsum_offsets term_offsets;
+    tsum_bins bins;
+    tsum_total share_totals[TSUM_GROUP];
+
+    /* For the outputs that this thread will finish, into which other threads may merge shares. */
+    tsum_lanes lanes;
+    tsum_offsets output_offsets;
+    uint64_t results[TSUM_PANEL];
+    tsum_total totals[TSUM_GROUP];
+} tsum_workspace;
+
+/* Cannot fail: with no memory left, it waits for the one that is static. */
+tsum_workspace *tsum_workspace_take(void);
+void tsum_workspace_give_back(tsum_workspace *workspace);
+
+#endif
