@@ -1,14 +1,58 @@
 /* The truesum command. */
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "truesum.h"
+#include "cli/message.h"
+#include "cli/readers.h"
+#include "cli/result.h"
+#include "cli/upload.h"
+
+static bool add_file(const char *path, const tsum_settings *settings, tsum_subtotal *all,
+                     tsum_result *result) {
+    tsum_input input;
+    tsum_subtotal total = {0};
+    bool ok = tsum_input_open(&input, path) && tsum_read_any(&input, settings, &total) &&
+              tsum_subtotal_merge(all, &total, input.name) &&
+              tsum_make_result(&total, settings, input.name, result);
+    tsum_input_close(&input);
+    tsum_subtotal_free(&total);
+    return ok;
+}
+
+/* Nothing is printed or saved unless every file is good. */
+static void sum_files(const tsum_settings *settings) {
+    int count = settings->file_count;
+    tsum_result *results = tsum_allocate((size_t)count + 1, sizeof *results);
+    tsum_subtotal all = {0};
+    bool ok = !settings->cuda ||
+              tsum_succeeded(tsum_upload_probe(settings->cuda_device), "--device cuda");
+    for (int i = 0; ok && i < count; i++)
+        ok = add_file(settings->files[i], settings, &all, &results[i]);
+    tsum_clear_progress();
+    if (count == 1)
+        results[1] = results[0];
+    else
+        ok = ok && tsum_make_result(&all, settings, "total", &results[count]);
+    if (ok && settings->save) ok = tsum_save(&all, settings) && strcmp(settings->save, "-") != 0;
+    if (ok) tsum_print_results(results, settings);
+
+    for (int i = 0; i < count + (count > 1); i++) free(results[i].value);
+    free(results);
+    tsum_subtotal_free(&all);
+}
 
 int main(int argc, char **argv) {
-    if (argc == 2 && strcmp(argv[1], "--version") == 0) {
+    tsum_settings settings;
+    if (!tsum_parse_arguments(argc, argv, &settings)) return tsum_exit_status();
+    if (settings.help)
+        printf("%s", tsum_help);
+    else if (settings.version)
         printf("truesum %s\n", truesum_version());
-        return 0;
-    }
-    fputs("usage: truesum --version\n", stderr);
-    return 2;
+    else
+        sum_files(&settings);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        tsum_say(TSUM_EXIT_DATA, "cannot write the result: %s", strerror(errno));
+    return tsum_exit_status();
 }

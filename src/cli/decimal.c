@@ -1,0 +1,197 @@
+#include "cli/decimal.h"
+
+#include <fenv.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/message.h"
+#include "core/round.h"
+
+enum {
+    I128_DIGITS = 39,
+    /* Half the least double is 2^-1075, so every tie between floats is a multiple of 10^-1075. */
+    LAST_DECIDING_PLACE = DBL_MIN_EXP - DBL_MANT_DIG - 1,
+    MAX_POWER_OF_FIVE = 27 /* under 2^63 */
+};
+
+tsum_decimal *tsum_decimal_new(void) {
+    tsum_decimal *sum = tsum_allocate(1, sizeof *sum);
+    sum->lowest = sum->highest = TSUM_MAX_PLACE;
+    return sum;
+}
+
+void tsum_decimal_add_digits(tsum_decimal *sum, tsum_digits number) {
+    for (int first = 0; first < number.count; first += TSUM_U64_DIGITS) {
+        int end = (int)tsum_min(first + TSUM_U64_DIGITS, number.count);
+        uint64_t part = 0;
+        for (int i = first; i < end; i++) part = part * 10 + (uint64_t)(number.digits[i] - '0');
+        tsum_decimal_add(sum, part, number.exponent + number.count - end, number.negative);
+    }
+}
+
+void tsum_decimal_merge(tsum_decimal *sum, const tsum_decimal *other) {
+    for (int i = other->lowest; i <= other->highest; i++) sum->bins[i] += other->bins[i];
+    if (other->lowest < sum->lowest) sum->lowest = other->lowest;
+    if (other->highest > sum->highest) sum->highest = other->highest;
+}
+
+static void trim_zeros(tsum_digits *number) {
+    int leading = 0;
+    while (leading < number->count && number->digits[leading] == '0') leading++;
+    number->count -= leading;
+    memmove(number->digits, number->digits + leading, (size_t)number->count);
+    for (; number->count && number->digits[number->count - 1] == '0'; number->count--)
+        number->exponent++;
+    if (number->count == 0) *number = (tsum_digits){.digits = number->digits};
+}
+
+/* Writes the digits of +-sum, and returns false if that is below zero. */
+static bool carry_bins(const tsum_decimal *sum, const tsum_digits *out) {
+    tsum_i128 carry = 0;
+    for (int i = 0; i < out->count; i++) {
+        int bin = sum->lowest + i;
+        if (bin <= sum->highest) carry += out->negative ? -sum->bins[bin] : sum->bins[bin];
+        int digit = (int)(carry % 10 + 10) % 10;
+        out->digits[out->count - 1 - i] = (char)('0' + digit);
+        carry = (carry - digit) / 10;
+    }
+    return carry == 0;
+}
+
+tsum_digits tsum_decimal_total(const tsum_decimal *sum) {
+    int count = sum->highest - sum->lowest + 1 + I128_DIGITS;
+    tsum_digits total = {tsum_allocate((size_t)count, 1), count, sum->lowest - TSUM_MAX_PLACE,
+                         false};
+    if (!carry_bins(sum, &total)) {
+        total.negative = true;
+        (void)carry_bins(sum, &total);
+    }
+    trim_zeros(&total);
+    return total;
+}
+
+tsum_digits tsum_digits_divide(tsum_digits total, int64_t divisor) {
+    int extra =
+        (int)tsum_max(total.exponent - LAST_DECIDING_PLACE, TSUM_U64_DIGITS + DBL_DECIMAL_DIG + 1);
+    int count = total.count + extra + 1;
+    tsum_digits quotient = {tsum_allocate((size_t)count, 1), count, total.exponent - extra - 1,
+                            total.negative};
+    tsum_i128 remainder = 0;
+    for (int i = 0; i < count - 1; i++) {
+        remainder = remainder * 10 + (i < total.count ? total.digits[i] - '0' : 0);
+        quotient.digits[i] = (char)('0' + remainder / divisor);
+        remainder %= divisor;
+    }
+    /* One last digit stands for all that follow. */
+    quotient.digits[count - 1] = remainder ? '1' : '0';
+    trim_zeros(&quotient);
+    return quotient;
+}
+
+void tsum_digits_round(tsum_digits *number, int significant) {
+    trim_zeros(number);
+    if (number->count <= significant) return;
+    char *digits = number->digits;
+    bool tie = digits[significant] == '5' && number->count == significant + 1;
+    bool up = tie ? (digits[significant - 1] - '0') % 2 == 1 : digits[significant] >= '5';
+    number->exponent += number->count - significant;
+    number->count = significant;
+    for (int i = significant - 1; up && i >= 0; i--) {
+        up = digits[i] == '9';
+        digits[i] = (char)(up ? '0' : digits[i] + 1);
+    }
+    if (up) {
+        digits[0] = '1';
+        number->exponent++;
+    }
+    trim_zeros(number);
+}
+
+double tsum_widen(uint64_t bits, truesum_type type) {
+    double wide = 0;
+    if (type == TRUESUM_F64) {
+        memcpy(&wide, &bits, sizeof wide);
+        return wide;
+    }
+    if (type == TRUESUM_F32) {
+        float narrow = 0;
+        memcpy(&narrow, &bits, sizeof narrow);
+        return narrow;
+    }
+    tsum_format format = tsum_format_of(type);
+    uint64_t hidden = (uint64_t)1 << (format.precision - 1);
+    uint64_t magnitude = bits & (tsum_sign_bit(format) - 1);
+    int field = (int)(magnitude / hidden);
+    if (magnitude >= tsum_infinity_bits(format))
+        wide = magnitude == tsum_infinity_bits(format) ? INFINITY : NAN;
+    else
+        wide = ldexp((double)(magnitude % hidden + (field ? hidden : 0)),
+                     (field ? field : 1) - tsum_bias(format) - (format.precision - 1));
+    return bits & tsum_sign_bit(format) ? -wide : wide;
+}
+
+/* The C library reads only float and double. For a narrower type, whether the double rounded
+ * down and the double rounded up differ tells a true tie from a near one. */
+static double read_narrow_float(const char *text, truesum_type type) {
+    (void)fesetround(FE_DOWNWARD);
+    double below = strtod(text, NULL);
+    (void)fesetround(FE_UPWARD);
+    double above = strtod(text, NULL);
+    (void)fesetround(FE_TONEAREST);
+    if (below == 0) return 0;
+    int exponent = 0;
+    uint64_t magnitude = (uint64_t)ldexp(frexp(below, &exponent), 64);
+    tsum_wide value = {magnitude, exponent - 64, false, below != above};
+    return tsum_widen(tsum_encode(value, tsum_format_of(type)), type);
+}
+
+/* The text has neither sign nor decimal mark. */
+static double read_float(const char *text, bool negative, truesum_type type) {
+    double value = type == TRUESUM_F64   ? strtod(text, NULL)
+                   : type == TRUESUM_F32 ? (double)strtof(text, NULL)
+                                         : read_narrow_float(text, type);
+    return negative ? -value : value;
+}
+
+double tsum_digits_to_float(tsum_digits number, truesum_type type) {
+    size_t room = (size_t)number.count + sizeof "0e-2147483648";
+    char *text = tsum_allocate(room, 1);
+    (void)snprintf(text, room, "0%.*se%d", number.count, number.digits, number.exponent);
+    double value = read_float(text, number.negative, type);
+    free(text);
+    return value;
+}
+
+static uint64_t power_of_five(int exponent) {
+    static uint64_t powers[MAX_POWER_OF_FIVE + 1];
+    if (!powers[0]) {
+        powers[0] = 1;
+        for (int i = 1; i <= MAX_POWER_OF_FIVE; i++) powers[i] = 5 * powers[i - 1];
+    }
+    return powers[exponent];
+}
+
+double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, truesum_type type) {
+    if (magnitude == 0) return 0;
+    if (abs(exponent) > MAX_POWER_OF_FIVE) {
+        char text[sizeof "18446744073709551615e-2147483648"];
+        (void)snprintf(text, sizeof text, "%" PRIu64 "e%d", magnitude, exponent);
+        return read_float(text, negative, type);
+    }
+    /* 10^e is 5^e * 2^e. A dividend of 63 bits more than the divisor leaves a quotient of 63 or
+     * 64, which is enough to round and takes one machine division. */
+    tsum_wide value = {magnitude, exponent, negative, false};
+    uint64_t five = power_of_five(abs(exponent));
+    if (exponent >= 0) {
+        value.magnitude *= five;
+    } else {
+        int shift = 63 + tsum_leading_zeros(magnitude) - tsum_leading_zeros(five);
+        value.magnitude <<= shift;
+        value.exponent -= shift;
+        value = tsum_divide(value, five);
+    }
+    return tsum_widen(tsum_encode(value, tsum_format_of(type)), type);
+}

@@ -1,0 +1,170 @@
+/* Chooses the delimiter: the one under which the sample's rows yield numbers. */
+#include <inttypes.h>
+
+#include "cli/layout.h"
+#include "cli/message.h"
+
+enum { SURVEY_ROWS = 200 };
+
+/* What the sample looks like under one delimiter. */
+typedef struct {
+    char delimiter;
+    int rows;         /* that it splits, and that hold a number */
+    int width;        /* of the first of them */
+    bool uneven;      /* some other has another width */
+    int header_width; /* of the last row above them all, or 0 */
+    bool named;       /* a cell spells the name that -c gave */
+    tsum_cursor first;
+} survey;
+
+static bool holds_number(const tsum_row *row) {
+    for (int column = 0; column < row->count; column++)
+        if (tsum_is_numeric(tsum_kind_of(tsum_cell(row, column)))) return true;
+    return false;
+}
+
+static survey take_survey(tsum_layout *layout, char delimiter) {
+    const tsum_settings *settings = layout->settings;
+    const char *name = settings->column_number ? NULL : settings->column;
+    survey found = {.delimiter = delimiter};
+    tsum_cursor cursor = layout->start;
+    tsum_row *row = &layout->row;
+    bool whole = delimiter == TSUM_WHOLE_LINES;
+    if (!whole && !memchr(cursor.text.begin, delimiter, tsum_span_size(cursor.text))) return found;
+    bool in_data = false;
+    for (int i = 0; i < SURVEY_ROWS; i++) {
+        tsum_cursor before = cursor;
+        if (!tsum_next_filled_row(&cursor, delimiter, row)) break;
+        bool splits = whole || row->count > 1;
+        bool twice = false;
+        found.named |= name && splits && tsum_find_name(row, name, &twice) >= 0;
+        bool numeric = holds_number(row);
+        in_data |= numeric;
+        if (!in_data && tsum_kind_of(tsum_cell(row, 0)) != TSUM_CELL_MISSING)
+            found.header_width = row->count;
+        if (!numeric || !splits) continue;
+        if (found.rows++ == 0) {
+            found.width = row->count;
+            found.first = before;
+        }
+        found.uneven |= row->count != found.width;
+    }
+    return found;
+}
+
+/* Whether some line has more about it of one number than of a row: $1,234, 1,234.5, 1,234,567. */
+static bool shows_single_numbers(tsum_layout *layout, const survey *split) {
+    tsum_cursor cursor = split->first;
+    tsum_row *row = &layout->row;
+    tsum_number number;
+    for (int i = 0; i < SURVEY_ROWS && tsum_next_filled_row(&cursor, TSUM_WHOLE_LINES, row); i++) {
+        tsum_span cell = tsum_cell(row, 0);
+        const char *separator = memchr(cell.begin, split->delimiter, tsum_span_size(cell));
+        if (!separator || tsum_read_number(cell, &number) != TSUM_CELL_NUMBER) continue;
+        bool other_mark = memchr(cell.begin, '.', tsum_span_size(cell)) ||
+                          (*separator != ',' && memchr(cell.begin, ',', tsum_span_size(cell)));
+        if (number.currency || other_mark || (split->width > 2 && separator - cell.begin < 3))
+            return true;
+    }
+    return false;
+}
+
+/* Every line is both one number and a row of them, as 1,234 and 1 234 are. */
+static bool settle_tie(tsum_layout *layout, const survey *split) {
+    const tsum_settings *settings = layout->settings;
+    bool commas = split->delimiter == ',';
+    layout->delimiter = TSUM_WHOLE_LINES;
+    if (settings->decimal_mark || split->header_width == 1) return true;
+    bool single = shows_single_numbers(layout, split);
+    if (settings->column && (commas || !single)) {
+        layout->delimiter = split->delimiter;
+        return true;
+    }
+    if (!commas && (split->header_width || settings->column)) return true;
+    tsum_cursor cursor = split->first;
+    (void)tsum_next_filled_row(&cursor, TSUM_WHOLE_LINES, &layout->row);
+    tsum_quoted line = tsum_quote(tsum_cell(&layout->row, 0));
+    if (single || split->uneven) {
+        TSUM_NOTE("%s: reading %s as one number; if it is a row of columns, give -c", layout->name,
+                  line.text);
+        return true;
+    }
+    return TSUM_REFUSE("%s:%" PRId64 ": %s is ambiguous; give --decimal-point if the %s separates "
+                       "thousands, %sor -c NUMBER if it separates columns",
+                       layout->name, layout->row.line, line.text, commas ? "comma" : "space",
+                       commas ? "--decimal-comma if it is the decimal mark, " : "");
+}
+
+/* Excel's first line, "sep=;". */
+static char take_declared_delimiter(tsum_cursor *cursor) {
+    static const char prefix[] = "sep=";
+    const char *at = cursor->text.begin + (*cursor->text.begin == '"');
+    if (tsum_span_size(cursor->text) <= sizeof prefix || strncmp(at, prefix, strlen(prefix)) != 0)
+        return 0;
+    at += strlen(prefix);
+    if (!*at || !strchr(",;\t|:", *at) || !strchr("\"\r\n,;\t", at[1])) return 0;
+    tsum_skip_line(cursor);
+    return *at;
+}
+
+enum { TAB, SEMICOLON, BAR, COMMA, BLANKS, LINES, CANDIDATES };
+
+/* A name or a number from -c rules out the delimiters that could not give that column. */
+static void rule_out(survey *surveys, const tsum_settings *settings) {
+    bool named = false;
+    for (int i = 0; i < CANDIDATES; i++) named |= surveys[i].named;
+    /* A title can spell the name alone, so a whole line that does rules out nothing. */
+    for (int i = 0; i < CANDIDATES; i++)
+        if (named && !surveys[i].named && !(surveys[LINES].named && i < COMMA)) surveys[i].rows = 0;
+    if (settings->column_number > 1) surveys[LINES].rows = 0;
+}
+
+/* With no numbers to go by, the header decides. */
+static char choose_by_header(const survey *surveys) {
+    for (int i = 0; i < CANDIDATES; i++)
+        if (surveys[i].named && (i != BLANKS || !surveys[LINES].named)) return surveys[i].delimiter;
+    for (int i = 0; i < BLANKS; i++)
+        if (surveys[i].header_width > 1) return surveys[i].delimiter;
+    return TSUM_WHOLE_LINES;
+}
+
+static bool choose_among(tsum_layout *layout, const survey *surveys) {
+    const tsum_settings *settings = layout->settings;
+    const survey *comma = &surveys[COMMA];
+    const survey *blanks = &surveys[BLANKS];
+    const survey *rare = &surveys[TAB];
+    for (int i = SEMICOLON; i < COMMA; i++)
+        if (surveys[i].rows > rare->rows) rare = &surveys[i];
+    int lines = surveys[LINES].rows;
+    bool comma_header = comma->rows && comma->header_width >= comma->width;
+
+    /* Commas also stand in numbers and in titles, so the rarer delimiters come first. */
+    if (rare->rows && 2 * rare->rows >= comma->rows &&
+        (rare->rows > lines || (settings->column && rare->rows == lines)))
+        layout->delimiter = rare->delimiter;
+    else if (comma->rows > lines || (comma_header && settings->decimal_mark != ','))
+        layout->delimiter = ',';
+    else if (lines && comma->rows == lines)
+        return settle_tie(layout, comma);
+    else if (lines && blanks->rows == lines)
+        return settle_tie(layout, blanks);
+    /* Only on request: "5 million" is not a row of two columns. */
+    else if (blanks->rows > lines && settings->column)
+        layout->delimiter = TSUM_BLANKS;
+    else if (lines)
+        layout->delimiter = TSUM_WHOLE_LINES;
+    else
+        layout->delimiter = choose_by_header(surveys);
+    return true;
+}
+
+bool tsum_choose_delimiter(tsum_layout *layout) {
+    static const char delimiters[CANDIDATES] = {'\t', ';', '|', ',', TSUM_BLANKS, TSUM_WHOLE_LINES};
+    layout->delimiter = take_declared_delimiter(&layout->start);
+    if (layout->settings->delimiter) layout->delimiter = layout->settings->delimiter;
+    if (layout->delimiter) return true;
+    survey surveys[CANDIDATES];
+    for (int i = 0; i < CANDIDATES; i++) surveys[i] = take_survey(layout, delimiters[i]);
+    rule_out(surveys, layout->settings);
+    return choose_among(layout, surveys);
+}

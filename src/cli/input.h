@@ -1,0 +1,37 @@
+/* A file or a pipe, read once from start to end. */
+#ifndef TSUM_CLI_INPUT_H
+#define TSUM_CLI_INPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { TSUM_HEAD_BYTES = 4096 };
+
+typedef struct {
+    const char *name; /* for messages */
+    int fd;
+    bool is_terminal;
+    bool ended;
+    int64_t origin;   /* where in the file the input starts */
+    int64_t size;     /* or -1, if only reading will tell */
+    int64_t position; /* the bytes handed out so far */
+    size_t head_size;
+    unsigned char head[TSUM_HEAD_BYTES]; /* the first bytes, which say what the format is */
+    void *mapping;
+    size_t mapping_size;
+} tsum_input;
+
+/* "-" is standard input. Close the input even if this fails. */
+bool tsum_input_open(tsum_input *input, const char *path);
+void tsum_input_close(tsum_input *input);
+
+bool tsum_input_starts_with(const tsum_input *input, const char *magic, size_t size);
+
+/* *got is less than `size` only at the end of the input. */
+bool tsum_input_read(tsum_input *input, void *buffer, size_t size, size_t *got);
+
+/* The next `size` bytes in place, until the next call; or NULL, if they must be read. */
+const void *tsum_input_map(tsum_input *input, size_t size);
+
+#endif

@@ -1,0 +1,94 @@
+/* Decides whether the decimal mark is a point or a comma. A column has only one. */
+#include <inttypes.h>
+
+#include "cli/layout.h"
+#include "cli/message.h"
+
+bool tsum_refuse_cell(const tsum_layout *layout, const tsum_row *row, const char *before,
+                      const char *after) {
+    return TSUM_REFUSE("%s:%" PRId64 ": column %s: %s %s%s", layout->name, row->line,
+                       layout->label.text, before, tsum_quote(tsum_cell(row, layout->column)).text,
+                       after);
+}
+
+static void survey_cell(tsum_layout *layout, tsum_span cell) {
+    tsum_number number;
+    if (tsum_read_number(cell, &number) != TSUM_CELL_NUMBER || tsum_is_ambiguous(&number)) return;
+    layout->mark = tsum_only_mark(&number);
+    if (number.count <= 3)
+        layout->small_numbers = true;
+    else
+        layout->ungrouped = true;
+}
+
+void tsum_survey_marks(tsum_layout *layout) {
+    tsum_cursor cursor = layout->start;
+    tsum_row *row = &layout->row;
+    tsum_number number;
+    bool points = false;
+    bool commas = false;
+    layout->mark = layout->settings->decimal_mark;
+    for (int i = 0; !layout->mark && tsum_next_filled_row(&cursor, layout->delimiter, row); i++) {
+        survey_cell(layout, tsum_cell(row, layout->column));
+        for (int column = 0; i < TSUM_SAMPLE_ROWS && column < row->count; column++) {
+            if (tsum_read_number(tsum_cell(row, column), &number) != TSUM_CELL_NUMBER) continue;
+            points |= tsum_only_mark(&number) == '.';
+            commas |= tsum_only_mark(&number) == ',';
+        }
+    }
+    if (points != commas) layout->others_mark = points ? '.' : ',';
+}
+
+/* Between commas "12,426" is thousands, so a "12,5" near it is a contradiction and no proof. */
+static bool mark_is_doubtful(const tsum_layout *layout) {
+    return layout->mark == ',' && layout->delimiter == ',' && !layout->settings->decimal_mark;
+}
+
+char tsum_plain_mark(const tsum_layout *layout) {
+    return (char)(layout->mark && !mark_is_doubtful(layout) ? layout->mark : '0');
+}
+
+/* The mark of 1,234 or 1.234 when no cell of the column shows it, or 0 if that is a toss-up. */
+static char customary_mark(const tsum_layout *layout, const tsum_row *row,
+                           const tsum_number *number) {
+    bool has_point = number->with_point.exponent < 0;
+    bool semicolons = layout->delimiter == ';';
+    bool quoted_line =
+        layout->delimiter == TSUM_WHOLE_LINES && *row->fields[layout->column].begin == '"';
+    /* 1,234 beside 567 looks grouped; beside 5678 it does not. */
+    bool looks_grouped = layout->small_numbers && !layout->ungrouped;
+    if (layout->delimiter == ',' || quoted_line || layout->others_mark == '.') return '.';
+    if (layout->others_mark == ',') return semicolons || !has_point ? ',' : 0;
+    if (semicolons) return has_point || looks_grouped ? 0 : ',';
+    if (number->currency) return number->currency == '$' || number->currency == 0xa3 ? '.' : 0;
+    return has_point || looks_grouped ? '.' : 0;
+}
+
+static bool settle_ambiguous(tsum_layout *layout, const tsum_row *row, const tsum_number *number) {
+    if (!layout->mark) {
+        layout->mark = customary_mark(layout, row, number);
+        if (layout->mark == ',')
+            TSUM_NOTE("%s: reading %s with a decimal comma; if that is wrong, give --decimal-point",
+                      layout->name, tsum_quote(tsum_cell(row, layout->column)).text);
+    }
+    return (layout->mark && !mark_is_doubtful(layout)) ||
+           tsum_refuse_cell(layout, row, "the number",
+                            " is ambiguous; give --decimal-point or --decimal-comma to say which "
+                            "is the decimal mark");
+}
+
+bool tsum_choose_scale(tsum_layout *layout, const tsum_row *row, const tsum_number *number,
+                       int *exponent) {
+    if (tsum_is_ambiguous(number) && !settle_ambiguous(layout, row, number)) return false;
+    if (!layout->mark) layout->mark = tsum_only_mark(number);
+    tsum_reading reading = layout->mark == ',' ? number->with_comma : number->with_point;
+    *exponent = reading.exponent;
+    if (reading.fits) return true;
+    if (layout->mark == ',')
+        return tsum_refuse_cell(layout, row, "cannot read",
+                                " with the column's decimal comma; if the mark is a point "
+                                "throughout, give --decimal-point");
+    return tsum_refuse_cell(layout, row, "cannot read",
+                            " with the column's decimal point; if the mark is a comma "
+                            "throughout, give --decimal-comma");
+}

@@ -1,0 +1,64 @@
+#include "cli/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { QUIET_MS = 1000, REDRAW_MS = 200, NAME_SHOWN = 40 };
+
+static int exit_status;
+static bool progress_drawn;
+
+void tsum_say(int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    tsum_clear_progress();
+    (void)fputs("truesum: ", stderr);
+    (void)vfprintf(stderr, format, arguments);
+    (void)fputc('\n', stderr);
+    va_end(arguments);
+    if (status) exit_status = status;
+}
+
+bool tsum_succeeded(truesum_status status, const char *subject) {
+    return status == TRUESUM_OK || TSUM_REFUSE("%s: %s", subject, truesum_last_error());
+}
+
+int tsum_exit_status(void) { return exit_status; }
+
+void *tsum_allocate(size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    if (memory) return memory;
+    TSUM_NOTE("out of memory");
+    _Exit(TSUM_EXIT_DATA);
+}
+
+static bool progress_is_due(void) {
+    static int64_t due_ms; /* 0 before the first call, and -1 for never */
+    if (due_ms < 0) return false;
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (due_ms == 0) due_ms = isatty(STDERR_FILENO) ? now_ms + QUIET_MS : -1;
+    if (due_ms < 0 || now_ms < due_ms) return false;
+    due_ms = now_ms + REDRAW_MS;
+    return true;
+}
+
+void tsum_show_progress(const char *name, int64_t done, int64_t size) {
+    if (!progress_is_due()) return;
+    /* A line that wrapped could not be erased. */
+    size_t length = strlen(name);
+    if (length > NAME_SHOWN) name += length - NAME_SHOWN;
+    (void)fprintf(stderr, "\r\033[K%s: %.1f MB", name, (double)done / 1e6);
+    if (size > 0) (void)fprintf(stderr, " (%.0f%%)", 100.0 * (double)done / (double)size);
+    progress_drawn = true;
+}
+
+void tsum_clear_progress(void) {
+    if (progress_drawn) (void)fputs("\r\033[K", stderr);
+    progress_drawn = false;
+}

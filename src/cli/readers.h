@@ -1,0 +1,25 @@
+/* One reader for each format. Each fills in a zeroed total, or says why it cannot. */
+#ifndef TSUM_CLI_READERS_H
+#define TSUM_CLI_READERS_H
+
+#include "cli/input.h"
+#include "cli/options.h"
+#include "cli/subtotal.h"
+
+#define TSUM_NPY_MAGIC "\x93NUMPY"
+#define TSUM_SAVED_MAGIC "\x89TRUESUM"
+
+typedef bool tsum_reader(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total);
+
+tsum_reader tsum_read_npy;
+tsum_reader tsum_read_raw;
+tsum_reader tsum_read_saved;
+tsum_reader tsum_read_text;
+
+/* Chooses among them by the input's first bytes. */
+tsum_reader tsum_read_any;
+
+/* Writes what tsum_read_saved reads, to the file that --save names. */
+bool tsum_save(const tsum_subtotal *total, const tsum_settings *settings);
+
+#endif

@@ -1,0 +1,23 @@
+/* The unrounded total of one input, or of several. */
+#ifndef TSUM_CLI_SUBTOTAL_H
+#define TSUM_CLI_SUBTOTAL_H
+
+#include "cli/decimal.h"
+
+typedef struct {
+    /* Real and imaginary. Beside a decimal total, the first holds only NaNs and infinities. */
+    truesum_acc parts[2];
+    tsum_decimal *decimal; /* for text that is summed as written; else NULL */
+    truesum_type type;     /* of the elements; 0 for decimals, or before any input */
+    int64_t count;
+    int64_t skipped;
+} tsum_subtotal;
+
+bool tsum_subtotal_has_squares(const tsum_subtotal *total);
+
+/* Refuses, naming the input that `other` came from, if the two are of kinds that do not add. */
+bool tsum_subtotal_merge(tsum_subtotal *total, const tsum_subtotal *other, const char *name);
+
+void tsum_subtotal_free(tsum_subtotal *total);
+
+#endif
