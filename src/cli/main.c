@@ -7,6 +7,7 @@
 #include "cli/message.h"
 #include "cli/readers.h"
 #include "cli/result.h"
+#include "cli/subcommands.h"
 #include "cli/upload.h"
 
 static bool add_file(const char *path, const tsum_settings *settings, tsum_subtotal *all,
@@ -44,6 +45,9 @@ static void sum_files(const tsum_settings *settings) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "bench") == 0) return tsum_bench_main(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "tune") == 0) return tsum_tune_main(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "info") == 0) return tsum_info_main(argc - 1, argv + 1);
     tsum_settings settings;
     if (!tsum_parse_arguments(argc, argv, &settings)) return tsum_exit_status();
     if (settings.help)
