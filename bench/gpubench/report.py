@@ -13,9 +13,13 @@ def is_exact(name: str) -> bool:
     return name.startswith("truesum") or name == "submission"
 
 
+def rows_by_name(case: Record) -> dict[str, Record]:
+    return {row["name"]: row for row in case.get("rows", [])}
+
+
 def judge(case: Record) -> None:
     """Gives each target that could be measured its ratio, and the rival that sets it."""
-    values = {row["name"]: row["value"] for row in case.get("rows", [])}
+    values = {name: row["value"] for name, row in rows_by_name(case).items()}
     for target in case.get("targets", []):
         rivals = [name for name in target["against"] if name in values]
         if target["subject"] in values and (rivals or not target["against"]):
