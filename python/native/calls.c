@@ -1,0 +1,129 @@
+/* The general reductions, over views that Python has prepared. */
+#include "native.h"
+
+int tsum_py_to_view(PyObject *object, void *view) {
+    const tsum_py_array *array = tsum_py_as_view(object);
+    *(const truesum_view **)view = array ? &array->view : NULL;
+    if (array || object == Py_None) return 1;
+    PyErr_SetString(PyExc_TypeError, "expected a View");
+    return 0;
+}
+
+static int to_output(PyObject *object, void *view) {
+    const tsum_py_array *array = tsum_py_as_view(object);
+    if (!array || !array->read_only) return tsum_py_to_view(object, view);
+    PyErr_SetString(PyExc_ValueError, "out is read-only");
+    return 0;
+}
+
+static bool read_axes(PyObject *tuple, int axes[TRUESUM_MAX_DIMS], tsum_request *request) {
+    if (tuple == Py_None) return true;
+    Py_ssize_t count = PyTuple_Size(tuple);
+    if (count > TRUESUM_MAX_DIMS) PyErr_SetString(PyExc_ValueError, "there are too many axes");
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        axes[i] = (int)PyLong_AsLong(PyTuple_GetItem(tuple, i));
+    request->axes = axes;
+    request->axis_count = (int)count;
+    return !PyErr_Occurred();
+}
+
+static PyObject *reduce(PyObject *module, PyObject *args) {
+    (void)module;
+    tsum_request request = {.options = TRUESUM_OPTIONS_INIT};
+    int axes[TRUESUM_MAX_DIMS];
+    PyObject *axis_tuple = Py_None;
+    long code;
+    if (!PyArg_ParseTuple(args, "lO&O&O&|O&O&OO&", &code, to_output, &request.out,
+                          tsum_py_to_pointer, &request.options.stream, tsum_py_to_view, &request.x,
+                          tsum_py_to_view, &request.y, tsum_py_to_view, &request.options.mask,
+                          &axis_tuple, tsum_py_to_view, &request.offsets) ||
+        !read_axes(axis_tuple, axes, &request))
+        return NULL;
+    request.op = tsum_py_op(code);
+    request.options.flags = tsum_py_flags(code);
+    return tsum_py_none_if(tsum_py_run(&request));
+}
+
+typedef struct {
+    PyObject *items; /* a tuple, which keeps them alive */
+    Py_ssize_t count;
+    tsum_py_array *arrays;
+    truesum_view *views;
+} view_list;
+
+static bool read_item(PyObject *item, tsum_py_array *array, truesum_view *view) {
+    const tsum_py_array *ready = tsum_py_as_view(item);
+    if (!ready && !(tsum_py_exchange && PyObject_TypeCheck(item, tsum_py_tensor_type))) {
+        PyErr_Format(PyExc_TypeError, "expected a tensor, not %R", (PyObject *)Py_TYPE(item));
+        return false;
+    }
+    if (!ready && !tsum_py_read_tensor(item, array)) return false;
+    *view = ready ? ready->view : array->view;
+    return true;
+}
+
+static bool read_list(PyObject *sequence, view_list *list) {
+    list->items = PySequence_Tuple(sequence);
+    if (!list->items) return false;
+    Py_ssize_t length = PyTuple_Size(list->items);
+    list->arrays = PyMem_Calloc((size_t)length, sizeof *list->arrays);
+    list->views = PyMem_Calloc((size_t)length, sizeof *list->views);
+    if (!list->arrays || !list->views) {
+        PyErr_NoMemory();
+        return false;
+    }
+    while (list->count < length) {
+        Py_ssize_t i = list->count++;
+        tsum_py_array_init(&list->arrays[i]);
+        if (!read_item(PyTuple_GetItem(list->items, i), &list->arrays[i], &list->views[i]))
+            return false;
+    }
+    return true;
+}
+
+static void release_list(view_list *list) {
+    for (Py_ssize_t i = 0; i < list->count; i++) tsum_py_array_release(&list->arrays[i]);
+    PyMem_Free(list->arrays);
+    PyMem_Free(list->views);
+    Py_XDECREF(list->items);
+}
+
+static bool run_lists(truesum_op op, const view_list *x, const view_list *y,
+                      const truesum_view *out, const truesum_options *options) {
+    if (y->items && y->count != x->count) {
+        PyErr_Format(PyExc_ValueError, "x has %zd arrays but y has %zd", x->count, y->count);
+        return false;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    truesum_status status =
+        truesum_reduce_list(op, x->views, y->views, (size_t)x->count, out, options);
+    PyEval_RestoreThread(thread);
+    return tsum_py_check(status);
+}
+
+static PyObject *reduce_list(PyObject *module, PyObject *args) {
+    (void)module;
+    truesum_options options = TRUESUM_OPTIONS_INIT;
+    const truesum_view *out;
+    PyObject *xs;
+    PyObject *ys = Py_None;
+    long code;
+    if (!PyArg_ParseTuple(args, "lO&O&O|O", &code, to_output, &out, tsum_py_to_pointer,
+                          &options.stream, &xs, &ys))
+        return NULL;
+    options.flags = tsum_py_flags(code);
+    view_list x = {0};
+    view_list y = {0};
+    bool succeeded = read_list(xs, &x) && (ys == Py_None || read_list(ys, &y)) &&
+                     run_lists(tsum_py_op(code), &x, &y, out, &options);
+    release_list(&x);
+    release_list(&y);
+    return tsum_py_none_if(succeeded);
+}
+
+bool tsum_py_add_calls(PyObject *module) {
+    static PyMethodDef functions[] = {{"reduce", reduce, METH_VARARGS, NULL},
+                                      {"reduce_list", reduce_list, METH_VARARGS, NULL},
+                                      {0}};
+    return PyModule_AddFunctions(module, functions) == 0;
+}

@@ -1,0 +1,56 @@
+/* truesum._native. Its functions are described in python/truesum/_native.pyi. */
+#include "native.h"
+
+static PyObject *axis_error;
+
+static PyObject *exception_for(truesum_status status) {
+    switch (status) {
+    case TRUESUM_ERROR_VALUE:
+    case TRUESUM_ERROR_FORMAT: return PyExc_ValueError;
+    case TRUESUM_ERROR_TYPE: return PyExc_TypeError;
+    case TRUESUM_ERROR_AXIS: return axis_error;
+    case TRUESUM_ERROR_MEMORY: return PyExc_MemoryError;
+    default: return PyExc_RuntimeError;
+    }
+}
+
+bool tsum_py_check(truesum_status status) {
+    if (status == TRUESUM_OK) return true;
+    PyErr_Format(exception_for(status), "%s", truesum_last_error());
+    return false;
+}
+
+int tsum_py_to_pointer(PyObject *object, void *pointer) {
+    *(void **)pointer = PyLong_AsVoidPtr(object);
+    return !PyErr_Occurred();
+}
+
+static bool add_axis_error(PyObject *module) {
+    PyObject *bases = PyTuple_Pack(2, PyExc_ValueError, PyExc_IndexError);
+    if (!bases) return false;
+    axis_error = PyErr_NewExceptionWithDoc("truesum.AxisError",
+                                           "An axis is out of range, or repeated.", bases, NULL);
+    Py_DECREF(bases);
+    return axis_error && PyModule_AddObjectRef(module, "AxisError", axis_error) == 0;
+}
+
+static bool add_constants(PyObject *module) {
+    return PyModule_AddStringConstant(module, "VERSION", TRUESUM_VERSION) == 0 &&
+           PyModule_AddIntConstant(module, "ACC_WORDS", TRUESUM_ACC_WORDS) == 0 &&
+           PyModule_AddIntConstant(module, "ACC_COUNT", TRUESUM_ACC_COUNT) == 0;
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): Python chooses the name. */
+PyMODINIT_FUNC PyInit__native(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "truesum._native",
+                                     .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (!module) return NULL;
+    if (add_axis_error(module) && add_constants(module) && tsum_py_add_arrays(module) &&
+        tsum_py_add_views(module) && tsum_py_add_calls(module) && tsum_py_add_shortcut(module) &&
+        tsum_py_add_iterable(module) && tsum_py_add_totals(module) && tsum_py_add_device(module) &&
+        tsum_py_add_tools(module))
+        return module;
+    Py_DECREF(module);
+    return NULL;
+}

@@ -1,0 +1,94 @@
+/* What the files of the extension share. A function that returns false or NULL has set an error. */
+#ifndef TSUM_PY_NATIVE_H
+#define TSUM_PY_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "core/validate.h"
+#include "dlpack.h"
+
+/* Python passes an operation as a truesum_op, plus truesum_options.flags shifted by this. */
+enum { TSUM_PY_FLAG_SHIFT = 3 };
+static_assert(TRUESUM_NORM < 1 << TSUM_PY_FLAG_SHIFT, "the flags would overlap the operation");
+
+static inline truesum_op tsum_py_op(long code) {
+    return (truesum_op)(code & ((1 << TSUM_PY_FLAG_SHIFT) - 1));
+}
+
+static inline uint32_t tsum_py_flags(long code) { return (uint32_t)(code >> TSUM_PY_FLAG_SHIFT); }
+
+/* ---- module.c ---- */
+
+/* Turns a failure into the matching exception. */
+bool tsum_py_check(truesum_status status);
+
+static inline PyObject *tsum_py_none_if(bool succeeded) {
+    return succeeded ? Py_NewRef(Py_None) : NULL;
+}
+
+/* ---- array.c: reading the memory of a Python object ---- */
+
+enum { TSUM_PY_INLINE_DIMS = 6 };
+
+/* Points into itself, so it must stay where it was filled. */
+typedef struct {
+    truesum_view view;
+    bool read_only;
+    Py_buffer buffer; /* held if buffer.obj is set */
+    int64_t *dims;    /* the shape, and then the strides */
+    int64_t inline_dims[2 * TSUM_PY_INLINE_DIMS];
+} tsum_py_array;
+
+/* PyTorch's exchange API and tensor class, or NULL until they are registered. */
+extern const dl_exchange *tsum_py_exchange;
+extern PyTypeObject *tsum_py_tensor_type;
+
+/* Makes an array that holds nothing. Release it whether or not reading succeeds. */
+void tsum_py_array_init(tsum_py_array *array);
+void tsum_py_array_release(tsum_py_array *array);
+bool tsum_py_array_set_ndim(tsum_py_array *array, Py_ssize_t ndim);
+
+/* The caller keeps the object alive while it uses the array. */
+bool tsum_py_read_buffer(PyObject *object, tsum_py_array *array);
+bool tsum_py_read_tensor(PyObject *tensor, tsum_py_array *array);
+bool tsum_py_read_capsule(PyObject *capsule, tsum_py_array *array);
+
+/* A tensor's memory as it lies, without any pending negation or conjugation. */
+bool tsum_py_borrow_tensor(PyObject *tensor, tsum_py_array *array);
+
+/* The truth of a new reference, which it drops; -1 for NULL or an error. */
+int tsum_py_take_truth(PyObject *value);
+
+PyObject *tsum_py_shape_tuple(const int64_t *shape, int ndim);
+
+/* ---- view.c ---- */
+
+/* The array inside a View, or NULL with no error if the object is something else. */
+const tsum_py_array *tsum_py_as_view(PyObject *object);
+
+/* ---- calls.c ---- */
+
+/* For "O&" in PyArg_ParseTuple: a View as a const truesum_view *, or None as NULL. */
+int tsum_py_to_view(PyObject *object, void *view);
+
+/* ---- pieces.c ---- */
+
+/* Runs a request, without the GIL unless it is brief, and stopping for Ctrl-C if it is long. */
+bool tsum_py_run(const tsum_request *request);
+
+/* ---- Each adds its file's functions and types to the module. ---- */
+
+bool tsum_py_add_arrays(PyObject *module);
+bool tsum_py_add_calls(PyObject *module);
+bool tsum_py_add_device(PyObject *module);
+bool tsum_py_add_iterable(PyObject *module);
+bool tsum_py_add_shortcut(PyObject *module);
+bool tsum_py_add_tools(PyObject *module);
+bool tsum_py_add_totals(PyObject *module);
+bool tsum_py_add_views(PyObject *module);
+
+/* For "O&" in PyArg_ParseTuple: an int as a pointer. */
+int tsum_py_to_pointer(PyObject *object, void *pointer);
+
+#endif

@@ -1,0 +1,38 @@
+"""The exact sum, rounded once, on CPUs and NVIDIA GPUs."""
+
+import importlib as _importlib
+import typing as _typing
+
+from . import _native
+from ._accumulator import Accumulator
+from ._functions import dot, mean, nanmean, nansum, norm, segment_sum, sum
+from ._machine import get_num_threads, info, set_num_threads, tune
+from ._native import AxisError
+
+__version__ = _native.VERSION
+__all__ = [
+    "Accumulator",
+    "AxisError",
+    "dot",
+    "get_num_threads",
+    "info",
+    "mean",
+    "nanmean",
+    "nansum",
+    "norm",
+    "segment_sum",
+    "set_num_threads",
+    "sum",
+    "tune",
+]
+
+if _typing.TYPE_CHECKING:
+    from . import classic as classic
+    from . import mpi as mpi
+    from . import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("classic", "mpi", "torch"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,135 @@
+"""An exact running total."""
+
+import itertools
+from typing import Any, Self
+
+from . import _native
+from ._codes import CPU, DOT, MEAN, NORM, SKIP_NAN, SUM, SUM_SQUARES, device_name, type_code
+from ._libraries import library_of, numbers
+from ._machine import parse_device
+from ._totals import DeviceTotal, HostTotal
+
+
+def _sort_out(x: Any) -> tuple[bool, Any]:
+    """Whether x holds Python numbers; and an iterator over them, or else a list of arrays."""
+    if library_of(x) is not numbers.LIBRARY:
+        return False, [x]
+    items = numbers.iterate(x)
+    first = list(itertools.islice(items, 1))
+    items = itertools.chain(first, items)
+    if first and (numbers.is_number(first[0]) or library_of(first[0]) is numbers.LIBRARY):
+        return True, items
+    return False, list(items)
+
+
+class Accumulator:
+    """An exact running total, and the count of its terms. No order or split changes a bit of it.
+
+    By default it lives on the host: it takes arrays on any device, waits for them, and gives
+    floats. With device="cuda" or "cuda:1" it lives on that GPU, waits only for `count` and
+    `to_bytes`, and gives 0-d arrays of the library that first fed it.
+    """
+
+    __module__ = "truesum"  # as pickles name it
+    __slots__ = ("__weakref__", "_total")
+
+    def __init__(self, device: Any = None) -> None:
+        index = parse_device(device)
+        self._total = HostTotal() if index == CPU else DeviceTotal(index)
+
+    def add(self, x: Any, *, where: Any = None, skip_nan: bool = False) -> Self:
+        """Adds the elements of a real array, of a list of arrays, or of an iterable of numbers."""
+        return self._add(SUM, x, None, where, skip_nan)
+
+    def add_squares(self, x: Any, *, where: Any = None, skip_nan: bool = False) -> Self:
+        """As add, with each element squared exactly."""
+        return self._add(SUM_SQUARES, x, None, where, skip_nan)
+
+    def add_products(self, x: Any, y: Any, *, where: Any = None, skip_nan: bool = False) -> Self:
+        """As add, with the exact products of x and y, which are broadcast together."""
+        return self._add(DOT, x, y, where, skip_nan)
+
+    def _add(self, op: int, x: Any, y: Any, where: Any, skip_nan: bool) -> Self:
+        are_numbers, xs = _sort_out(x)
+        ys = None
+        if op == DOT:
+            y_are_numbers, ys = _sort_out(y)
+            if y_are_numbers != are_numbers:
+                raise TypeError("x and y must both be arrays, or both be iterables of numbers")
+            if not are_numbers and len(xs) != len(ys):
+                raise ValueError(f"x has {len(xs)} arrays but y has {len(ys)}")
+        if where is True:
+            where = None
+        if where is not None and (are_numbers or len(xs) > 1):
+            raise TypeError("where needs a single array, not a list")
+        op |= SKIP_NAN if skip_nan else 0
+        if are_numbers:
+            part = HostTotal()
+            part.write(numbers.words_of(op, xs, ys))
+            self._total.merge(part)
+        elif xs:
+            self._total.add(op, xs, ys, where)
+        return self
+
+    def __iadd__(self, other: "Accumulator") -> Self:
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        self._total.merge(other._total)
+        return self
+
+    def __add__(self, other: "Accumulator") -> Self:
+        """A new accumulator, on the device of the left one."""
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        return self.__copy__().__iadd__(other)
+
+    def sum(self, dtype: Any = "float64") -> Any:
+        """The total, rounded once to a float type."""
+        return self._total.round(SUM, type_code(dtype))
+
+    def mean(self, dtype: Any = "float64") -> Any:
+        """The total divided by the count, rounded once."""
+        return self._total.round(MEAN, type_code(dtype))
+
+    def sqrt(self, dtype: Any = "float64") -> Any:
+        """The root of the total, rounded once: after add_squares, the L2 norm."""
+        return self._total.round(NORM, type_code(dtype))
+
+    @property
+    def count(self) -> int:
+        """How many terms have been added."""
+        return self._total.read()[_native.ACC_COUNT]
+
+    def to_bytes(self) -> bytes:
+        """The saved form. The same terms, in any order or split, give the same bytes."""
+        return _native.save(self._total.read())
+
+    @classmethod
+    def from_bytes(cls, b: bytes | bytearray | memoryview) -> Self:
+        """An accumulator on the host. Damaged or newer-format bytes are a ValueError."""
+        loaded = cls()
+        loaded._total.write(_native.load(b))
+        return loaded
+
+    def __getstate__(self) -> bytes:
+        return self.to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._total = Accumulator.from_bytes(state)._total
+
+    def __copy__(self) -> Self:
+        return type(self)(device_name(self._total.device)).__iadd__(self)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        if self._total.device != CPU:
+            return f"<truesum.Accumulator on {device_name(self._total.device)}>"
+        return f"<truesum.Accumulator sum={self.sum()!r} count={self.count}>"
+
+
+def total_of(acc: Accumulator) -> HostTotal | DeviceTotal:
+    if not isinstance(acc, Accumulator):
+        raise TypeError(f"expected a truesum.Accumulator, not {type(acc).__name__}")
+    return acc._total

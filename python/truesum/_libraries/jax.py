@@ -1,0 +1,89 @@
+"""JAX arrays. JAX exposes no stream, so our work goes on the legacy one, ordered through DLPack."""
+
+from typing import Any
+
+import jax
+import numpy
+
+from .._codes import CPU, TYPE_NAMES, type_code
+from .._cuda import Queue, order_streams
+from .._native import View
+from .._request import Shape
+from . import library_of
+from .base import Library
+from .foreign import export
+from .numpy import numpy_type
+
+
+class _Pending:
+    """An array that our queued work is still to fill. Importing it makes JAX wait for that work."""
+
+    def __init__(self, array: Any, queue: Queue) -> None:
+        self._array = array
+        self._queue = queue
+
+    def __dlpack_device__(self) -> Any:
+        return self._array.__dlpack_device__()
+
+    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+        if stream is None:
+            self._queue.wait()
+        else:
+            order_streams(self._queue.device, first=self._queue.stream, then=stream)
+        return self._array.__dlpack__(stream=stream, **options)
+
+
+def _device_of(like: Any) -> Any:
+    return next(iter(like.devices())) if isinstance(like, jax.Array) else like
+
+
+class Jax(Library):
+    lends_memory = True
+
+    def view(self, x: Any) -> View:
+        if isinstance(x, jax.core.Tracer):
+            raise TypeError("truesum takes concrete JAX arrays; call it outside jit, grad and vmap")
+        if len(x.devices()) != 1:
+            raise ValueError(
+                "the array is spread over several devices; add its shards to an Accumulator"
+            )
+        type_code(x.dtype)
+        return export(x)
+
+    def view_of_out(self, out: Any) -> View:
+        raise TypeError("a JAX array is immutable, so it cannot be out")
+
+    def empty(self, shape: Shape, element_type: int, like: Any) -> Any:
+        dtype = numpy.dtype(numpy_type(element_type))
+        if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+            raise TypeError(
+                f"the result would be {TYPE_NAMES[element_type]}, but JAX has 64-bit types off; "
+                "pass a narrower dtype, or set jax_enable_x64"
+            )
+        device = _device_of(like)
+        if device.platform == "cpu":
+            return numpy.empty(shape, dtype)
+        with jax.ensure_compile_time_eval():  # type: ignore[no-untyped-call, unused-ignore]
+            if not shape:
+                # Surely a buffer of its own, where JAX might share a scalar constant.
+                return jax.device_put(numpy.zeros((), dtype), device)
+            return jax.numpy.zeros(shape, dtype, device=device)
+
+    def from_list(self, values: Any, element_type: int, like: Any) -> Any:
+        array = numpy.array(values, numpy_type(element_type))
+        device = _device_of(like)
+        return array if device.platform == "cpu" else jax.device_put(array, device)
+
+    def stand_in(self, x: Any) -> Any:
+        return _device_of(x)
+
+    def view_of_result(self, result: Any) -> View:
+        return library_of(result).view(result)
+
+    def deliver(self, result: Any, queue: Queue, like: Any) -> Any:
+        if queue.device == CPU:
+            return jax.device_put(result, _device_of(like))
+        return jax.dlpack.from_dlpack(_Pending(result, queue)) if result.size else result
+
+
+LIBRARY = Jax()

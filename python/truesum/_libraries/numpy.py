@@ -1,0 +1,65 @@
+"""NumPy arrays and scalars, and whatever converts to one through __array__."""
+
+import sys
+from typing import Any
+
+import numpy
+
+from .. import _native
+from .._codes import ACC, BF16, BYTE_SWAPPED, TYPE_NAMES, type_code
+from .._cuda import Queue
+from .._native import View
+from .._request import Shape
+from .base import Library
+
+
+def numpy_type(element_type: int) -> Any:
+    if element_type != BF16:
+        return TYPE_NAMES[element_type]
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise TypeError("NumPy has no bfloat16 of its own; install ml_dtypes") from None
+    return ml_dtypes.bfloat16
+
+
+class NumPy(Library):
+    def view(self, x: Any) -> View:
+        array = numpy.asarray(x)
+        if type_code(array.dtype) != BF16:
+            return _native.view_of(array)
+        # The buffer protocol has no format for bfloat16.
+        view = _native.view_of(array.view(numpy.uint16)).retype(BF16)
+        return view if array.dtype.isnative else view.toggle(BYTE_SWAPPED)
+
+    def view_of_out(self, out: Any) -> View:
+        if not isinstance(out, numpy.ndarray):
+            raise TypeError(f"out must be an array, not {type(out).__name__}")
+        return self.view(out)
+
+    def empty(self, shape: Shape, element_type: int, like: Any) -> Any:
+        return numpy.empty(shape, numpy_type(element_type))
+
+    def from_list(self, values: Any, element_type: int, like: Any) -> Any:
+        return numpy.array(values, numpy_type(element_type))
+
+    def hidden(self, x: Any) -> Any:
+        masked = sys.modules.get("numpy.ma")
+        if masked and isinstance(x, masked.MaskedArray) and x.mask is not masked.nomask:
+            return x.mask
+        return None
+
+    def deliver(self, result: Any, queue: Queue, like: Any) -> Any:
+        return result if result.ndim else result[()]
+
+
+LIBRARY = NumPy()
+
+_native.register_numpy(
+    numpy.ndarray,
+    tuple(
+        numpy.dtype(TYPE_NAMES[code]).type if code in TYPE_NAMES and code != BF16 else None
+        for code in range(ACC)
+    ),
+    LIBRARY.empty,
+)

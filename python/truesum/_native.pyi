@@ -1,0 +1,121 @@
+"""The extension. An `op` is an operation plus flags, as in _codes; a device is -1 or a GPU."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, final
+
+VERSION: str
+SUPPORTED_TYPES: str
+ACC_WORDS: int
+ACC_COUNT: int
+TYPE_CODES: dict[Any, int]
+
+class AxisError(ValueError, IndexError): ...
+
+# ---- Views
+
+@final
+class View:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def type(self) -> int: ...
+    @property
+    def device(self) -> int: ...
+    def retype(self, element_type: int, /) -> Self:
+        """In place. To become accumulators, a view loses its last axis, of int64 words."""
+    def toggle(self, flags: int, /) -> Self:
+        """In place."""
+
+def view_of(source: Any, /) -> View:
+    """Of a DLPack capsule, a buffer, or a tensor once register_torch has returned True."""
+
+def view_at(
+    owner: object,
+    address: int,
+    element_type: int,
+    shape: tuple[int, ...],
+    byte_strides: tuple[int, ...],
+    device: int,
+    /,
+) -> View: ...
+
+# ---- Reductions
+
+def reduce(
+    op: int,
+    out: View,
+    stream: int,
+    x: View,
+    y: View | None = None,
+    mask: View | None = None,
+    axes: tuple[int, ...] | None = None,
+    offsets: View | None = None,
+    /,
+) -> None: ...
+def reduce_list(
+    op: int, out: View, stream: int, xs: Sequence[Any], ys: Sequence[Any] | None = None, /
+) -> None:
+    """The items are views or tensors."""
+
+def try_reduce(op: int, x: Any, y: Any, axis: Any, dtype: Any, keepdims: Any, /) -> Any:
+    """The whole of a common call, or None if this is not one."""
+
+def register_numpy(array_type: Any, scalar_types: tuple[Any, ...], empty: Any, /) -> None: ...
+def register_torch(
+    exchange_api: Any,
+    tensor_type: Any,
+    parameter_type: Any,
+    interceptors: tuple[Any, ...],
+    forward_ad: Any,
+    is_grad_enabled: Any,
+    empty: Any,
+    /,
+) -> bool:
+    """Whether tensors can be read directly."""
+
+def total_of_numbers(
+    op: int, xs: Iterator[Any], ys: Iterator[Any] | None, convert: Callable[[Any], float], /
+) -> bytes: ...
+
+# ---- Accumulators on the host, as buffers of words
+
+def merge(words: Any, other: Any, /) -> None: ...
+def round_total(words: Any, op: int, element_type: int, /) -> float: ...
+def widen_bits(bits: int, element_type: int, /) -> float: ...
+def save(words: Any, /) -> bytes: ...
+def load(saved: Any, /) -> bytes: ...
+
+# ---- The CUDA driver. Streams, events and addresses are ints, and so are truth values.
+
+def current_device() -> int: ...
+def is_capturing(device: int, stream: int, /) -> int: ...
+def create_stream(device: int, /) -> int: ...
+def await_stream(device: int, stream: int, /) -> int: ...
+def create_event(device: int, stream: int = 0, waiters_sleep: bool = False, /) -> int: ...
+def destroy_event(device: int, stream: int, event: int, /) -> int: ...
+def record_event(device: int, stream: int, event: int, /) -> int: ...
+def follow_event(device: int, stream: int, event: int, /) -> int: ...
+def await_event(device: int, stream: int, event: int, /) -> int: ...
+def event_is_done(device: int, stream: int, event: int, /) -> int: ...
+def allocate_words(device: int, /) -> int: ...
+def clear_words(device: int, stream: int, address: int, /) -> int: ...
+def upload_words(device: int, stream: int, address: int, host_address: int, /) -> int: ...
+def download_words(device: int, stream: int, address: int, host_address: int, /) -> int: ...
+
+# ---- Settings and tools
+
+def set_num_threads(threads: int, /) -> None: ...
+def get_num_threads() -> int: ...
+def cpu_path() -> str: ...
+def describe_driver() -> tuple[int, int]:
+    """Its version, and the number of GPUs."""
+
+def describe_card(device: int, /) -> dict[str, Any]: ...
+def tune(device: int, /) -> str: ...
+def classic_method(index: int, /) -> str | None: ...
+def classic_sum(method: str, out: View, stream: int, x: View, /) -> None: ...
+def _force_geometry(threads: int = ..., batches: int = ..., evict_first: bool = ..., /) -> None:
+    """For this thread's GPU calls, until it is called with no arguments."""
+
+def _plain_sum(x: Any, threads: int, /) -> float:
+    """The CPU benchmark's floor: an inexact vector sum."""

@@ -1,0 +1,89 @@
+"""One call's arguments, and the shape of its result."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple, SupportsIndex
+
+from ._native import AxisError
+
+Axis = SupportsIndex | Sequence[SupportsIndex] | None
+Shape = tuple[int, ...]
+
+
+class Request(NamedTuple):
+    op: int
+    x: Any
+    y: Any = None
+    axis: Axis = None
+    dtype: Any = None
+    keepdims: bool = False
+    out: Any = None
+    where: Any = None
+    offsets: Any = None
+
+
+def broadcast_shapes(x: Shape, y: Shape) -> Shape:
+    ndim = max(len(x), len(y))
+    shape = []
+    for a, b in zip((1,) * (ndim - len(x)) + x, (1,) * (ndim - len(y)) + y, strict=True):
+        if a != 1 and b != 1 and a != b:
+            raise ValueError(f"y of shape {y} does not broadcast with x of shape {x}")
+        shape.append(b if a == 1 else a)
+    return tuple(shape)
+
+
+def normalize_axes(axis: Axis, ndim: int) -> Shape:
+    """The axes to reduce, each from 0 to ndim - 1."""
+    if axis is None:
+        return tuple(range(ndim))
+    given = axis if isinstance(axis, (tuple, list, range)) else (axis,)
+    axes: list[int] = []
+    for item in given:
+        if isinstance(item, bool) or not (isinstance(item, int) or hasattr(item, "__index__")):
+            raise TypeError(f"axis must be None, an int or a tuple of ints, not {axis!r}")
+        index = operator.index(item)
+        if ndim == 0 and index in (0, -1) and given is not axis:
+            continue  # NumPy and PyTorch both allow it
+        if not -ndim <= index < ndim:
+            raise AxisError(f"axis {index} is out of bounds for an array of dimension {ndim}")
+        if index % ndim in axes:
+            raise AxisError(f"axis {index} is repeated")
+        axes.append(index % ndim)
+    return tuple(axes)
+
+
+def _segmented_shape(x: Shape, offsets: Shape) -> Shape:
+    if not x:
+        raise AxisError("x has no axis to split into segments")
+    if len(offsets) != 1 or offsets[0] < 1:
+        raise ValueError(f"offsets must be a vector of at least one entry, but has shape {offsets}")
+    return (offsets[0] - 1, *x[1:])
+
+
+def lay_out(
+    axis: Axis, keepdims: bool, x: Any, y: Any = None, offsets: Any = None
+) -> tuple[Shape, Shape]:
+    """The axes that are reduced and the result's shape, for anything that has a shape."""
+    shape = tuple(x.shape)
+    if offsets is not None:
+        return (0,), _segmented_shape(shape, tuple(offsets.shape))
+    if y is not None:
+        if axis is None and (len(shape) != 1 or len(y.shape) != 1):
+            raise ValueError(
+                f"without an axis, dot takes two vectors, but x has shape {shape} and y has shape "
+                f"{tuple(y.shape)}; it is not a matrix product, so name the axes to sum over"
+            )
+        shape = broadcast_shapes(shape, tuple(y.shape))
+    axes = normalize_axes(axis, len(shape))
+    if keepdims:
+        return axes, tuple([1 if a in axes else size for a, size in enumerate(shape)])
+    return axes, tuple([size for a, size in enumerate(shape) if a not in axes])
+
+
+def check_out(shape: Shape, type_name: str, want_shape: Shape, want_type_name: str) -> None:
+    if shape != want_shape:
+        raise ValueError(f"out has shape {shape}, but the result has shape {want_shape}")
+    if type_name != want_type_name:
+        raise TypeError(
+            f"out is {type_name}, but the result is {want_type_name}; dtype chooses its type"
+        )

@@ -1,0 +1,184 @@
+"""Where an Accumulator keeps its total: on the host, or on a GPU."""
+
+import array
+import sys
+import threading
+from typing import Any
+
+from . import _native
+from ._codes import ACCUMULATE, C64, CPU, SUM, TYPE_NAMES, device_name
+from ._cuda import LEGACY_STREAM, DeviceWords, Queue, empty_words, view_of_words
+from ._libraries import library_named, library_of
+from ._libraries.base import Library, view_of_input
+from ._native import View
+from ._request import Request
+
+
+def _view_of_real(x: Any) -> tuple[Library, View]:
+    library = library_of(x)
+    view = library.view(x)
+    if view.type >= C64:
+        raise TypeError(
+            f"an accumulator takes real arrays, not {TYPE_NAMES[view.type]}; give the real and "
+            "imaginary parts one each"
+        )
+    return library, view
+
+
+def _admit(x: Any, queue: Queue) -> View:
+    return queue.admit(*_view_of_real(x))
+
+
+def _carried(words: Any) -> "array.array[int]":
+    """A checked and normalised copy."""
+    result = empty_words()
+    _native.merge(result, words)
+    return result
+
+
+class HostTotal:
+    device = CPU
+
+    def __init__(self) -> None:
+        self._words = empty_words()
+
+    def read(self) -> "array.array[int]":
+        return self._words[:]
+
+    def write(self, words: Any) -> None:
+        self._words = _carried(words)
+
+    def add_words(self, words: Any) -> None:
+        _native.merge(self._words, words)
+
+    def merge(self, other: "HostTotal | DeviceTotal") -> None:
+        self.add_words(other.read())
+
+    def add(self, op: int, xs: list[Any], ys: list[Any] | None, where: Any) -> None:
+        """Goes by way of a total of its own, so that a failure or Ctrl-C changes nothing."""
+        part = empty_words()
+        out = view_of_words(_native.view_of(part))
+        on_gpus: dict[int, list[int]] = {}
+        for i, x in enumerate(xs):
+            library, view = _view_of_real(x)
+            if view.device != CPU and where is None:
+                on_gpus.setdefault(view.device, []).append(i)
+                continue
+            request = Request(op, x, ys[i] if ys else None, where=where)
+            with Queue(library, view) as queue:
+                y = _admit(request.y, queue) if ys else None
+                mask = library.view_of_mask(request, queue)
+                _native.reduce(op | ACCUMULATE, out, queue.stream, view, y, mask)
+        for device, indices in on_gpus.items():
+            with Queue(library_of(xs[indices[0]]), device) as queue:
+                x_views = [_admit(xs[i], queue) for i in indices]
+                y_views = [_admit(ys[i], queue) for i in indices] if ys else None
+                _native.reduce_list(op | ACCUMULATE, out, queue.stream, x_views, y_views)
+        self.add_words(part)
+
+    def round(self, op: int, element_type: int) -> Any:
+        return _native.round_total(self._words, op, element_type)
+
+
+def _capturing_stream(device: int) -> int | None:
+    """The current stream of PyTorch or CuPy, if it is capturing a graph."""
+    torch = sys.modules.get("torch")
+    in_use = {"torch": torch and torch.cuda.is_initialized(), "cupy": "cupy" in sys.modules}
+    for name in filter(in_use.get, in_use):
+        stream = library_named(name).stream(device)
+        if _native.is_capturing(device, stream):
+            return stream
+    return None
+
+
+class DeviceTotal:
+    # Keeps a use's wait, launch and record together. One lock serves all, as a merge uses two.
+    _lock = threading.RLock()
+
+    def __init__(self, device: int) -> None:
+        self.device = device
+        self._words = DeviceWords(device)
+        # The library that first fed it, and a stand-in for that array.
+        self._feeder: tuple[Library, Any] | None = None
+        # One that is made inside a graph starts afresh at each replay.
+        if (stream := _capturing_stream(device)) is not None:
+            self._run(stream, _native.clear_words, device, stream, self._words.address)
+
+    def _run(self, stream: int, function: Any, *arguments: Any) -> None:
+        with self._lock:
+            self._words.run(stream, function, *arguments)
+
+    def _stream(self) -> int:
+        if self._feeder:
+            return self._feeder[0].stream(self.device)
+        return _capturing_stream(self.device) or LEGACY_STREAM
+
+    def read(self) -> "array.array[int]":
+        with self._lock:
+            return _carried(self._words.download(self._stream()))
+
+    def write(self, words: Any) -> None:
+        with self._lock:
+            self._words.upload(self._stream(), _carried(words))
+
+    def copy_to(self, out: View, stream: int) -> None:
+        self._run(stream, _native.reduce, SUM, out, stream, self._words.view)
+
+    def copy_from(self, source: View, stream: int, library: Library, like: Any) -> None:
+        """Carries the words on the way."""
+        self._run(stream, _native.reduce, SUM, self._words.view, stream, source)
+        self._feeder = self._feeder or (library, library.stand_in(like))
+
+    def merge(self, other: "HostTotal | DeviceTotal") -> None:
+        feeder = self._feeder or (other._feeder if isinstance(other, DeviceTotal) else None)
+        if other.device == self.device:
+            self._feeder = feeder
+        stream = self._stream()
+        with self._lock:
+            if isinstance(other, DeviceTotal) and other.device == self.device:
+                source = other._words
+            else:
+                source = DeviceWords(self.device)
+                source.upload(stream, other.read())
+            if source is self._words:  # the library takes no input that overlaps its output
+                source = DeviceWords(self.device)
+                source.run(stream, self.copy_to, source.view, stream)
+            add = (_native.reduce, SUM | ACCUMULATE, self._words.view, stream, source.view)
+            source.run(stream, self._words.run, stream, *add)
+
+    def _admit_here(self, x: Any, queue: Queue) -> View:
+        library, view = _view_of_real(x)
+        if view.device != self.device:
+            raise ValueError(
+                f"the array is on {device_name(view.device)} but the accumulator is on "
+                f"{device_name(self.device)}; move the array, or use an accumulator on the host"
+            )
+        if library.needs_gradient(x):
+            raise RuntimeError(
+                "an accumulator carries no gradient; detach the tensor, or use torch.no_grad()"
+            )
+        return queue.admit(library, view)
+
+    def add(self, op: int, xs: list[Any], ys: list[Any] | None, where: Any) -> None:
+        library, out = library_of(xs[0]), self._words.view
+        op |= ACCUMULATE
+        with Queue(library, self.device) as queue:
+            stream = queue.stream
+            x = [self._admit_here(item, queue) for item in xs]
+            y = [self._admit_here(item, queue) for item in ys] if ys else None
+            if len(x) == 1:
+                mask = view_of_input(library.where_as_array(Request(op, xs[0], where=where)), queue)
+                self._run(stream, _native.reduce, op, out, stream, x[0], y[0] if y else None, mask)
+            else:
+                self._run(stream, _native.reduce_list, op, out, stream, x, y)
+        self._feeder = self._feeder or (library, library.stand_in(xs[0]))
+
+    def round(self, op: int, element_type: int) -> Any:
+        if self._feeder is None:
+            return _native.round_total(self.read(), op, element_type)
+        library, like = self._feeder
+        result = library.empty((), element_type, like)
+        with Queue(library, self.device) as queue:
+            out = queue.admit(library, library.view_of_result(result))
+            self._run(queue.stream, _native.reduce, op, out, queue.stream, self._words.view)
+        return library.deliver(result, queue, like)

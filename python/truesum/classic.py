@@ -1,0 +1,34 @@
+"""The well-known inexact designs of a float32 sum on a GPU, to compare with the exact one."""
+
+import itertools
+from typing import Any
+
+from . import _native
+from ._codes import CPU, F32, TYPE_NAMES
+from ._cuda import Queue
+from ._libraries import library_of
+
+__all__ = ["METHODS", "sum"]
+
+METHODS: tuple[str, ...] = tuple(
+    filter(None, itertools.takewhile(bool, map(_native.classic_method, itertools.count())))
+)
+
+
+def sum(x: Any, method: str) -> Any:
+    """The rounded-as-it-goes sum of a contiguous float32 GPU array, by one of METHODS."""
+    if method not in METHODS:
+        raise ValueError(f"unknown method {method!r}; the methods are {', '.join(METHODS)}")
+    library = library_of(x)
+    view = library.view(x)
+    if view.device == CPU:
+        raise ValueError("a classic method needs a GPU, but x is on the cpu; move it to one")
+    if view.type != F32:
+        raise TypeError(f"a classic method takes float32, not {TYPE_NAMES[view.type]}")
+    if library.needs_gradient(x):
+        raise RuntimeError("a classic method has no gradient; detach x, or use truesum.sum")
+    result = library.empty((), F32, x)
+    with Queue(library, view) as queue:
+        out = queue.admit(library, library.view_of_result(result))
+        _native.classic_sum(method, out, queue.stream, view)
+    return library.deliver(result, queue, x)
