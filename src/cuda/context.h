@@ -17,6 +17,8 @@ typedef struct {
 /* Needs no context. */
 truesum_status tsum_describe_card(int device, tsum_card *card);
 
+enum { TSUM_SPARE_TOTALS = 16 };
+
 /* Lives as long as the process, as a driver thread may hand scratch back at any time. */
 typedef struct tsum_context {
     unsigned long long id;
@@ -24,6 +26,7 @@ typedef struct tsum_context {
     struct tsum_kernel_cache *kernels;
     struct tsum_scratch_pool *scratch;
     struct tsum_context *next;
+    _Atomic(void *) spare_totals[TSUM_SPARE_TOTALS]; /* accumulators in pinned memory, or NULL */
 } tsum_context;
 
 typedef struct {

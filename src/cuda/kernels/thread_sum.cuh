@@ -1,0 +1,117 @@
+// A thread's exact sum of batches: in registers while that loses nothing, and else in the bins.
+#pragma once
+
+#include "cuda/kernels/batch.cuh"
+#include "cuda/kernels/bins.cuh"
+#include "cuda/kernels/bracket.cuh"
+
+namespace tsum {
+
+template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
+  public:
+    Bins<T> bins;
+
+    TSUM_DEVICE explicit ThreadSum(int *rows) : bins(rows) {}
+
+    TSUM_DEVICE void add(const Batch<T> &batch, bool bins_only) {
+        if (!bins_only) {
+            ExactBracket<T> trial = exact;
+#pragma unroll
+            for (int i = 0; i < Batch<T>::TERMS; i++) trial.add(batch[i]);
+            if (trial.is_exact()) {
+                exact = trial;
+                return;
+            }
+            // A sum that holds very small terms would go on missing, so it starts afresh.
+            flush();
+        }
+        add_to_bins(batch);
+        static_assert(Batch<T>::TERMS + PARTIALS <= MOST_TERMS_PER_STEP, "the step is too long");
+        bins.make_room(Batch<T>::TERMS + PARTIALS, warps());
+    }
+
+    TSUM_DEVICE void flush() {
+#pragma unroll
+        for (int h = 0; h < PARTIALS - 1; h++) bins.add_partial(exact.head[h]);
+        bins.add_partial(exact.low);
+        exact = {};
+    }
+
+  private:
+    static constexpr int PARTIALS = ExactBracket<T>::HEAD_COUNT + 1;
+
+    ExactBracket<T> exact; // its ends are equal
+
+    // Unrolling the other terms would spill registers.
+    static constexpr int UNROLLED = T::TYPE == TRUESUM_F32 && T::KIND == TSUM_VALUE ? 4 : 1;
+
+    TSUM_DEVICE void add_to_bins(Batch<T> batch) {
+        float probe = 0; // scaled, so that only non-finite terms can make it non-finite
+#pragma unroll UNROLLED
+        for (int v = 0; v < Batch<T>::VECTORS; v++) {
+#pragma unroll
+            for (int i = 0; i < Batch<T>::VECTOR_TERMS; i++) {
+                if constexpr (T::IS_NARROW && T::KIND == TSUM_VALUE) {
+                    float value = narrow_value(batch[i].x, T::TYPE);
+                    bins.add_finite(value);
+                    probe = __fmaf_rn(value, 0.5F / Batch<T>::TERMS, probe);
+                } else {
+                    bins.add(batch[i]);
+                }
+            }
+            batch.discard_first_vector();
+        }
+        bins.specials |= Bins<T>::special_of(probe);
+    }
+};
+
+// Each half takes 2^31 terms. Even 2^48 bytes, over a full grid, give a thread fewer.
+template <class T> class ThreadSum<T, true> {
+  public:
+    Bins<T> bins;
+
+    TSUM_DEVICE explicit ThreadSum(int *rows) : bins(rows) {}
+
+    TSUM_DEVICE void add(const Batch<T> &batch, bool) {
+        if constexpr (T::SIZE <= 2) {
+            int sum = 0;
+#pragma unroll
+            for (uint32_t word : batch.x) sum = add_packed(word, sum);
+            low += sum;
+        } else {
+#pragma unroll
+            for (int i = 0; i < Batch<T>::TERMS; i++) {
+                uint32_t top = uint32_t(batch[i].x >> (8 * T::SIZE - 32));
+                (T::SIZE == 8 ? high : low) += IS_SIGNED ? int64_t(int32_t(top)) : int64_t(top);
+                if constexpr (T::SIZE == 8) low += uint32_t(batch[i].x);
+            }
+        }
+    }
+
+    TSUM_DEVICE void flush() {
+        bins.add_partial(low, 0);
+        if constexpr (T::SIZE == 8) bins.add_partial(high, 32);
+        low = high = 0;
+    }
+
+  private:
+    static constexpr bool IS_SIGNED = T::TYPE == TRUESUM_I8 || T::TYPE == TRUESUM_I16 ||
+                                      T::TYPE == TRUESUM_I32 || T::TYPE == TRUESUM_I64;
+
+    int64_t low = 0;
+    int64_t high = 0;
+
+    static TSUM_DEVICE int add_packed(uint32_t word, int sum) {
+        constexpr uint32_t ONES = 0x01010101;
+        constexpr uint32_t LOW_SEVEN = 0x7F * ONES;
+        if constexpr (T::TYPE == TRUESUM_BOOL)
+            word = (((word & LOW_SEVEN) + LOW_SEVEN) | word) >> 7 & ONES;
+        if constexpr (T::SIZE == 1)
+            return IS_SIGNED ? __dp4a(int(word), int(ONES), sum)
+                             : int(__dp4a(word, ONES, unsigned(sum)));
+        return sum + (IS_SIGNED ? int16_t(word) + (int(word) >> 16)
+                                : int((word & 0xFFFF) + (word >> 16)));
+    }
+};
+
+} // namespace tsum

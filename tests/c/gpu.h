@@ -1,0 +1,64 @@
+/* The GPU, for the C tests. */
+#ifndef TESTS_GPU_H
+#define TESTS_GPU_H
+
+#include <dlfcn.h>
+
+#include "check.h"
+#include "cuda/context.h"
+
+/* Makes device 0 current for good. Exits if there is no GPU: as a skip, unless one is required. */
+static inline tsum_context *require_gpu(void) {
+    tsum_call call;
+    if (tsum_call_begin((tsum_queue){0, NULL}, &call) == TRUESUM_OK) return call.context;
+    (void)fprintf(stderr, "needs a GPU: %s\n", truesum_last_error());
+    exit(getenv("TRUESUM_REQUIRE_GPU") ? 1 : SKIPPED);
+}
+
+static inline void *driver_symbol(const char *name) {
+    void *symbol = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    CHECK(symbol);
+    return symbol;
+}
+
+/* Calls a driver function that the library has no use for. `types` is its parameter list. */
+#define DRIVER(name, types, ...)                                                                   \
+    CHECK((__extension__(cu_result(*) types) driver_symbol(#name))(__VA_ARGS__) == CU_SUCCESS)
+
+static inline size_t free_device_bytes(void) {
+    size_t free_bytes;
+    size_t all_bytes;
+    DRIVER(cuMemGetInfo_v2, (size_t *, size_t *), &free_bytes, &all_bytes);
+    return free_bytes;
+}
+
+static inline void *device_alloc(size_t bytes) {
+    void *memory;
+    CHECK_OK(TSUM_CU(cuMemAlloc, &memory, bytes ? bytes : 1));
+    return memory;
+}
+
+static inline void device_free(void *memory) { CHECK_OK(TSUM_CU(cuMemFree, memory)); }
+
+static inline void upload(void *to, const void *from, size_t bytes) {
+    CHECK_OK(TSUM_CU(cuMemcpyHtoDAsync, to, from, bytes, NULL));
+    CHECK_OK(TSUM_CU(cuStreamSynchronize, NULL));
+}
+
+static inline void *device_copy(const void *from, size_t bytes) {
+    void *memory = device_alloc(bytes);
+    upload(memory, from, bytes);
+    return memory;
+}
+
+static inline void download(void *to, const void *from, size_t bytes, void *stream) {
+    CHECK_OK(TSUM_CU(cuMemcpyDtoHAsync, to, (void *)from, bytes, stream));
+    CHECK_OK(TSUM_CU(cuStreamSynchronize, stream));
+}
+
+static inline truesum_view device_view(const void *data, truesum_type type, int ndim,
+                                       const int64_t *shape) {
+    return (truesum_view){data, type, ndim, shape, NULL, TRUESUM_CUDA, 0, 0};
+}
+
+#endif

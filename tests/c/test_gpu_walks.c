@@ -1,0 +1,50 @@
+/* Random reductions on the GPU, against the oracle. Each runs as on several kinds of card, since
+ * the card decides which walk a shape takes. */
+#include "cuda/geometry.h"
+#include "gpu.h"
+#include "problem.h"
+
+static tsum_context *context;
+
+static void move_to_gpu(array *a) {
+    if (!a->memory) return;
+    char *memory = device_copy(a->memory, a->bytes);
+    a->view.data = memory + ((const char *)a->view.data - a->memory);
+    a->view.device = TRUESUM_CUDA;
+    a->memory = memory;
+}
+
+static bool cards_agree(const problem *given, const char *before) {
+    static const tsum_geometry small_parts = {.threads = 64, .batches = 1};
+    problem p = *given;
+    array *arrays[] = {&p.x, &p.y, &p.mask, &p.out};
+    for (int i = 0; i < COUNT_OF(arrays); i++) move_to_gpu(arrays[i]);
+    if (p.options.mask) p.options.mask = &p.mask.view;
+    void *offsets = device_copy(p.offsets, sizeof p.offsets);
+    char *result = malloc(p.out.bytes);
+
+    tsum_card real = context->card;
+    bool agree = true;
+    for (int variant = 0; variant < 3; variant++) {
+        context->card.sm_count = variant == 0 ? real.sm_count : variant;
+        context->card.slow_fp64 = variant == 2;
+        tsum_force_geometry(variant == 1 ? &small_parts : NULL);
+        upload(p.out.memory, before, p.out.bytes);
+        CHECK_OK(run(&p, offsets));
+        download(variant ? result : given->out.memory, p.out.memory, p.out.bytes, NULL);
+        agree &= variant == 0 || memcmp(result, given->out.memory, p.out.bytes) == 0;
+    }
+    context->card = real;
+
+    free(result);
+    device_free(offsets);
+    for (int i = 0; i < COUNT_OF(arrays); i++)
+        if (arrays[i]->memory) device_free(arrays[i]->memory);
+    return agree;
+}
+
+int main(int argc, char **argv) {
+    context = require_gpu();
+    for_gpu = true;
+    return solve_random_problems(argc, argv, 4000, cards_agree);
+}
