@@ -32,7 +32,7 @@ pytest = PYTHONPATH=$(site) $(python) -m pytest $(PYTEST_ARGS)
 ctest = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 files = $(shell find $(wildcard bench examples include python src tests) -type f \( $1 \))
 
-.PHONY: run build test test-all test-gpu lint format install wheel clean
+.PHONY: run build test test-all test-gpu lint format install wheel submission clean
 
 run: $(build_tools)
 	$(call configure,$(BUILD))
@@ -79,6 +79,9 @@ install: $(build_tools)
 
 wheel: $(call needs,release)
 	TRUESUM_CUDA_ARCHS=all $(python) -m build --outdir dist
+
+submission:
+	$(PYTHON) bench/make_submission.py $(BUILD)/submission.py
 
 clean:
 	rm -rf $(BUILD) dist

@@ -1,0 +1,57 @@
+// The launcher of the KernelBot submission. bench/make_submission.py puts the library's kernel and
+// its choice of geometry before this.
+
+// All zeros between launches: the kernel puts it back so.
+__device__ uint64_t totals[TRUESUM_ACC_WORDS + TSUM_TALLY_WORDS];
+
+struct Device {
+    tsum_card card;
+    void *totals;
+};
+
+tsum_geometry tsum_choose_geometry(const tsum_card *card, int64_t bytes) {
+    return tsum_default_geometry(card, bytes);
+}
+
+// Describes the current device, once, for sum_f32. NULL if that fails.
+extern "C" Device *open_device() {
+    constexpr int SLOW_FP64_RATIO = 8;
+    Device device = {};
+    tsum_card &card = device.card;
+    int index, ratio;
+    auto ask = [&](int &value, cudaDeviceAttr what) {
+        return cudaDeviceGetAttribute(&value, what, index);
+    };
+    if (cudaGetDevice(&index) || ask(card.major, cudaDevAttrComputeCapabilityMajor) ||
+        ask(card.minor, cudaDevAttrComputeCapabilityMinor) ||
+        ask(card.sm_count, cudaDevAttrMultiProcessorCount) ||
+        ask(card.l2_bytes, cudaDevAttrL2CacheSize) ||
+        ask(ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio) ||
+        cudaGetSymbolAddress(&device.totals, totals))
+        return nullptr;
+    card.slow_fp64 = ratio >= SLOW_FP64_RATIO;
+    return new Device(device);
+}
+
+extern "C" void sum_f32(const Device *device, const char *x, int64_t n, char *out) {
+    int64_t bytes = n * int64_t(sizeof(float));
+    int threads;
+    tsum_flat_params params = {};
+    params.shape = tsum_choose_flat_shape(&device->card, bytes, false, &threads);
+    params.totals = static_cast<uint64_t *>(device->totals);
+    tsum_fast_job &job = params.job;
+    job.source.x = x;
+    job.source.kind = TSUM_VALUE;
+    job.source.type = TRUESUM_F32;
+    job.finish = {TSUM_ROUND, TRUESUM_F32, false};
+    job.out = out;
+    job.terms = n;
+    job.outputs = job.kept[0].size = job.kept_rank = 1;
+    tsum_flat_f32<<<tsum_count_parts(params.shape, bytes), threads>>>(params);
+}
+
+// NULL unless one of the above failed.
+extern "C" const char *last_error() {
+    cudaError_t error = cudaGetLastError();
+    return error ? cudaGetErrorString(error) : nullptr;
+}
