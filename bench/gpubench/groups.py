@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import torch
+
 import truesum
 
 from . import data, peers, truth

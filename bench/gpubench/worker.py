@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+
 import truesum
 
 from . import groups, peers, timing
