@@ -112,7 +112,7 @@ def main() -> int:
         session.run([group for group in options.groups if group == "integer"])
     print(session.machine.get("gpu"), session.machine.get("versions"))
     print(report.word_summary(session.cases))
-    return int(any("failure" in case or report.wrong_rows(case) for case in session.cases))
+    return int(any(report.has_failed(case) or report.wrong_rows(case) for case in session.cases))
 
 
 if __name__ == "__main__":

@@ -28,6 +28,11 @@ def judge(case: Record) -> None:
             target["met"] = target["ratio"] <= target["limit"]
 
 
+def has_failed(case: Record) -> bool:
+    """A peer may be absent, but truesum itself must run."""
+    return "failure" in case or any(name.startswith("truesum") for name in case["skipped"])
+
+
 def wrong_rows(case: Record) -> list[Record]:
     return [row for row in case.get("rows", []) if is_exact(row["name"]) and row.get("ulps")]
 
@@ -81,7 +86,7 @@ def word_summary(cases: list[Record]) -> str:
     wrong = [f"{case['group']} {case['name']}" for case in cases if wrong_rows(case)]
     lines.append(
         f"targets: {verdicts.count(True)} met, {verdicts.count(False)} missed, "
-        f"{verdicts.count(None)} not measured; failed cases: {sum('failure' in c for c in cases)}; "
+        f"{verdicts.count(None)} not measured; failed cases: {sum(map(has_failed, cases))}; "
         f"wrong bits: {', '.join(wrong) or 'none'}"
     )
     return "\n".join(lines)
