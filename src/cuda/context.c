@@ -90,8 +90,12 @@ truesum_status tsum_call_begin(tsum_queue queue, tsum_call *call) {
     cu_context handle = NULL;
     int current_device = -1;
     TSUM_TRY(TSUM_CU(cuCtxGetCurrent, &handle));
-    /* This fails for a context that was destroyed, which is as good as none. */
-    if (handle && tsum_driver.cuCtxGetDevice(&current_device) != CU_SUCCESS) current_device = -1;
+    cu_result result = handle ? tsum_driver.cuCtxGetDevice(&current_device) : CU_SUCCESS;
+    /* A context that was destroyed is as good as none. */
+    if (result == CU_ERROR_CONTEXT_IS_DESTROYED || result == CU_ERROR_INVALID_CONTEXT)
+        current_device = -1;
+    else
+        TSUM_TRY(tsum_driver_check(result, "cuCtxGetDevice"));
     *call = (tsum_call){NULL, queue.stream, queue.device, current_device != queue.device};
     if (call->pushed) TSUM_TRY(push_primary_context(queue.device, &handle));
     truesum_status status = look_up_context(handle, call);
