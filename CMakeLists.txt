@@ -52,8 +52,7 @@ set_target_properties(truesum_shared PROPERTIES EXPORT_NAME truesum VERSION ${PR
 # Pool threads and graph destructors run our code at any time, so it is never unloaded.
 target_link_options(truesum_shared PRIVATE -Wl,-z,nodelete)
 
-if(TRUESUM_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/python/CMakeLists.txt)
-  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME python)
+if(TRUESUM_PYTHON)
   add_subdirectory(python)
 endif()
 include(cmake/install.cmake)
@@ -61,4 +60,5 @@ include(cmake/install.cmake)
 if(TRUESUM_TESTS)
   enable_testing()
   add_subdirectory(tests/c)
+  add_subdirectory(tests/faults)
 endif()

@@ -1,5 +1,5 @@
 # Finds nvcc and chooses its targets. Sets nvcc (empty for a CPU-only build), nvcc_major,
-# nvcc_flags and nvcc_targets.
+# nvcc_flags, nvcc_targets and nvcc_leaves_code_readable.
 set(TRUESUM_CUDA_ARCHS "local" CACHE STRING "GPU targets: 'all'; a list such as 80;90; or this \
 machine's cards, and if it has none, sm_90 ('local') or all ('auto')")
 
@@ -10,7 +10,7 @@ if(NOT TRUESUM_CUDA)
   message(STATUS "truesum: TRUESUM_CUDA is off, so this build is CPU-only")
   return()
 endif()
-if(NOT TRUESUM_NVCC AND NOT "$ENV{CUDACXX}" STREQUAL "")
+if(NOT "$ENV{CUDACXX}" STREQUAL "")
   find_program(TRUESUM_NVCC $ENV{CUDACXX})
 else()
   find_program(TRUESUM_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
@@ -64,9 +64,15 @@ foreach(arch IN LISTS archs)
 endforeach()
 list(SORT archs COMPARE NATURAL)
 
-# nvcc fuses across statements unless told not to. Every driver that we run on reads what
-# -compress-all writes, which is not so for --compress-mode.
-set(nvcc_flags -std=c++17 --fmad=false -Xfatbin=-compress-all)
+# nvcc fuses across statements unless told not to.
+set(nvcc_flags -std=c++17 --fmad=false)
+list(LENGTH archs arch_count)
+if(arch_count GREATER 1)
+  # Every driver of this toolkit's major version reads this, which is not so for --compress-mode.
+  list(APPEND nvcc_flags -Xfatbin=-compress-all)
+else()
+  set(nvcc_leaves_code_readable ON)
+endif()
 foreach(arch IN LISTS archs)
   list(APPEND nvcc_flags -gencode arch=compute_${arch},code=sm_${arch})
   string(APPEND nvcc_targets "sm_${arch} ")
