@@ -9,6 +9,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_ARGS ?=
 PYTEST_ARGS ?=
+SANITIZE ?= address,undefined
 
 ifneq ($(filter test-gpu,$(MAKECMDGOALS)),)
 # Installs nothing. The frameworks are in $(VENV) only if `make test-all` has put them there.
@@ -28,11 +29,12 @@ export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 
 configure = cmake -S . -B $1 $2 $(CMAKE_ARGS)
 compile = cmake --build $1 --parallel $(JOBS)
-pytest = PYTHONPATH=$(site) $(python) -m pytest $(PYTEST_ARGS)
-ctest = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+pytest = PYTHONPATH=$(site) TRUESUM_BUILD=$(abspath $(BUILD)) $(python) -m pytest $(PYTEST_ARGS)
+ctest = ctest --test-dir $1 --output-on-failure --no-tests=error
 files = $(shell find $(wildcard bench examples include python src tests) -type f \( $1 \))
 
-.PHONY: run build test test-all test-gpu lint format install wheel submission clean
+.PHONY: run build test test-all test-gpu pytest test-sanitized test-install baselines
+.PHONY: lint format install wheel submission clean
 
 run: $(build_tools)
 	$(call configure,$(BUILD))
@@ -48,17 +50,33 @@ build: $(build_tools) $(call needs,test)
 	cmake --install $(BUILD) --component python --prefix $(site)
 
 test: build
-	$(ctest) --parallel $(JOBS)
+	$(call ctest,$(BUILD)) --parallel $(JOBS)
 	$(pytest) -m 'not heavy'
 
 test-all: build $(call needs,heavy)
-	$(ctest) --parallel $(JOBS)
+	$(call ctest,$(BUILD)) --parallel $(JOBS)
 	$(pytest)
 
 test-gpu: export TRUESUM_REQUIRE_GPU = 1
 test-gpu: build
-	$(ctest)
+	$(call ctest,$(BUILD))
 	$(pytest)
+
+pytest: build
+	$(pytest)
+
+comma := ,
+sanitized := $(BUILD)/$(subst $(comma),-,$(SANITIZE))
+test-sanitized: $(build_tools)
+	$(call configure,$(sanitized),-DTRUESUM_TESTS=ON -DTRUESUM_SANITIZE=$(SANITIZE))
+	$(call compile,$(sanitized))
+	$(call ctest,$(sanitized)) --parallel $(JOBS)
+
+test-install: $(build_tools) $(call needs,test) $(call needs,release)
+	$(python) -m pytest $(PYTEST_ARGS) tests/install
+
+baselines: $(call needs,test)
+	$(python) tests/compat/interfaces.py
 
 lint: build $(call needs,lint)
 	clang-format --dry-run --Werror $(call files,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
@@ -73,12 +91,16 @@ format: $(call needs,lint)
 
 install: $(build_tools)
 	$(call configure,$(BUILD)/install,-DTRUESUM_CUDA_ARCHS=$(or $(TRUESUM_CUDA_ARCHS),auto) \
-		-DCMAKE_INSTALL_PREFIX=$(PREFIX))
+		-DTRUESUM_CUDA=$(or $(TRUESUM_CUDA),ON) -DCMAKE_INSTALL_PREFIX=$(PREFIX))
 	$(call compile,$(BUILD)/install)
 	cmake --install $(BUILD)/install
 
 wheel: $(call needs,release)
+	rm -rf dist
 	TRUESUM_CUDA_ARCHS=all $(python) -m build --outdir dist
+	$(python) -m auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+	@test -n "$$(find dist -name '*.whl' -size -25000000c)" || { echo 'the wheel is over 25 MB'; exit 1; }
 
 submission:
 	$(PYTHON) bench/make_submission.py $(BUILD)/submission.py

@@ -1,0 +1,73 @@
+"""`make install`, and programs built against what it installs."""
+
+import re
+import shutil
+
+import pytest
+from installing import ROOT, defined_symbols, dynamic_entries, needs_beyond_libc, run
+
+USER = ROOT / "tests/install"
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("c")
+    run("make", "install", f"BUILD={folder}/build", f"PREFIX={folder}/first", cwd=ROOT)
+    # Nothing may depend on the build tree, or on where the files were first put.
+    shutil.rmtree(folder / "build")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def lib(prefix):
+    return next(prefix.rglob("libtruesum.a")).parent
+
+
+def test_the_command(prefix):
+    assert run(prefix / "bin/truesum", stdin="1e100\n1\n-1e100\n").strip() in ("1", "1.0")
+    assert (prefix / "share/man/man1/truesum.1").exists()
+
+
+def test_find_package(prefix, tmp_path):
+    run("cmake", "-S", USER, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert run(tmp_path / "with_truesum") == run(tmp_path / "with_static") == "1\n"
+    assert needs_beyond_libc(tmp_path / "with_truesum") == {"libtruesum.so.0"}
+    assert not needs_beyond_libc(tmp_path / "with_static")
+
+
+def pkg_config(lib, *options):
+    path = lib / "pkgconfig"
+    return run(
+        "pkg-config", "--cflags", "--libs", *options, "truesum", PKG_CONFIG_PATH=path
+    ).split()
+
+
+@pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -std=c++11 -xc++"])
+def test_pkg_config_shared(lib, tmp_path, compiler):
+    run(*compiler.split(), *STRICT, USER / "sum.c", *pkg_config(lib), "-o", tmp_path / "sum")
+    assert run(tmp_path / "sum", LD_LIBRARY_PATH=lib) == "1\n"
+    assert "libtruesum.so.0" in needs_beyond_libc(tmp_path / "sum")
+
+
+def test_pkg_config_static(lib, tmp_path):
+    run("cc", "-static", USER / "sum.c", *pkg_config(lib, "--static"), "-o", tmp_path / "sum")
+    assert run(tmp_path / "sum") == "1\n"
+
+
+def test_the_shared_library_stands_alone(lib):
+    assert dynamic_entries(lib / "libtruesum.so", "SONAME") == {"libtruesum.so.0"}
+    assert not needs_beyond_libc(lib / "libtruesum.so")
+    assert "NODELETE" in run("readelf", "--dynamic", lib / "libtruesum.so")
+
+
+def test_only_the_public_names_are_exported(prefix, lib):
+    headers = "".join(header.read_text() for header in (prefix / "include").iterdir())
+    declared = set(re.findall(r"^TRUESUM_API [^(]*?(\w+)\(", headers, re.MULTILINE))
+    assert defined_symbols(lib / "libtruesum.so", "--dynamic") == declared
+
+
+def test_the_static_library_cannot_clash_with_a_program(lib):
+    names = defined_symbols(lib / "libtruesum.a", "--extern-only")
+    assert {name for name in names if not name.startswith(("truesum_", "tsum_"))} == set()
