@@ -66,8 +66,8 @@ TSUM_DEVICE uint64_t round_ends(Ends ends, truesum_type type) {
     if (type == TRUESUM_F64) return agreed(__double_as_longlong(low), __double_as_longlong(high));
     if (type == TRUESUM_F16)
         return agreed(__half_as_ushort(__double2half(low)), __half_as_ushort(__double2half(high)));
-    return agreed(__bfloat16_as_ushort(__double2bfloat16(low)),
-                  __bfloat16_as_ushort(__double2bfloat16(high)));
+    return agreed(__nv_bfloat16_raw(__double2bfloat16(low)).x,
+                  __nv_bfloat16_raw(__double2bfloat16(high)).x);
 }
 
 // The output's bits, or TSUM_UNCERTAIN. The finish is one that rounds.
