@@ -8,18 +8,22 @@
 /* Outputs of a group take turns this often, while the cache lines that they share are at hand. */
 enum { TERMS_PER_TURN = 2 * TSUM_BLOCK };
 
+/* Of floats that need no copy. A line that needs a list is never longer than a panel. */
+enum { LONGEST_LINE = 64 * TSUM_BLOCK };
+static_assert((int)TSUM_PANEL <= (int)TSUM_BLOCK, "a listed line must fit a block");
+
 static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
                          int count, uintptr_t ahead) {
     const tsum_leaves *leaves = walker->leaves;
     truesum_type type = walker->job->source.type;
-    tsum_bins *bins = &walker->workspace->bins;
+    tsum_float_context context = {&walker->workspace->bins, walker->workspace->guesses, ahead};
     tsum_parts *parts = &walker->workspace->parts;
     if (tsum_is_integer(type) && (!elements.y || tsum_type_size(type) == 8)) {
         leaves->add_integers(total, elements.x, elements.y, count, type);
         return;
     }
     if (!elements.y) {
-        leaves->add_floats(total, bins, elements.x, count, type, ahead);
+        leaves->add_floats(total, &context, elements.x, count, type);
         return;
     }
     tsum_split split = leaves->split(parts, elements.x, elements.y, count, type);
@@ -27,9 +31,10 @@ static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elem
         tsum_total_add_each(total, elements.x, elements.y, count, type);
         return;
     }
-    leaves->add_floats(total, bins, (const char *)parts->high, count, TRUESUM_F64, ahead);
-    if (split == TSUM_TWO_PARTS)
-        leaves->add_floats(total, bins, (const char *)parts->low, count, TRUESUM_F64, ahead);
+    leaves->add_floats(total, &context, (const char *)parts->high, count, TRUESUM_F64);
+    if (split == TSUM_ONE_PART) return;
+    context.guess++;
+    leaves->add_floats(total, &context, (const char *)parts->low, count, TRUESUM_F64);
 }
 
 static void add_line(const tsum_walker *walker, tsum_total *total, const tsum_line *line) {
@@ -42,8 +47,11 @@ static void add_line(const tsum_walker *walker, tsum_total *total, const tsum_li
     }
     tsum_grid grid = {line, 1, line->stride, NULL};
     tsum_elements elements = tsum_fetch(source, &grid, walker->leaves, &walker->workspace->fetched);
-    uintptr_t ahead = (uintptr_t)source->x + (uintptr_t)line->start.at[TSUM_X] +
-                      (uintptr_t)line->stride[TSUM_X] * (uintptr_t)line->count;
+    uintptr_t ahead = (uintptr_t)source->x + (uintptr_t)line->start.at[TSUM_X];
+    if (tsum_is_read_in_place(source, line->stride))
+        ahead += TSUM_PREFETCH_DISTANCE;
+    else
+        ahead += (uintptr_t)line->stride[TSUM_X] * (uintptr_t)line->count;
     add_elements(walker, total, elements, line->count, ahead);
     total->tally.count += elements.kept;
     if (source->kind == TSUM_SQUARE) total->tally.squares += elements.kept;
@@ -53,11 +61,13 @@ static void add_terms(const tsum_walker *walker, tsum_total *total, tsum_place o
                       int64_t begin, int64_t end) {
     const tsum_plan *plan = &walker->job->plan;
     tsum_workspace *workspace = walker->workspace;
+    int most = tsum_is_read_in_place(&walker->job->source, plan->summed[0].stride) ? LONGEST_LINE
+                                                                                   : TSUM_BLOCK;
     tsum_line line;
     workspace->bins.in_use = false;
     for (; begin < end; begin += line.count) {
         tsum_trace_line(&line, plan->summed, plan->summed_rank, output, begin,
-                        (int)tsum_min(end - begin, TSUM_BLOCK), &workspace->term_offsets);
+                        (int)tsum_min(end - begin, most), &workspace->term_offsets);
         add_line(walker, total, &line);
     }
     tsum_bins_drain(&workspace->bins, total);

@@ -39,7 +39,8 @@ static inline tsum_place tsum_line_place(const tsum_line *line, int index) {
 void tsum_trace_line(tsum_line *line, const tsum_axis *axes, int rank, tsum_place origin,
                      int64_t first, int most, tsum_offsets *room);
 
-/* A line, repeated at `rows` steps along an axis. It has at most TSUM_BLOCK elements. */
+/* A line, repeated at `rows` steps along an axis. Unless it is read in place, it has at most
+ * TSUM_BLOCK elements. */
 typedef struct {
     const tsum_line *line;
     int rows;
@@ -60,6 +61,13 @@ typedef struct {
     char selected[2][TSUM_BLOCK * sizeof(double)];
     uint8_t keep[TSUM_BLOCK];
 } tsum_fetch_room;
+
+/* Whether floats at these strides are the terms, just as they lie. */
+static inline bool tsum_is_read_in_place(const tsum_source *source, const int64_t *stride) {
+    return tsum_is_float(source->type) && source->kind == TSUM_VALUE && !source->mask &&
+           !source->skip_nan && !source->x_swapped &&
+           stride[TSUM_X] == tsum_type_size(source->type);
+}
 
 /* Copies only what it must, and then into `room`. */
 tsum_elements tsum_fetch(const tsum_source *source, const tsum_grid *grid,

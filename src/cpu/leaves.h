@@ -8,8 +8,10 @@
 enum {
     TSUM_BLOCK_BITS = 11,
     TSUM_BLOCK = 1 << TSUM_BLOCK_BITS, /* the most elements that a leaf takes at once */
-    TSUM_PANEL = 512,                  /* the most outputs that are summed side by side */
-    TSUM_CACHE_LINE = 64               /* also the widest vector */
+    TSUM_PANEL = 1024,                 /* the most outputs that are summed side by side */
+    TSUM_CACHE_LINE = 64,              /* also the widest vector */
+    TSUM_MOST_LANES = TSUM_CACHE_LINE / sizeof(double),
+    TSUM_PREFETCH_DISTANCE = 4096
 };
 
 #define TSUM_ALIGNED _Alignas(TSUM_CACHE_LINE)
@@ -31,6 +33,7 @@ typedef struct {
     int64_t pitch;
     int rows;
     int width;
+    uintptr_t ahead; /* how far ahead of each element to prefetch */
 } tsum_tile;
 
 /* Terms as doubles: high[i], plus low[i] if they have two parts. */
@@ -45,12 +48,24 @@ typedef enum {
     TSUM_UNSPLIT /* two parts, but some product does not fit them: its low part is not finite */
 } tsum_split;
 
+/* Every term is a multiple of 2^low, and less than 2^high in magnitude. */
+typedef struct {
+    int low;
+    int high;
+} tsum_span;
+
+typedef struct {
+    tsum_bins *bins;  /* take terms that are too wide, until they are drained into the total */
+    tsum_span *guess; /* the last block's span, or an empty one; it affects only speed */
+    uintptr_t ahead;  /* as many bytes as are added are prefetched from here */
+} tsum_float_context;
+
 typedef struct {
     const char *name;
 
-    /* Adds floats exactly, and prefetches as many bytes from `ahead`. */
-    void (*add_floats)(tsum_total *total, tsum_bins *bins, const char *x, int count,
-                       truesum_type type, uintptr_t ahead);
+    /* Adds floats exactly. This one takes any number of blocks. */
+    void (*add_floats)(tsum_total *total, const tsum_float_context *context, const char *x,
+                       int count, truesum_type type);
     /* Adds integers exactly, or, for 64-bit ones, their products with y unless it is NULL. */
     void (*add_integers)(tsum_total *total, const char *x, const char *y, int count,
                          truesum_type type);
@@ -60,7 +75,9 @@ typedef struct {
                         truesum_type type);
 
     /* Adds each column of a tile of floats to its lane. */
-    void (*add_tile)(tsum_lanes *lanes, const tsum_tile *tile, truesum_type type);
+    void (*add_columns)(tsum_lanes *lanes, const tsum_tile *tile, truesum_type type);
+    /* Adds each row to a lane, from lane `first`, and spoils the rest of the last vector's. */
+    void (*add_rows)(tsum_lanes *lanes, int first, const tsum_tile *tile, truesum_type type);
     /* Gives each lane's result, for a finish that rounds. Fills whole vectors of `bits`. */
     void (*certify)(const tsum_lanes *lanes, int width, tsum_finish finish, uint64_t *bits);
 

@@ -4,7 +4,6 @@
 #include "cpu/walk.h"
 
 enum {
-    LONG_ROW = 160,        /* from here, an exact sum of each row beats transposing the rows */
     LEAST_TILE = 32,       /* elements; smaller tiles cost more than they save */
     LEAST_PANEL = 32,      /* outputs in a panel of transposed rows */
     BATCHES_PER_THREAD = 4 /* enough for threads that share the outputs to end together */
@@ -26,7 +25,7 @@ static void choose_method(output_walk *walk) {
     bool by_columns = across != 0 && across < plan->summed[0].stride[TSUM_X];
     walk->in_panels = plan->outputs > 1 && tsum_fits_panels(&job->source) &&
                       plan->outputs * tsum_max(run, 1) >= LEAST_TILE &&
-                      (by_columns || walk->terms < LONG_ROW);
+                      (by_columns || walk->terms <= TSUM_SHORT_ROW);
     if (!walk->in_panels)
         walk->batch = by_columns ? TSUM_GROUP : 1;
     else if (by_columns || run <= TSUM_BLOCK / TSUM_PANEL)

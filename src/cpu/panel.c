@@ -6,9 +6,10 @@
 #include "cpu/panel_finish.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
+#include "cpu/tiles.h"
 
 enum {
-    WIDEST_LANES = TSUM_CACHE_LINE / sizeof(double),
+
     LEAST_FOLDED_ROWS = 16 /* fewer do not repay merging the folds */
 };
 
@@ -19,64 +20,13 @@ typedef struct {
     pthread_mutex_t lock; /* of the owner's lanes */
 } panel;
 
-bool tsum_fits_panels(const tsum_source *source) {
-    if (source->type == TRUESUM_ACC) return false;
-    return source->kind == TSUM_VALUE || source->type < TRUESUM_I64 || source->type > TRUESUM_U64;
-}
-
 /* Lanes count down, from the number of terms, those that are left out. */
 static void clear_lanes(tsum_lanes *lanes, int width, int64_t terms) {
-    size_t padded = (size_t)tsum_ceil_div(width, WIDEST_LANES) * WIDEST_LANES;
+    size_t padded = (size_t)tsum_ceil_div(width, TSUM_MOST_LANES) * TSUM_MOST_LANES;
     memset(lanes->sum, 0, padded * sizeof(double));
     memset(lanes->tail, 0, padded * sizeof(double));
     memset(lanes->lost, 0, padded * sizeof(double));
     for (size_t i = 0; i < padded; i++) lanes->count[i] = (double)terms;
-}
-
-static void add_doubles(const tsum_walker *walker, tsum_lanes *lanes, const double *x, int rows,
-                        int width) {
-    tsum_tile tile = {(const char *)x, width * (int64_t)sizeof *x, rows, width};
-    walker->leaves->add_tile(lanes, &tile, TRUESUM_F64);
-}
-
-static void discount_dropped(tsum_lanes *lanes, const uint8_t *keep, int rows, int width) {
-    uint16_t kept[TSUM_PANEL];
-    memset(kept, 0, (size_t)width * sizeof *kept);
-    for (int row = 0; row < rows; row++, keep += width)
-        for (int i = 0; i < width; i++) kept[i] += keep[i];
-    for (int i = 0; i < width; i++) lanes->count[i] -= rows - kept[i];
-}
-
-static bool is_ready_tile(const tsum_source *source, const tsum_line *line) {
-    return tsum_is_float(source->type) && source->kind == TSUM_VALUE && !source->mask &&
-           !source->skip_nan && !source->x_swapped && !line->list[TSUM_X] &&
-           line->stride[TSUM_X] == tsum_type_size(source->type);
-}
-
-static void add_grid(const tsum_walker *walker, tsum_lanes *lanes, const tsum_grid *grid) {
-    const tsum_source *source = &walker->job->source;
-    const tsum_leaves *leaves = walker->leaves;
-    int width = grid->line->count;
-    if (is_ready_tile(source, grid->line) && !grid->heights) {
-        tsum_tile tile = {source->x + grid->line->start.at[TSUM_X], grid->step[TSUM_X], grid->rows,
-                          width};
-        leaves->add_tile(lanes, &tile, source->type);
-        return;
-    }
-    tsum_elements elements = tsum_fetch(source, grid, leaves, &walker->workspace->fetched);
-    if (elements.kept < grid->rows * width)
-        discount_dropped(lanes, elements.keep, grid->rows, width);
-    if (tsum_is_float(source->type) && !elements.y) {
-        tsum_tile tile = {elements.x, (int64_t)width * tsum_type_size(source->type), grid->rows,
-                          width};
-        leaves->add_tile(lanes, &tile, source->type);
-        return;
-    }
-    tsum_parts *parts = &walker->workspace->parts;
-    tsum_split split =
-        leaves->split(parts, elements.x, elements.y, grid->rows * width, source->type);
-    add_doubles(walker, lanes, parts->high, grid->rows, width);
-    if (split != TSUM_ONE_PART) add_doubles(walker, lanes, parts->low, grid->rows, width);
 }
 
 /* The outputs' line, repeated at `folds` steps along the axis. */
@@ -103,7 +53,7 @@ static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *
     const tsum_plan *plan = &walker->job->plan;
     const tsum_axis *inner = &plan->summed[0];
     tsum_line line = fold_line(work->outputs, work->folds, inner, &walker->workspace->term_offsets);
-    int most_rows = TSUM_BLOCK / line.count;
+    int most_rows = tsum_most_rows(&walker->job->source, &line);
     int64_t step[TSUM_INPUTS];
     for (int k = 0; k < TSUM_INPUTS; k++) step[k] = work->folds * inner->stride[k];
     while (begin < end) {
@@ -113,7 +63,7 @@ static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *
         line.count = folds * work->outputs->count;
         line.start = work->outputs->start;
         tsum_locate(plan->summed, plan->summed_rank, begin, line.start.at);
-        add_grid(walker, lanes, &grid);
+        tsum_add_columns(walker, lanes, &grid);
         begin += (int64_t)grid.rows * folds;
     }
 }
@@ -130,9 +80,11 @@ static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace 
     for (int i = 0; i < work->folds * width; i++)
         if (isnan(share->tail[i])) share->tail[i] = 0;
 
+    tsum_tile sums = tsum_dense_tile(share->sum, work->folds, width, TRUESUM_F64);
+    tsum_tile tails = tsum_dense_tile(share->tail, work->folds, width, TRUESUM_F64);
     pthread_mutex_lock(&work->lock);
-    add_doubles(&walker, lanes, share->sum, work->folds, width);
-    add_doubles(&walker, lanes, share->tail, work->folds, width);
+    walker.leaves->add_columns(lanes, &sums, TRUESUM_F64);
+    walker.leaves->add_columns(lanes, &tails, TRUESUM_F64);
     for (int fold = 0; fold < work->folds; fold++) {
         for (int i = 0; i < width; i++) {
             lanes->lost[i] += share->lost[fold * width + i];
@@ -144,10 +96,29 @@ static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace 
 
 /* Folding pays where successive terms lie further apart than the outputs do. */
 static int choose_folds(const tsum_line *outputs, const tsum_axis *inner, int64_t terms) {
-    if (outputs->count >= WIDEST_LANES && inner->stride[TSUM_X] < outputs->stride[TSUM_X]) return 1;
+    if (outputs->count >= TSUM_MOST_LANES && inner->stride[TSUM_X] < outputs->stride[TSUM_X])
+        return 1;
     int64_t folds =
         tsum_min(tsum_min(TSUM_PANEL / outputs->count, terms / LEAST_FOLDED_ROWS), inner->size);
-    return (int)(folds > WIDEST_LANES ? folds - folds % WIDEST_LANES : tsum_max(folds, 1));
+    return (int)(folds > TSUM_MOST_LANES ? folds - folds % TSUM_MOST_LANES : tsum_max(folds, 1));
+}
+
+static bool lies_in_rows(const tsum_job *job, const tsum_line *outputs, int64_t terms) {
+    return job->plan.summed_rank == 1 && !outputs->list[TSUM_X] && terms > 1 &&
+           terms <= TSUM_SHORT_ROW && job->plan.summed[0].stride[TSUM_X] < outputs->stride[TSUM_X];
+}
+
+static void add_short_rows(const tsum_walker *walker, tsum_lanes *lanes, const tsum_line *outputs,
+                           int terms) {
+    tsum_line row = {.count = terms};
+    memcpy(row.stride, walker->job->plan.summed[0].stride, sizeof row.stride);
+    int most_rows = TSUM_BLOCK / terms / TSUM_MOST_LANES * TSUM_MOST_LANES;
+    for (int first = 0; first < outputs->count; first += most_rows) {
+        tsum_grid grid = {&row, (int)tsum_min(outputs->count - first, most_rows), outputs->stride,
+                          NULL};
+        row.start = tsum_line_place(outputs, first);
+        tsum_add_rows(walker, lanes, first, &grid);
+    }
 }
 
 void tsum_sum_panel(const tsum_walker *walker, const tsum_line *outputs, int64_t terms,
@@ -159,7 +130,9 @@ void tsum_sum_panel(const tsum_walker *walker, const tsum_line *outputs, int64_t
     if (lengths) {
         tsum_grid grid = {outputs, (int)terms, inner->stride, lengths};
         for (int i = 0; i < outputs->count; i++) lanes->count[i] = lengths[i];
-        if (terms) add_grid(walker, lanes, &grid);
+        if (terms) tsum_add_columns(walker, lanes, &grid);
+    } else if (lies_in_rows(job, outputs, terms)) {
+        add_short_rows(walker, lanes, outputs, (int)terms);
     } else {
         panel work = {walker, outputs, choose_folds(outputs, inner, terms),
                       PTHREAD_MUTEX_INITIALIZER};

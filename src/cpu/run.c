@@ -5,7 +5,8 @@
 
 void tsum_cpu_run(const tsum_job *job) {
     tsum_float_mode callers_mode = tsum_default_float_mode();
-    tsum_walker walker = {job, tsum_cpu_leaves(), tsum_workspace_take(), job->threads};
+    tsum_walker walker =
+        tsum_start_walker(job, tsum_cpu_leaves(), tsum_workspace_take(), job->threads);
     if (job->segments.offsets)
         tsum_sum_segments(&walker);
     else

@@ -14,6 +14,7 @@ typedef struct {
     tsum_lanes share_lanes;
     tsum_offsets term_offsets;
     tsum_bins bins;
+    tsum_span guesses[2]; /* for each part of the terms */
     tsum_total share_totals[TSUM_GROUP];
 
     /* For the outputs that this thread will finish, into which other threads may merge shares. */

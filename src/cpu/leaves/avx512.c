@@ -17,10 +17,27 @@ SPECIALISED vf64 load_f32(const char *x) {
     return _mm512_cvtps_pd((__m256)_mm256_loadu_si256((const __m256i_u *)x));
 }
 
+SPECIALISED vf32 load_f16_as_f32(const char *x) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i_u *)x));
+}
+
+SPECIALISED vf64 load_bytes(const char *x, int bytes) {
+    return (vf64)_mm512_maskz_loadu_epi16((__mmask32)(((uint64_t)1 << (unsigned)bytes / 2) - 1), x);
+}
+
+SPECIALISED vf64 evens(vf64 a, vf64 b) {
+    return _mm512_permutex2var_pd(a, (__m512i)(vi64){0, 2, 4, 6, 8, 10, 12, 14}, b);
+}
+
+SPECIALISED vf64 odds(vf64 a, vf64 b) {
+    return _mm512_permutex2var_pd(a, (__m512i)(vi64){1, 3, 5, 7, 9, 11, 13, 15}, b);
+}
+
 SPECIALISED vu16 max_u16(vu16 a, vu16 b) { return (vu16)_mm512_max_epu16((__m512i)a, (__m512i)b); }
 SPECIALISED vu16 min_u16(vu16 a, vu16 b) { return (vu16)_mm512_min_epu16((__m512i)a, (__m512i)b); }
 SPECIALISED vu32 max_u32(vu32 a, vu32 b) { return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b); }
 SPECIALISED vu32 min_u32(vu32 a, vu32 b) { return (vu32)_mm512_min_epu32((__m512i)a, (__m512i)b); }
+SPECIALISED vf32 minus_f32(vf32 a, vf32 b) { return _mm512_fmsub_ps(a, _mm512_set1_ps(1), b); }
 SPECIALISED vf64 square_root(vf64 a) { return _mm512_sqrt_pd(a); }
 SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c) { return _mm512_fmsub_pd(a, b, c); }
 

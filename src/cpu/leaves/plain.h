@@ -5,14 +5,15 @@
 #include "cpu/leaves/vector.h"
 
 SPECIALISED double plain_sum_of(const char *x, int64_t count, truesum_type type) {
-    enum { CHAINS = 8, DISTANCE = 4096 };
+    enum { CHAINS = 8 };
     const ptrdiff_t size = tsum_type_size(type);
     const ptrdiff_t per_vector = type == TRUESUM_F32 ? 2 * LANES : LANES;
     vf32 floats[CHAINS] = {{0}};
     vf64 doubles[CHAINS] = {{0}};
     for (; count >= CHAINS * per_vector; count -= CHAINS * per_vector) {
         UNROLLED for (int chain = 0; chain < CHAINS; chain++, x += per_vector * size) {
-            if (chain * per_vector * size % TSUM_CACHE_LINE == 0) prefetch((uintptr_t)x + DISTANCE);
+            if (chain * per_vector * size % TSUM_CACHE_LINE == 0)
+                prefetch((uintptr_t)x + TSUM_PREFETCH_DISTANCE);
             if (type == TRUESUM_F32)
                 floats[chain] += (vf32)load(x);
             else

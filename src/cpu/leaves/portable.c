@@ -28,10 +28,20 @@ SPECIALISED vf64 load_f32(const char *x) {
     return (vf64){f32_from_bits(bits_at(x, 0, 4)), f32_from_bits(bits_at(x, 1, 4))};
 }
 
+SPECIALISED vf32 load_f16_as_f32(const char *x) {
+    vf64 low = load_f16(x);
+    vf64 high = load_f16(x + 4);
+    return (vf32){(float)low[0], (float)low[1], (float)high[0], (float)high[1]};
+}
+
+SPECIALISED vf64 load_bytes(const char *x, int bytes) { return load_bytes_in_pairs(x, bytes); }
+SPECIALISED vf64 evens(vf64 a, vf64 b) { return (vf64){a[0], b[0]}; }
+SPECIALISED vf64 odds(vf64 a, vf64 b) { return (vf64){a[1], b[1]}; }
 SPECIALISED vu16 max_u16(vu16 a, vu16 b) { return a ^ ((a ^ b) & (vu16)(b > a)); }
 SPECIALISED vu16 min_u16(vu16 a, vu16 b) { return a ^ ((a ^ b) & (vu16)(b < a)); }
 SPECIALISED vu32 max_u32(vu32 a, vu32 b) { return a ^ ((a ^ b) & (vu32)(b > a)); }
 SPECIALISED vu32 min_u32(vu32 a, vu32 b) { return a ^ ((a ^ b) & (vu32)(b < a)); }
+SPECIALISED vf32 minus_f32(vf32 a, vf32 b) { return a - b; }
 SPECIALISED vf64 square_root(vf64 a) { return (vf64){__builtin_sqrt(a[0]), __builtin_sqrt(a[1])}; }
 SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c) { return a * b - c; }
 

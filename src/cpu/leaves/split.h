@@ -23,12 +23,12 @@ SPECIALISED vi64 store_product(tsum_parts *parts, int index, vf64 x, vf64 y, boo
 
 SPECIALISED tsum_split multiply(tsum_parts *parts, const char *x, const char *y, int count,
                                 truesum_type type, bool in_two_parts) {
-    enum { DISTANCE = 2048 };
+
     ptrdiff_t size = tsum_type_size(type);
     vi64 unsplit = {0};
     int i = 0;
     for (; i + LANES <= count; i += LANES) {
-        prefetch((uintptr_t)(y + i * size) + DISTANCE);
+        prefetch((uintptr_t)(y + i * size) + TSUM_PREFETCH_DISTANCE);
         unsplit |= store_product(parts, i, load_floats(x + i * size, type),
                                  load_floats(y + i * size, type), in_two_parts);
     }

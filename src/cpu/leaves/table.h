@@ -13,9 +13,9 @@
 #define LEAVES_NAMED(path)                                                                         \
     {                                                                                              \
         .name = (path), .add_floats = add_floats, .add_integers = add_integers, .split = split,    \
-        .add_tile = add_tile, .certify = certify, .swap_bytes = swap_bytes,                        \
-        .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept,                     \
-        .plain_sum = plain_sum                                                                     \
+        .add_columns = add_columns, .add_rows = add_rows, .certify = certify,                      \
+        .swap_bytes = swap_bytes, .read_mask = read_mask, .drop_nans = drop_nans,                  \
+        .select = select_kept, .plain_sum = plain_sum                                              \
     }
 
 #endif

@@ -9,7 +9,7 @@
 
 /* A function marked so is a template: its callers pass constants, and each gets its own loop. */
 #define SPECIALISED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 
 enum { LANES = 1 << LANE_BITS, VECTOR_BYTES = LANES * sizeof(double) };
 enum { FRACTION_BITS = DBL_MANT_DIG - 1, DOUBLE_BIAS = DBL_MAX_EXP - 1 };
@@ -26,6 +26,16 @@ SPECIALISED vf64 load_f16(const char *x);
 SPECIALISED vf64 load_bf16(const char *x);
 SPECIALISED vf64 load_f32(const char *x);
 
+/* Reads an even number of bytes, at most a vector, and pads them with zeros. */
+SPECIALISED vf64 load_bytes(const char *x, int bytes);
+
+/* The even-numbered lanes of a and then of b, or the odd-numbered ones. */
+SPECIALISED vf64 evens(vf64 a, vf64 b);
+SPECIALISED vf64 odds(vf64 a, vf64 b);
+
+/* Reads 2 * LANES elements. */
+SPECIALISED vf32 load_f16_as_f32(const char *x);
+
 SPECIALISED vu16 max_u16(vu16 a, vu16 b);
 SPECIALISED vu16 min_u16(vu16 a, vu16 b);
 SPECIALISED vu32 max_u32(vu32 a, vu32 b);
@@ -34,6 +44,9 @@ SPECIALISED vf64 square_root(vf64 a);
 
 /* a * b - c, rounded once if HAS_FMA. */
 SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c);
+
+/* a - b, on the multipliers if they stand beside the adders. */
+SPECIALISED vf32 minus_f32(vf32 a, vf32 b);
 
 SPECIALISED vf64 splat(double value) { return value - (vf64){0}; }
 SPECIALISED vf64 magnitude(vf64 a) { return (vf64)((vi64)a & INT64_MAX); }
@@ -65,14 +78,28 @@ SPECIALISED vf64 load_floats(const char *x, truesum_type type) {
 
 /* Reads fewer than LANES elements, and pads them with zeros. */
 SPECIALISED vf64 load_some_floats(const char *x, int count, truesum_type type) {
-    char padded[VECTOR_BYTES] = {0};
-    memcpy(padded, x, (size_t)count * (size_t)tsum_type_size(type));
-    return load_floats(padded, type);
+    vf64 padded = load_bytes(x, count * tsum_type_size(type));
+    return load_floats((const char *)&padded, type);
+}
+
+/* For instruction sets with no masked load. */
+SPECIALISED vf64 load_bytes_in_pairs(const char *x, int bytes) {
+    vu16 pairs = {0};
+    UNROLLED for (int i = 0; i < VECTOR_BYTES / 2; i++) {
+        uint16_t pair = 0;
+        if (2 * i < bytes) memcpy(&pair, x + 2 * i, sizeof pair);
+        pairs[i] = pair;
+    }
+    return (vf64)pairs;
 }
 
 /* The address need not be valid, so it is no pointer. */
-SPECIALISED void prefetch(uintptr_t address) {
-    __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
+SPECIALISED void prefetch(uintptr_t address) { __builtin_prefetch((const void *)address); }
+
+SPECIALISED void prefetch_bytes(uintptr_t address, int bytes) {
+    UNROLLED for (int at = 0; at < bytes; at += TSUM_CACHE_LINE) {
+        prefetch(address + (uintptr_t)at);
+    }
 }
 
 SPECIALISED double power_of_two(int exponent) {
@@ -85,6 +112,10 @@ SPECIALISED double power_of_two(int exponent) {
 /* a - b, on the multipliers, which some processors have beside their adders. */
 SPECIALISED vf64 minus(vf64 a, vf64 b) {
     return HAS_FMA ? multiply_subtract(a, splat(1), b) : a - b;
+}
+
+SPECIALISED vf64 plus(vf64 a, vf64 b) {
+    return HAS_FMA ? multiply_subtract(a, splat(1), -b) : a + b;
 }
 
 typedef struct {

@@ -49,12 +49,13 @@ static void add_wide_doubles(tsum_total *total, tsum_bins *bins, const char *x, 
         memset(bins->sums, 0, sizeof bins->sums);
         bins->in_use = true;
     }
-    for (; bins->in_use && count >= WIDE_BATCH; count -= WIDE_BATCH, x += BATCH_BYTES) {
+    for (int batch = 0; bins->in_use && count >= WIDE_BATCH; batch++) {
         binned_terms terms;
-        for (int at = 0; at < BATCH_BYTES / 2; at += TSUM_CACHE_LINE, ahead += TSUM_CACHE_LINE)
-            prefetch(ahead);
+        prefetch_bytes(ahead + (uintptr_t)batch * BATCH_BYTES, BATCH_BYTES);
         take_apart(&terms, x);
         add_to_bins(total, bins, &terms);
+        count -= WIDE_BATCH;
+        x += BATCH_BYTES;
     }
     tsum_total_add_each(total, x, NULL, count, TRUESUM_F64);
 }
