@@ -1,0 +1,130 @@
+/* Results at and just beside a tie, where a bracket that is too narrow would certify a wrong one.
+ */
+#include <float.h>
+
+#include "vectors.h"
+
+enum { MOST_TERMS = 16 };
+
+static double either_sign(double value) { return one_in(2) ? value : -value; }
+
+/* A midpoint between two floats of a random format, as two doubles. */
+static void choose_tie(double *terms, int most_exponent) {
+    truesum_type type = one_in(2) ? TRUESUM_F64 : TRUESUM_F16 + random_below(3);
+    int bias = top_field(type) / 2;
+    int reach = bias < most_exponent ? bias : most_exponent;
+    int exponents[] = {-reach, 1 - reach, reach, 0, random_below(2 * reach) - reach};
+    uint64_t fractions[] = {0, 1, UINT64_MAX, random_bits(), random_bits()};
+    int field = bias + PICK(exponents);
+    number below = number_from_bits(float_bits(type, false, field, PICK(fractions)), type);
+    terms[0] = below.value;
+    terms[1] = ldexp(1, below.exponent - 1);
+}
+
+/* Small terms at far-apart scales, some of which cancel after the pair has had to drop bits. */
+static int add_disturbance(double *terms, int count) {
+    double scale = terms[1];
+    for (int extra = random_below(4); extra > 0; extra--) {
+        double term = either_sign(ldexp(scale, 60 - random_below(one_in(4) ? 1200 : 240)));
+        if (!isfinite(term)) continue;
+        terms[count++] = term;
+        if (fabs(term) >= scale || one_in(2)) terms[count++] = -term;
+    }
+    return count;
+}
+
+static void shuffle(double *x, double *y, int count) {
+    for (int i = count - 1; i > 0; i--) {
+        int other = random_below(i + 1);
+        double kept[] = {x[i], y[i]};
+        x[i] = x[other];
+        y[i] = y[other];
+        x[other] = kept[0];
+        y[other] = kept[1];
+    }
+}
+
+static void test_sum_near_a_tie(void) {
+    double terms[MOST_TERMS] = {0};
+    double signs[MOST_TERMS];
+    choose_tie(terms, DBL_MAX_EXP);
+    int count = add_disturbance(terms, 2);
+    for (int i = 0; i < MOST_TERMS; i++) signs[i] = -1;
+    shuffle(terms, signs, count);
+    CHECK(rows_round_rightly(TRUESUM_SUM, terms, NULL, count));
+    CHECK(rows_round_rightly(TRUESUM_DOT, terms, signs, count));
+}
+
+/* The terms total `count` times the tie. Zeros make up the count. */
+static void test_mean_near_a_tie(void) {
+    enum { MOST_COUNT = 64 };
+    double terms[MOST_COUNT] = {0};
+    double unused[MOST_COUNT] = {0};
+    int count = one_in(3) ? MOST_TERMS : MOST_TERMS + random_below(MOST_COUNT - MOST_TERMS);
+    choose_tie(terms, DBL_MAX_EXP);
+    int used = add_disturbance(terms, 2);
+    terms[used] = fma(terms[0], count, -(terms[0] * count));
+    terms[0] *= count;
+    terms[1] *= count;
+    shuffle(terms, unused, used + 1);
+    CHECK(rows_round_rightly(TRUESUM_MEAN, terms, NULL, count));
+}
+
+/* Takes squares, greedily, from the square of the tie: each comes some 50 bits closer to it. */
+static void test_norm_near_a_tie(void) {
+    double terms[MOST_TERMS] = {0};
+    double tie[2];
+    choose_tie(tie, one_in(2) ? 400 : 520);
+    terms[0] = tie[0];
+    terms[1] = tie[1];
+    int count = 2;
+    __extension__ __int128 rest = (__int128)(tie[0] / tie[1]) << 51; /* in tie[1]^2 / 2^50 */
+    for (int more = 1 + random_below(5); more > 0 && rest > 0; more--) {
+        double root = floor(sqrt((double)rest) * (1 - DBL_EPSILON));
+        root = root < 1 ? 1 : root;
+        rest -= (u128)(uint64_t)root * (uint64_t)root;
+        terms[count++] = ldexp(root * tie[1], -25);
+    }
+    if (one_in(2)) terms[count++] = ldexp(tie[1], -random_below(100));
+    CHECK(rows_round_rightly(TRUESUM_NORM, terms, NULL, count));
+}
+
+static void test_ends_of_the_range(void) {
+    static const double ends[] = {0,       -0.0,     DBL_TRUE_MIN, -DBL_TRUE_MIN, DBL_MIN,
+                                  DBL_MAX, -DBL_MAX, 0x1p970,      0x1p-150,      -0x1p-25,
+                                  65520,   1,        INFINITY,     -INFINITY,     NAN};
+    enum { ENDS = COUNT_OF(ends) };
+    for (int i = 0; i < ENDS * ENDS * ENDS; i++) {
+        double terms[] = {ends[i % ENDS], ends[i / ENDS % ENDS], ends[i / ENDS / ENDS]};
+        CHECK(rows_round_rightly(TRUESUM_SUM, terms, NULL, 3));
+        CHECK(rows_round_rightly(TRUESUM_MEAN, terms, NULL, 3));
+        if (i < ENDS * ENDS) CHECK(rows_round_rightly(TRUESUM_NORM, terms, NULL, 2));
+    }
+}
+
+/* Integer totals on each side of 2^63, where a lane's double no longer converts. */
+static void test_wrapping_rows(void) {
+    enum { ROWS = 16, LENGTH = 3 };
+    static const int64_t values[] = {INT64_MAX, INT64_MIN, INT64_MAX - 1024, -1, 1, 1LL << 62, 0};
+    const int64_t shape[] = {ROWS, LENGTH};
+    const int axis = 1;
+    uint64_t terms[ROWS][LENGTH];
+    uint64_t sums[ROWS];
+    for (int i = 0; i < ROWS * LENGTH; i++) terms[i / LENGTH][i % LENGTH] = (uint64_t)PICK(values);
+    truesum_view x = {.data = terms, .type = TRUESUM_I64 + one_in(2), .ndim = 2, .shape = shape};
+    truesum_view out = {.data = sums, .type = x.type, .ndim = 1, .shape = shape};
+    CHECK_OK(truesum_reduce(TRUESUM_SUM, &x, NULL, &axis, 1, &out, NULL));
+    for (int i = 0; i < ROWS; i++) CHECK(sums[i] == terms[i][0] + terms[i][1] + terms[i][2]);
+}
+
+/* The argument, if any, is the number of cases. */
+int main(int argc, char **argv) {
+    for (long cases = argc > 1 ? strtol(argv[1], NULL, 10) : 6000; cases > 0; cases--) {
+        test_sum_near_a_tie();
+        test_mean_near_a_tie();
+        test_norm_near_a_tie();
+        test_wrapping_rows();
+    }
+    test_ends_of_the_range();
+    return 0;
+}
