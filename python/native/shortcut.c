@@ -18,6 +18,9 @@ static struct {
     PyObject *interceptors; /* functions that are true while something watches PyTorch's calls */
     PyObject *forward_ad;
     PyObject *is_grad_enabled;
+    PyObject *increment_version;
+    PyObject *empty_like;
+    PyObject *make_pattern;
     PyObject *empty;
 } torch;
 
@@ -61,19 +64,22 @@ static bool needs_gradient(PyObject *tensor) {
            tsum_py_take_truth(PyObject_CallNoArgs(torch.is_grad_enabled));
 }
 
-static bool read_input(const short_call *call, PyObject *object, tsum_py_array *array) {
+static bool read_operand(const short_call *call, PyObject *object, tsum_py_array *array) {
     if (call->is_torch)
         return is_plain_tensor(object) && !needs_gradient(object) &&
                tsum_py_read_tensor(object, array);
     return (PyObject *)Py_TYPE(object) == numpy.array_type && tsum_py_read_buffer(object, array);
 }
 
+static bool has_shape(const truesum_view *view, const int64_t *shape, int ndim) {
+    return view->ndim == ndim && memcmp(view->shape, shape, (size_t)ndim * sizeof *shape) == 0;
+}
+
 static bool read_y(short_call *call, PyObject *object) {
     const truesum_view *x = &call->x.view;
-    const truesum_view *y = &call->y.view;
     call->has_y = tsum_py_op(call->code) == TRUESUM_DOT;
-    return !call->has_y || (read_input(call, object, &call->y) && x->ndim == y->ndim &&
-                            memcmp(x->shape, y->shape, (size_t)x->ndim * sizeof *x->shape) == 0);
+    return !call->has_y ||
+           (read_operand(call, object, &call->y) && has_shape(&call->y.view, x->shape, x->ndim));
 }
 
 static bool choose_type(short_call *call, PyObject *dtype) {
@@ -125,13 +131,36 @@ static PyObject *new_array(const short_call *call) {
     return array;
 }
 
+/* torch.empty_like of a kept pattern is the quickest way to a 0-d tensor. */
+static PyObject *new_scalar_tensor(const short_call *call) {
+    enum { MOST_DEVICES = 17 };
+    static PyObject *patterns[MOST_DEVICES][TRUESUM_ACC];
+    const truesum_view *x = &call->x.view;
+    int device = x->device == TRUESUM_CPU ? 0 : 1 + x->device_index;
+    if (device >= MOST_DEVICES) return new_array(call);
+    PyObject **pattern = &patterns[device][call->type];
+    if (!*pattern)
+        *pattern = PyObject_CallFunction(torch.make_pattern, "iO", (int)call->type, call->x_object);
+    return *pattern ? PyObject_CallFunctionObjArgs(torch.empty_like, *pattern, NULL) : NULL;
+}
+
 static PyObject *new_result(const short_call *call, tsum_py_array *out) {
     if (!call->is_torch && call->ndim == 0) return new_scalar(call->type, out);
-    PyObject *array = new_array(call);
+    PyObject *array = call->ndim == 0 ? new_scalar_tensor(call) : new_array(call);
     if (array &&
         !(call->is_torch ? tsum_py_borrow_tensor(array, out) : tsum_py_read_buffer(array, out)))
         Py_CLEAR(array);
     return array;
+}
+
+static PyObject *given_result(const short_call *call, PyObject *object, tsum_py_array *out) {
+    if (!read_operand(call, object, out) || out->read_only || out->view.type != call->type ||
+        out->view.device != call->x.view.device || !has_shape(&out->view, call->shape, call->ndim))
+        return NULL;
+    if (call->is_torch &&
+        tsum_py_take_truth(PyObject_CallFunctionObjArgs(torch.increment_version, object, NULL)) < 0)
+        return NULL;
+    return Py_NewRef(object);
 }
 
 static bool run(const short_call *call, const truesum_view *out) {
@@ -156,7 +185,7 @@ static PyObject *decline(void) {
 }
 
 static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    enum { CODE, X, Y, AXIS, DTYPE, KEEPDIMS, ARGUMENTS };
+    enum { CODE, X, Y, AXIS, DTYPE, KEEPDIMS, OUT, ARGUMENTS };
     (void)module;
     if (count != ARGUMENTS)
         return PyErr_Format(PyExc_TypeError, "expected %d arguments", ARGUMENTS);
@@ -171,9 +200,10 @@ static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t 
     tsum_py_array_init(&call.y);
     tsum_py_array_init(&out);
     PyObject *result = NULL;
-    if (read_input(&call, args[X], &call.x) && read_y(&call, args[Y]) &&
+    if (read_operand(&call, args[X], &call.x) && read_y(&call, args[Y]) &&
         choose_type(&call, args[DTYPE]) && choose_shape(&call, args[AXIS], args[KEEPDIMS]))
-        result = new_result(&call, &out);
+        result =
+            args[OUT] == Py_None ? new_result(&call, &out) : given_result(&call, args[OUT], &out);
     if (!result)
         result = decline();
     else if (!run(&call, &out.view))
@@ -197,9 +227,10 @@ static PyObject *register_numpy(PyObject *module, PyObject *args) {
 static PyObject *register_torch(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "OO!OO!OOO", &capsule, &PyType_Type, &tsum_py_tensor_type,
+    if (!PyArg_ParseTuple(args, "OO!OO!OOOOOO", &capsule, &PyType_Type, &tsum_py_tensor_type,
                           &torch.parameter_type, &PyTuple_Type, &torch.interceptors,
-                          &torch.forward_ad, &torch.is_grad_enabled, &torch.empty))
+                          &torch.forward_ad, &torch.is_grad_enabled, &torch.increment_version,
+                          &torch.empty_like, &torch.make_pattern, &torch.empty))
         return NULL;
     Py_INCREF(args);
     if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api")) Py_RETURN_FALSE;

@@ -36,8 +36,8 @@ def _reduce(
         from ._libraries.torch import reduce_by_operator
 
         return reduce_by_operator(Request(op, x, y, axis, dtype, keepdims, out, where, offsets))
-    if out is None and where is None and offsets is None:
-        result = try_reduce(op, x, y, axis, dtype, keepdims)
+    if where is None and offsets is None:
+        result = try_reduce(op, x, y, axis, dtype, keepdims, out)
         if result is not None:
             return result
     return library_of(x).reduce(Request(op, x, y, axis, dtype, keepdims, out, where, offsets))

@@ -57,7 +57,7 @@ def reduce_list(
 ) -> None:
     """The items are views or tensors."""
 
-def try_reduce(op: int, x: Any, y: Any, axis: Any, dtype: Any, keepdims: Any, /) -> Any:
+def try_reduce(op: int, x: Any, y: Any, axis: Any, dtype: Any, keepdims: Any, out: Any, /) -> Any:
     """The whole of a common call, or None if this is not one."""
 
 def register_numpy(array_type: Any, scalar_types: tuple[Any, ...], empty: Any, /) -> None: ...
@@ -68,6 +68,9 @@ def register_torch(
     interceptors: tuple[Any, ...],
     forward_ad: Any,
     is_grad_enabled: Any,
+    increment_version: Any,
+    empty_like: Any,
+    make_pattern: Any,
     empty: Any,
     /,
 ) -> bool:

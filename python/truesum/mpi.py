@@ -13,9 +13,9 @@ def all_reduce(acc: Accumulator, comm: Any) -> Accumulator:
 
     This is one integer all-reduce. An accumulator on a GPU goes by way of the host.
     """
-    from mpi4py import MPI
-
     total = total_of(acc)
+    from mpi4py import MPI  # which starts MPI
+
     merged = empty_words()
     comm.Allreduce([total.read(), MPI.INT64_T], [merged, MPI.INT64_T], MPI.SUM)
     total.write(merged)

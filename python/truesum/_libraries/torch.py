@@ -25,7 +25,7 @@ _INTERCEPTORS = (
     torch._C._len_torch_dispatch_stack,
     torch._C._is_torch_function_mode_enabled,
     torch._C._are_functorch_transforms_active,
-    torch._C._is_tracing,
+    getattr(torch._C, "_is_tracing", bool),  # TorchScript is on its way out
 )
 
 # Holds our operators, which last as long as it does.
@@ -59,15 +59,15 @@ def refuse_transforms(tensors: list[Tensor]) -> None:
 
 def _tensors_of(request: Request) -> list[Tensor]:
     operands = (request.x, request.y, request.where, request.offsets, request.out)
-    return [operand for operand in operands if isinstance(operand, Tensor)]
+    return [operand for operand in operands if operand is not None and isinstance(operand, Tensor)]
 
 
-def _needs_gradient(request: Request) -> bool:
-    if not (torch.is_grad_enabled() and any(t.requires_grad for t in _tensors_of(request))):
+def _needs_gradient(tensors: list[Tensor], out: Any) -> bool:
+    if not (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)):
         return False
-    if request.out is not None:
+    if out is not None:
         raise RuntimeError(
-            "out does not support autograd, but an argument requires a gradient; leave out out, "
+            "out does not support autograd, but an argument requires a gradient; drop out, "
             "or use torch.no_grad()"
         )
     return True
@@ -112,18 +112,29 @@ class Torch(Library):
         if is_watched(tensors):
             return reduce_by_operator(request)
         refuse_transforms(tensors)
-        if _needs_gradient(request):
+        if _needs_gradient(tensors, request.out):
             return _Reduction.apply(*_operator_arguments(request))
         return super().reduce(request)
 
 
+def _make_pattern(element_type: int, like: Tensor) -> Any:
+    """A 0-d tensor to keep for empty_like. It holds no memory, which might be a CUDA graph's."""
+    pattern = LIBRARY.empty((), element_type, like)
+    pattern.untyped_storage().resize_(0)
+    return pattern
+
+
 LIBRARY = Torch()
+_native.TYPE_CODES.update(_CODES)
 HAS_EXCHANGE_API = _native.register_torch(
     getattr(Tensor, "__dlpack_c_exchange_api__", None),
     *_PLAIN_CLASSES,
     _INTERCEPTORS,
     forward_ad,
     torch.is_grad_enabled,
+    torch.autograd.graph.increment_version,
+    torch.empty_like,
+    _make_pattern,
     LIBRARY.empty,
 )
 
@@ -146,8 +157,9 @@ def _operator_arguments(request: Request) -> tuple[Any, ...]:
 
 def reduce_by_operator(request: Request) -> Any:
     """All of this can be traced by torch.compile."""
-    refuse_transforms(_tensors_of(request))
-    _needs_gradient(request)
+    tensors = _tensors_of(request)
+    refuse_transforms(tensors)
+    _needs_gradient(tensors, request.out)
     result = torch.ops.truesum.reduce.default(*_operator_arguments(request))
     out = request.out
     if out is None:
@@ -168,6 +180,16 @@ def _compute(
     keepdims: bool,
     dtype: torch.dtype,
 ) -> Any:
+    if (
+        where is None
+        and offsets is None
+        and len(axes) in (1, x.ndim)
+        and (y is None or y.ndim == x.ndim)
+    ):
+        axis = axes[0] if len(axes) == 1 else None
+        result = _native.try_reduce(op, x, y, axis, dtype, keepdims, None)
+        if result is not None:
+            return result
     with torch.no_grad():
         request = Request(op, x, y, axes, dtype, keepdims, None, where, offsets)
         return Library.reduce(LIBRARY, request)

@@ -1,0 +1,90 @@
+"""truesum.torch's gradient norms, in one process."""
+
+import numpy as np
+import pytest
+
+import oracle
+import truesum
+from backends import backend_named
+
+pytestmark = pytest.mark.heavy
+
+SHAPES = [(70, 300), (0,), (), (5, 1, 3), (20_001,), (768,)]
+
+
+@pytest.fixture(params=["torch-cpu", pytest.param("torch-cuda", marks=pytest.mark.gpu)])
+def on(request):
+    return backend_named(request.param)
+
+
+def arrays(*dtypes):
+    return [
+        oracle.make("lognormal", int(np.prod(shape)), dtypes[i % len(dtypes)], i).reshape(shape)
+        for i, shape in enumerate(SHAPES)
+    ]
+
+
+def with_gradients(on, values):
+    params = [on.torch.nn.Parameter(on.put(np.zeros_like(x))) for x in values]
+    for param, x in zip(params, values, strict=True):
+        param.grad = on.put(x)
+    return params
+
+
+@pytest.mark.parametrize(
+    ("dtypes", "widest"),
+    [
+        (["float32"], "float32"),
+        (["bfloat16"], "bfloat16"),
+        (["float16", "bfloat16"], "float32"),
+        (["float32", "float64", "float16"], "float64"),
+    ],
+)
+def test_the_norm_is_exact(on, dtypes, widest):
+    values = arrays(*dtypes) * 30
+    want = oracle.rounded_sqrt(30 * sum(oracle.exact_dot(x, x) for x in values[:6]), widest)
+    got = truesum.torch.get_total_norm(on.put(x) for x in values)
+    oracle.assert_same_bits(on.get(got), np.array(want, widest))
+
+
+def test_strided_complex_single_and_no_tensors(on):
+    z = on.put(np.array([[1 + 2j, 9], [2 - 4j, 9]], np.complex64))
+    assert truesum.torch.get_total_norm([z[:, 0].conj()]).item() == 5
+    assert truesum.torch.get_total_norm(z.real.T[0, 1]).item() == 2
+    assert truesum.torch.get_total_norm([]).item() == 0
+
+
+def test_what_is_not_a_float_tensor_is_refused(on):
+    with pytest.raises(TypeError, match="not torch.int64"):
+        truesum.torch.get_total_norm([on.put(np.arange(3))])
+    with pytest.raises(TypeError, match="expected tensors, not NoneType"):
+        truesum.torch.get_total_norm([None])
+
+
+@pytest.mark.parametrize("max_norm", [0.5, 1e30])
+def test_clipping_is_pytorchs_given_the_exact_norm(on, max_norm):
+    values = arrays("float32")
+    ours, theirs = with_gradients(on, values), with_gradients(on, values)
+    unused = on.torch.nn.Parameter(on.put(np.ones(2)))
+    norm = truesum.torch.clip_grad_norm_(iter([*ours, unused]), max_norm)
+    assert norm == truesum.torch.get_total_norm([param.grad for param in theirs])
+    on.torch.nn.utils.clip_grads_with_norm_(theirs, max_norm, norm)
+    for mine, reference in zip(ours, theirs, strict=True):
+        oracle.assert_same_bits(on.get(mine.grad), on.get(reference.grad))
+
+
+def test_half_gradients_survive_a_norm_that_overflows_their_type(on):
+    (param,) = with_gradients(on, [np.full(4, 2.0**15, np.float16)])
+    assert truesum.torch.clip_grad_norm_(param, 8).item() == np.inf
+    assert param.grad.tolist() == [4] * 4
+
+
+@pytest.mark.gpu
+def test_the_host_does_not_wait():
+    on = backend_named("torch-cuda")
+    params = with_gradients(on, arrays("float32", "bfloat16"))
+    truesum.torch.clip_grad_norm_(params, 1.0)  # loads the kernels
+    on.torch.cuda.synchronize()
+    on.torch.cuda._sleep(2_000_000_000)
+    truesum.torch.clip_grad_norm_(params, 0.5)
+    assert not on.torch.cuda.current_stream().query()
