@@ -62,7 +62,7 @@ static truesum_status double_atomic(const tsum_call *call, tsum_classic_task tas
 }
 
 static truesum_status double_last_block(const tsum_call *call, tsum_classic_task task) {
-    enum { FEWEST_BLOCKS = 296, VALUES_PER_BLOCK = 64 * TSUM_LAST_BLOCK_THREADS };
+    enum { FEWEST_BLOCKS = 296, VALUES_PER_BLOCK = 25 * TSUM_LAST_BLOCK_THREADS };
     int64_t blocks = tsum_min(tsum_max(task.n / VALUES_PER_BLOCK, FEWEST_BLOCKS), MOST_PARTIALS);
     step sum = {"classic_double_last_block", blocks, TSUM_LAST_BLOCK_THREADS};
     return launch_with_scratch(call, task, (size_t)blocks * sizeof(double), sum, (step){0});
