@@ -87,6 +87,27 @@ __global__ void __launch_bounds__(THREADS)
     if (mixed == 0x9E3779B9) *sink = mixed;
 }
 
+// The same in truesum's own pattern: a warp's loads are adjacent, and a block reads several
+// batches.
+template <bool EVICT_FIRST>
+__global__ void only_load_batches(const uint4 *x, int64_t count, int batches, unsigned *sink) {
+    constexpr int WARP = 32, LOADS = 4;
+    int step = blockDim.x * LOADS, lane = threadIdx.x % WARP;
+    int64_t at = int64_t(blockIdx.x) * batches * step + (threadIdx.x - lane) * LOADS + lane;
+    unsigned mixed = 0;
+#pragma unroll 2
+    for (int batch = 0; batch < batches; batch++, at += step) {
+        uint4 loaded[LOADS] = {};
+#pragma unroll
+        for (int k = 0; k < LOADS; k++)
+            if (int64_t i = at + k * WARP; i < count)
+                loaded[k] = EVICT_FIRST ? __ldcs(x + i) : __ldg(x + i);
+#pragma unroll
+        for (uint4 v : loaded) mixed ^= v.x ^ v.y ^ v.z ^ v.w;
+    }
+    if (mixed == 0x9E3779B9) *sink = mixed;
+}
+
 template <int THREADS, int LOADS>
 int launch_floor(bool evict_first, const uint4 *x, int64_t count) {
     auto kernel = evict_first ? only_load<THREADS, LOADS, true> : only_load<THREADS, LOADS, false>;
@@ -129,6 +150,13 @@ int peers_segments_float64(const double *x, const int *offsets, int count, doubl
 
 int peers_segments_bfloat16(const nv_bfloat16 *x, const int *offsets, int count, nv_bfloat16 *out) {
     return cub_segments<float>(x, offsets, count, out);
+}
+
+int peers_floor_batches(int threads, int batches, int evict_first, const uint4 *x, int64_t count) {
+    auto kernel = evict_first ? only_load_batches<true> : only_load_batches<false>;
+    kernel<<<cuda::ceil_div(count, 4 * threads * batches), threads>>>(
+        x, count, batches, static_cast<unsigned *>(workspace));
+    return cudaGetLastError();
 }
 
 int peers_floor(int threads, int loads, int evict_first, const uint4 *x, int64_t count) {

@@ -12,7 +12,9 @@ import torch
 from .timing import Call, Candidate
 
 CUB_MODES = ["CUB default", "CUB atomic", "CUB reproducible"]
-FLOOR_SHAPES = [(256, 4), (256, 8), (512, 4), (512, 8)]  # threads, and 16-byte loads for each
+# Each is a function, its threads, and how much each of them reads.
+FLOOR_SHAPES = [("floor", threads, loads) for threads in (256, 512) for loads in (4, 8)]
+FLOOR_SHAPES += [("floor_batches", 512, batches) for batches in (1, 2)]
 
 
 def type_name(dtype: torch.dtype) -> str:
@@ -56,10 +58,10 @@ def floor(path: Path, x: torch.Tensor) -> list[Candidate]:
     vectors = ctypes.c_int64(x.nbytes // 16)
     return [
         Candidate(
-            f"read floor/{threads} threads, {loads} loads, {policy}",
-            functools.partial(_native, path, "peers_floor", threads, loads, evict, x, vectors),
+            f"read floor/{name} {threads}x{work} {policy}",
+            functools.partial(_native, path, f"peers_{name}", threads, work, evict, x, vectors),
         )
-        for threads, loads in FLOOR_SHAPES
+        for name, threads, work in FLOOR_SHAPES
         for evict, policy in enumerate(["plain", "evict-first"])
     ]
 

@@ -1,6 +1,7 @@
 """Times the candidates of one case on the device, interleaved."""
 
 import functools
+import random
 import statistics
 import time
 from collections.abc import Callable
@@ -138,10 +139,13 @@ def measure(case: Case, rounds: int, trying: Callable[[str], None]) -> tuple[lis
         except Exception as error:
             skipped[candidate.name.partition("/")[0]] = describe_failure(error)
     trying("")
+    shuffler = random.Random(0)
     for _ in range(rounds if runs else 0):
+        # What ran just before moves a time by up to 1 us, so no candidate keeps its place.
+        order = shuffler.sample(runs, len(runs))
         if case.gauge:
-            for run in runs:
+            for run in order:
                 run.values.append(case.gauge(run.call))
         else:
-            _time_round(runs, case.cache)
+            _time_round(order, case.cache)
     return _best_variants([run.row() for run in runs]), skipped
