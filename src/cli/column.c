@@ -225,6 +225,21 @@ static bool names_column(const tsum_layout *layout, const heading *head) {
     return head->row.count > 1 || *cell.begin != '#';
 }
 
+/* As in -c 2024. Any other number could be a cell of data, unless --header says it is not. */
+static bool number_is_a_name(tsum_layout *layout, heading *head) {
+    const tsum_settings *settings = layout->settings;
+    bool twice = false;
+    bool year = settings->column_number <= LAST_YEAR && is_year((int)settings->column_number);
+    if (settings->header == TSUM_HEADER_PRESENT)
+        return tsum_find_name(&head->row, settings->column, &twice) >= 0;
+    if (settings->header == TSUM_HEADER_ABSENT || !year) return false;
+    tsum_cursor cursor = layout->start;
+    for (int i = 0; i < TSUM_SAMPLE_ROWS && next_row(layout, &cursor); i++)
+        if (count_cells(&layout->row, TSUM_CELL_NUMBER) && layout->row.count >= layout->width)
+            return tsum_find_name(&layout->row, settings->column, &twice) >= 0;
+    return false;
+}
+
 static bool choose_by_position(tsum_layout *layout, heading *head) {
     const tsum_settings *settings = layout->settings;
     bool has_numbers = layout->width > 0;
@@ -236,9 +251,7 @@ static bool choose_by_position(tsum_layout *layout, heading *head) {
     if (layout->width == 0 && next_row(layout, &cursor)) layout->width = layout->row.count;
 
     if (settings->column_number > layout->width) {
-        bool twice = false;
-        if (settings->header != TSUM_HEADER_ABSENT && find_named_heading(layout, head, &twice))
-            return choose_by_name(layout, head);
+        if (number_is_a_name(layout, head)) return choose_by_name(layout, head);
         return TSUM_REFUSE("%s: there is no column %s: the rows have %d; if that is wrong, give "
                            "the delimiter with -d",
                            layout->name, settings->column, layout->width);

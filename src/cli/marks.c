@@ -48,6 +48,11 @@ char tsum_plain_mark(const tsum_layout *layout) {
     return (char)(layout->mark && !mark_is_doubtful(layout) ? layout->mark : '0');
 }
 
+/* 1,234 beside 567 does; beside 5678 it does not. */
+static bool looks_grouped(const tsum_layout *layout) {
+    return layout->small_numbers && !layout->ungrouped;
+}
+
 /* The mark of 1,234 or 1.234 when no cell of the column shows it, or 0 if that is a toss-up. */
 static char customary_mark(const tsum_layout *layout, const tsum_row *row,
                            const tsum_number *number) {
@@ -55,21 +60,24 @@ static char customary_mark(const tsum_layout *layout, const tsum_row *row,
     bool semicolons = layout->delimiter == ';';
     bool quoted_line =
         layout->delimiter == TSUM_WHOLE_LINES && *row->fields[layout->column].begin == '"';
-    /* 1,234 beside 567 looks grouped; beside 5678 it does not. */
-    bool looks_grouped = layout->small_numbers && !layout->ungrouped;
     if (layout->delimiter == ',' || quoted_line || layout->others_mark == '.') return '.';
     if (layout->others_mark == ',') return semicolons || !has_point ? ',' : 0;
-    if (semicolons) return has_point || looks_grouped ? 0 : ',';
+    if (semicolons) return has_point || looks_grouped(layout) ? 0 : ',';
     if (number->currency) return number->currency == '$' || number->currency == 0xa3 ? '.' : 0;
-    return has_point || looks_grouped ? '.' : 0;
+    return has_point || looks_grouped(layout) ? '.' : 0;
 }
 
 static bool settle_ambiguous(tsum_layout *layout, const tsum_row *row, const tsum_number *number) {
     if (!layout->mark) {
         layout->mark = customary_mark(layout, row, number);
-        if (layout->mark == ',')
-            TSUM_NOTE("%s: reading %s with a decimal comma; if that is wrong, give --decimal-point",
-                      layout->name, tsum_quote(tsum_cell(row, layout->column)).text);
+        bool comma = layout->mark == ',';
+        bool unproven_point = layout->mark == '.' && number->with_point.exponent < 0 &&
+                              looks_grouped(layout) && layout->delimiter != ',' &&
+                              !layout->others_mark;
+        if (comma || unproven_point)
+            TSUM_NOTE("%s: reading %s with a decimal %s; if that is wrong, give --decimal-%s",
+                      layout->name, tsum_quote(tsum_cell(row, layout->column)).text,
+                      comma ? "comma" : "point", comma ? "point" : "comma");
     }
     return (layout->mark && !mark_is_doubtful(layout)) ||
            tsum_refuse_cell(layout, row, "the number",

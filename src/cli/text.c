@@ -49,7 +49,7 @@ static bool refuse_text(const text_reader *reader, const tsum_row *row) {
         tsum_has_digit(cell))
         after = " as a number; if it is a row of columns, give -d and -c";
     else if (reader->terms.total->count == 0 && !tsum_has_digit(cell))
-        after = " as a number; if the data starts lower down, give --skip N and -c NUMBER";
+        after = " as a number; if it is part of the heading, pass over that with --skip N";
     else if (reader->terms.total->count == 0 && !layout->has_header)
         after = " as a number; if it is the column's name, give --header";
     return tsum_refuse_cell(layout, row, "cannot read", after);
