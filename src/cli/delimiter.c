@@ -10,6 +10,7 @@ enum { SURVEY_ROWS = 200 };
 typedef struct {
     char delimiter;
     int rows;         /* that it splits, and that hold a number */
+    int whole_rows;   /* of those, the ones that are also a single number */
     int width;        /* of the first of them */
     bool uneven;      /* some other has another width */
     int header_width; /* of the last row above them all, or 0 */
@@ -47,6 +48,8 @@ static survey take_survey(tsum_layout *layout, char delimiter) {
             found.width = row->count;
             found.first = before;
         }
+        tsum_span line = {row->fields[0].begin, row->fields[row->count - 1].end};
+        found.whole_rows += tsum_is_numeric(tsum_kind_of(tsum_trim(line)));
         found.uneven |= row->count != found.width;
     }
     return found;
@@ -61,8 +64,9 @@ static bool shows_single_numbers(tsum_layout *layout, const survey *split) {
         tsum_span cell = tsum_cell(row, 0);
         const char *separator = memchr(cell.begin, split->delimiter, tsum_span_size(cell));
         if (!separator || tsum_read_number(cell, &number) != TSUM_CELL_NUMBER) continue;
-        bool other_mark = memchr(cell.begin, '.', tsum_span_size(cell)) ||
-                          (*separator != ',' && memchr(cell.begin, ',', tsum_span_size(cell)));
+        bool other_mark = false;
+        for (const char *at = cell.begin; at < cell.end; at++)
+            other_mark |= *at != *separator && (!tsum_is_graphic(*at) || strchr(".,'", *at));
         if (number.currency || other_mark || (split->width > 2 && separator - cell.begin < 3))
             return true;
     }
@@ -115,7 +119,8 @@ static void rule_out(survey *surveys, const tsum_settings *settings) {
     for (int i = 0; i < CANDIDATES; i++) named |= surveys[i].named;
     /* A title can spell the name alone, so a whole line that does rules out nothing. */
     for (int i = 0; i < CANDIDATES; i++)
-        if (named && !surveys[i].named && !(surveys[LINES].named && i < COMMA)) surveys[i].rows = 0;
+        if (named && !surveys[i].named && !(surveys[LINES].named && i < COMMA))
+            surveys[i].rows = surveys[i].whole_rows = 0;
     if (settings->column_number > 1) surveys[LINES].rows = 0;
 }
 
@@ -144,9 +149,9 @@ static bool choose_among(tsum_layout *layout, const survey *surveys) {
         layout->delimiter = rare->delimiter;
     else if (comma->rows > lines || (comma_header && settings->decimal_mark != ','))
         layout->delimiter = ',';
-    else if (lines && comma->rows == lines)
+    else if (lines && comma->whole_rows == lines)
         return settle_tie(layout, comma);
-    else if (lines && blanks->rows == lines)
+    else if (lines && blanks->whole_rows == lines)
         return settle_tie(layout, blanks);
     /* Only on request: "5 million" is not a row of two columns. */
     else if (blanks->rows > lines && settings->column)

@@ -35,7 +35,7 @@ static bool is_currency_sign(uint32_t code) {
 }
 
 static uint32_t take_currency_code(tsum_span *text) {
-    if (tsum_span_size(*text) < 2) return 0;
+    if (tsum_span_size(*text) < 2 || !tsum_is_graphic(*text->begin) || *text->begin < 'A') return 0;
     for (const char *const *code = CURRENCY_CODES; *code; code++) {
         if (**code != *text->begin) continue;
         size_t size = strlen(*code);
@@ -48,9 +48,7 @@ static uint32_t take_currency_code(tsum_span *text) {
     return 0;
 }
 
-static char take_symbol(tsum_span *text, uint32_t *currency) {
-    char first = *text->begin;
-    if (first > CURRENCY && first <= '9') return *text->begin++;
+static char take_rare_symbol(tsum_span *text, uint32_t *currency) {
     uint32_t letters = take_currency_code(text);
     uint32_t code = letters ? letters : tsum_next_character(text);
     if (letters || is_currency_sign(code)) {
@@ -63,6 +61,12 @@ static char take_symbol(tsum_span *text, uint32_t *currency) {
     if (code == 0x2019) return '\'';
     if (code == ' ' || (code >= 0x80 && tsum_is_space(code))) return ' ';
     return (char)(code > ' ' && code < 0x7f ? code : OTHER);
+}
+
+static inline char take_symbol(tsum_span *text, uint32_t *currency) {
+    char first = *text->begin;
+    if (first == ' ' || (first > CURRENCY && first <= '9')) return *text->begin++;
+    return take_rare_symbol(text, currency);
 }
 
 /* Takes signs, brackets and a currency off both ends: -$5, $-5, (5 EUR), 5-. */
@@ -96,7 +100,8 @@ static bool strip_affixes(tsum_span *text, bool *negative) {
         } else {
             break;
         }
-        *text = tsum_trim(*text);
+        while (!tsum_is_empty(*text) && *text->begin == ' ') text->begin++;
+        while (!tsum_is_empty(*text) && text->end[-1] == ' ') text->end--;
     }
     return signs <= 1 && currencies <= 1;
 }

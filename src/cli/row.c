@@ -1,5 +1,6 @@
 #include "cli/row.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
@@ -8,16 +9,22 @@
 
 #include "cli/message.h"
 
+#ifdef __SSE2__
+/* A bit for each `a`, `b` and line end. */
+static inline unsigned stops_among(__m128i bytes, char a, char b) {
+    __m128i given = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(a)),
+                                 _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b)));
+    __m128i line_ends = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')),
+                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')));
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(given, line_ends));
+}
+#endif
+
 /* The first `a`, `b` or line end. */
 static inline const char *find_stop(const char *at, char a, char b) {
 #ifdef __SSE2__
     for (;; at += sizeof(__m128i)) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-        __m128i stops = _mm_or_si128(_mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(a)),
-                                                  _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b))),
-                                     _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')),
-                                                  _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r'))));
-        unsigned found = (unsigned)_mm_movemask_epi8(stops);
+        unsigned found = stops_among(_mm_loadu_si128((const __m128i *)at), a, b);
         if (found) return at + __builtin_ctz(found);
     }
 #else
@@ -62,7 +69,7 @@ static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, ch
 
 static bool widen(tsum_row *row) {
     if (row->capacity == TSUM_MAX_COLUMNS) return false;
-    int capacity = row->capacity ? 4 * row->capacity : 64;
+    int capacity = row->capacity ? 4 * row->capacity : 1024;
     tsum_span *fields = tsum_allocate((size_t)capacity, sizeof *fields);
     if (row->fields) memcpy(fields, row->fields, (size_t)row->capacity * sizeof *fields);
     free(row->fields);
@@ -71,10 +78,46 @@ static bool widen(tsum_row *row) {
     return true;
 }
 
-tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
-    if (tsum_is_empty(cursor->text)) return TSUM_ROW_NONE;
+#ifdef __SSE2__
+enum { BLOCK_BYTES = 64 };
+static_assert(BLOCK_BYTES <= (int)TSUM_WINDOW_PADDING, "a block could pass the window's end");
+
+/* The usual row, a block at a time. It gives up, with NULL, at a quote or when the row is full.
+ * Otherwise it returns the row's line end. */
+static const char *split_unquoted(const char *block, char delimiter, tsum_row *row) {
+    const char *begin = block;
+    tsum_span *field = row->fields;
+    for (; row->capacity - (field - row->fields) > BLOCK_BYTES; block += BLOCK_BYTES) {
+        uint64_t delimiters = 0;
+        uint64_t stops = 0;
+        for (int i = 0; i < BLOCK_BYTES && !stops; i += sizeof(__m128i)) {
+            __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+            __m128i found = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter));
+            delimiters |= (uint64_t)_mm_movemask_epi8(found) << i;
+            stops = (uint64_t)stops_among(bytes, '"', '"') << i;
+        }
+        for (delimiters &= ~stops & (stops - 1); delimiters; delimiters &= delimiters - 1) {
+            const char *end = block + __builtin_ctzll(delimiters);
+            *field++ = (tsum_span){begin, end};
+            begin = end + 1;
+        }
+        if (!stops) continue;
+        *field = (tsum_span){begin, block + __builtin_ctzll(stops)};
+        row->count = (int)(field - row->fields) + 1;
+        return *field->end == '"' ? NULL : field->end;
+    }
+    return NULL;
+}
+#else
+static const char *split_unquoted(const char *block, char delimiter, tsum_row *row) {
+    (void)block, (void)delimiter, (void)row;
+    return NULL;
+}
+#endif
+
+static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
     const char *at = cursor->text.begin;
-    int64_t line = row->line = cursor->line;
+    int64_t line = cursor->line;
     char twin = (char)(delimiter == TSUM_BLANKS ? '\t' : delimiter);
     if (delimiter == TSUM_BLANKS || delimiter == TSUM_WHOLE_LINES) {
         at = skip_blanks(at);
@@ -104,6 +147,18 @@ tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *ro
     row->count = count;
     cursor->text.begin = tsum_after_line_end(at);
     cursor->line = line + 1;
+    return TSUM_ROW_READ;
+}
+
+tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
+    if (tsum_is_empty(cursor->text)) return TSUM_ROW_NONE;
+    row->line = cursor->line;
+    bool special = delimiter == TSUM_BLANKS || delimiter == TSUM_WHOLE_LINES;
+    const char *end =
+        special || !row->fields ? NULL : split_unquoted(cursor->text.begin, delimiter, row);
+    if (!end) return split_any_row(cursor, delimiter, row);
+    cursor->text.begin = tsum_after_line_end(end);
+    cursor->line++;
     return TSUM_ROW_READ;
 }
 

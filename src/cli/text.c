@@ -33,7 +33,7 @@ static bool is_total_label(tsum_span cell) {
 static bool is_total_row(const tsum_row *row, int summed) {
     for (int column = 0; column < row->count; column++) {
         if (column == summed || tsum_is_empty(row->fields[column])) continue;
-        char first = (char)(*row->fields[column].begin | 0x20);
+        signed char first = (signed char)(*row->fields[column].begin | 0x20);
         if (first > '#' && first != 't' && first != 's' && first != 'g') return false;
         tsum_span cell = tsum_cell(row, column);
         if (!tsum_is_empty(cell)) return is_total_label(cell);
@@ -132,6 +132,8 @@ static bool add_row(text_reader *reader, const tsum_row *row) {
                                 "--totals skip or --totals add");
     }
     tsum_span field = row->fields[layout->column];
+    while (!tsum_is_empty(field) && *field.begin == ' ') field.begin++;
+    while (!tsum_is_empty(field) && field.end[-1] == ' ') field.end--;
     if (*field.begin == '"' && tsum_span_size(field) > 2 && field.end[-1] == '"')
         field = (tsum_span){field.begin + 1, field.end - 1};
     tsum_plain plain;
@@ -147,7 +149,9 @@ static void add_plain_lines(text_reader *reader) {
     char mark = tsum_plain_mark(&reader->layout);
     while (!tsum_is_empty(cursor.text)) {
         tsum_plain plain;
-        const char *end = tsum_scan_plain(cursor.text.begin, mark, &plain);
+        const char *start = cursor.text.begin;
+        while (*start == ' ') start++;
+        const char *end = tsum_scan_plain(start, mark, &plain);
         if (!end || !tsum_is_line_end(*end)) break;
         tsum_add_plain(&reader->terms, plain);
         cursor.text.begin = tsum_after_line_end(end);

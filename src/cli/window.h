@@ -10,7 +10,7 @@
 #define TSUM_WINDOW_STEP (256 << 10)
 #endif
 
-enum { TSUM_MAX_ROW_BYTES = 16 << 20, TSUM_WINDOW_PADDING = 32 };
+enum { TSUM_MAX_ROW_BYTES = 16 << 20, TSUM_WINDOW_PADDING = 64 };
 
 /* A place in the window. The text is empty, or ends with a line end and readable padding. */
 typedef struct {

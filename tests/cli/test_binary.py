@@ -52,7 +52,11 @@ def test_floats_from_a_file_and_a_pipe(tmp_path, order, code):
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("code", INTEGERS)
 def test_integers(order, code):
-    x = np.random.default_rng(1).integers(-(2**40) * (code != "u8"), 2**40, 999).astype(order + code)
+    x = (
+        np.random.default_rng(1)
+        .integers(-(2**40) * (code != "u8"), 2**40, 999)
+        .astype(order + code)
+    )
     assert value(data=npy(x)) == str(sum(x.tolist()))
     assert float(value("--mean", data=npy(x))) == sum(x.tolist()) / len(x)
 
@@ -94,8 +98,14 @@ def test_norm_and_skip_nan():
         (npy(np.asfortranarray(np.arange(6.0).reshape(2, 3))), "15"),
         (npy(np.float32(2.5)), "2.5"),
         (npy(np.zeros((4, 0, 2))), "0"),
-        (npy_with_header("{'descr': '|u1', 'fortran_order': False, 'shape': (2L, 1L), }", b"ab"), "195"),
-        (npy_with_header('{u"shape":(1,),"fortran_order":True,"descr":u"<i2"}\n', b"\xff\xff"), "-1"),
+        (
+            npy_with_header("{'descr': '|u1', 'fortran_order': False, 'shape': (2L, 1L), }", b"ab"),
+            "195",
+        ),
+        (
+            npy_with_header('{u"shape":(1,),"fortran_order":True,"descr":u"<i2"}\n', b"\xff\xff"),
+            "-1",
+        ),
     ],
     ids=["v1", "v2", "v3", "fortran", "0-d", "empty", "python 2", "another writer"],
 )
