@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
+import ml_dtypes
+import numpy as np
+
+from oracle import rounded
+
 COMMAND = (
     os.environ.get("TRUESUM_COMMAND")
     or shutil.which("truesum", path=Path(sys.executable).parent)
     or "truesum"
 )
 
-# Significand bits, and the least normal exponent.
-FORMATS = {"f16": (11, -14), "bf16": (8, -126), "f32": (24, -126), "f64": (53, -1022)}
+FORMATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
 
 
 @dataclass
@@ -51,16 +55,7 @@ def refusal(*args, status=1, **options):
 
 def nearest(exact, kind):
     """A Fraction, rounded to a float type with ties to even, as a Python float."""
-    if exact == 0:
-        return 0.0
-    precision, least = FORMATS[kind]
-    size = abs(exact)
-    top = size.numerator.bit_length() - size.denominator.bit_length()
-    top -= Fraction(2) ** top > size
-    unit = Fraction(2) ** (max(top, least) - precision + 1)
-    rounded = round(size / unit) * unit
-    result = float("inf") if rounded >= 2 ** (2 - least) else float(rounded)
-    return -result if exact < 0 else result
+    return rounded(exact, FORMATS[kind])
 
 
 def exact_sum(numbers):

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from command import FORMATS, exact_sum, nearest, value
 
+from oracle import format_of
+
 
 def random_cell(rng, reach):
     digits = "".join(rng.choices("0123456789", k=rng.choice([1, 3, 8, 9, 16, 17, 19, 20, 45])))
@@ -49,9 +51,9 @@ def test_a_mean_has_17_digits_of_the_exact_quotient(tmp_path):
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("op", [[], ["--mean"]])
 def test_dtype_rounds_the_exact_decimal_once(tmp_path, kind, op):
-    precision, least = FORMATS[kind]
+    precision, least, _ = format_of(FORMATS[kind])
     exact = Context(prec=2000)
-    ties = [exact.add(1, exact.power(2, -precision)), exact.power(2, least - precision)]
+    ties = [exact.add(1, exact.power(2, -precision)), exact.power(2, least - 1)]
     near_ties = [[str(tie), nudge] for tie in ties for nudge in ("0", "1e-1500", "-1e-1500")]
     columns = [*random_columns(3, 12), *near_ties, ["1e400"], ["-1e-400"]]
     got = each(tmp_path, ["\n".join(cells) for cells in columns], "--hex", "--dtype", kind, *op)

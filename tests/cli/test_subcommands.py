@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from command import COMMAND
 
 QUICK = ["--rounds", "2", "--cache", "warm"]
 KINDS = ["task", "normal", "lognormal", "wide", "cancel"]
@@ -12,7 +13,7 @@ CLASSIC = ["chunked_atomic", "double_atomic", "double_last_block", "two_pass", "
 
 
 def truesum(*arguments, **environment):
-    command = ["truesum", *arguments]
+    command = [COMMAND, *arguments]
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
