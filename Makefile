@@ -34,7 +34,7 @@ ctest = ctest --test-dir $1 --output-on-failure --no-tests=error
 files = $(shell find $(wildcard bench examples include python src tests) -type f \( $1 \))
 
 .PHONY: run build test test-all test-gpu pytest test-sanitized test-install baselines
-.PHONY: lint format install wheel submission clean
+.PHONY: lint fuzz format install wheel submission clean
 
 run: $(build_tools)
 	$(call configure,$(BUILD))
@@ -84,6 +84,9 @@ lint: build $(call needs,lint)
 	$(python) -m ruff format --check
 	$(python) -m mypy
 	run-clang-tidy -quiet -p $(BUILD) -j $(JOBS)
+
+fuzz: $(build_tools)
+	BUILD=$(BUILD) JOBS=$(JOBS) tests/fuzz/run
 
 format: $(call needs,lint)
 	clang-format -i $(call files,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')

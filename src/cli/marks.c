@@ -60,8 +60,9 @@ static char customary_mark(const tsum_layout *layout, const tsum_row *row,
     bool semicolons = layout->delimiter == ';';
     bool quoted_line =
         layout->delimiter == TSUM_WHOLE_LINES && *row->fields[layout->column].begin == '"';
-    if (layout->delimiter == ',' || quoted_line || layout->others_mark == '.') return '.';
-    if (layout->others_mark == ',') return semicolons || !has_point ? ',' : 0;
+    bool commas = layout->delimiter == ',' || quoted_line;
+    if (layout->others_mark == ',') return semicolons || (!has_point && !commas) ? ',' : 0;
+    if (commas || layout->others_mark == '.') return '.';
     if (semicolons) return has_point || looks_grouped(layout) ? 0 : ',';
     if (number->currency) return number->currency == '$' || number->currency == 0xa3 ? '.' : 0;
     return has_point || looks_grouped(layout) ? '.' : 0;

@@ -191,6 +191,7 @@ def test_layouts(text, args, want):
         ("a;1.234\nb;2.345\n", [], "--decimal-comma"),
         ("a\t1,234\nb\t2,345\n", [], "--decimal-comma"),
         ('a,"12,426"\nb,"12,42"\n', [], "--decimal-comma"),
+        ('"0,5","12,426"\n', ["-c", 2], "--decimal-comma"),
         ("1.5\n2,5\n", [], "stdin:2"),
         ("id,2024\n1,2\n", ["-c", 2], "--no-header"),
         ("k,2023,2024\na,1,2\n", ["-c", 2], "--no-header"),
