@@ -55,8 +55,10 @@ static survey take_survey(tsum_layout *layout, char delimiter) {
     return found;
 }
 
-/* Whether some line has more about it of one number than of a row: $1,234, 1,234.5, 1,234,567. */
-static bool shows_single_numbers(tsum_layout *layout, const survey *split) {
+typedef enum { NO_CLUE, LIKELY, CERTAIN } certainty;
+
+/* Whether some line has more about it of one number than of a row: 1,234.5, 1,234,567, $1,234. */
+static certainty shows_single_numbers(tsum_layout *layout, const survey *split) {
     tsum_cursor cursor = split->first;
     tsum_row *row = &layout->row;
     tsum_number number;
@@ -67,10 +69,10 @@ static bool shows_single_numbers(tsum_layout *layout, const survey *split) {
         bool other_mark = false;
         for (const char *at = cell.begin; at < cell.end; at++)
             other_mark |= *at != *separator && (!tsum_is_graphic(*at) || strchr(".,'", *at));
-        if (number.currency || other_mark || (split->width > 2 && separator - cell.begin < 3))
-            return true;
+        if (number.currency) return CERTAIN;
+        if (other_mark || (split->width > 2 && separator - cell.begin < 3)) return LIKELY;
     }
-    return false;
+    return NO_CLUE;
 }
 
 /* Every line is both one number and a row of them, as 1,234 and 1 234 are. */
@@ -78,25 +80,27 @@ static bool settle_tie(tsum_layout *layout, const survey *split) {
     const tsum_settings *settings = layout->settings;
     bool commas = split->delimiter == ',';
     layout->delimiter = TSUM_WHOLE_LINES;
-    if (settings->decimal_mark || split->header_width == 1) return true;
-    bool single = shows_single_numbers(layout, split);
-    if (settings->column && (commas || !single)) {
+    bool header_differs = split->header_width && split->header_width != split->width;
+    if (settings->decimal_mark || header_differs) return true;
+    certainty single = shows_single_numbers(layout, split);
+    if (single == CERTAIN) return true;
+    if (settings->column && !single) {
         layout->delimiter = split->delimiter;
         return true;
     }
-    if (!commas && (split->header_width || settings->column)) return true;
     tsum_cursor cursor = split->first;
     (void)tsum_next_filled_row(&cursor, TSUM_WHOLE_LINES, &layout->row);
     tsum_quoted line = tsum_quote(tsum_cell(&layout->row, 0));
-    if (single || split->uneven) {
-        TSUM_NOTE("%s: reading %s as one number; if it is a row of columns, give -c", layout->name,
-                  line.text);
+    const char *as_columns = !single ? "-c NUMBER" : commas ? "-d , and -c" : "-d space and -c";
+    if ((single || split->uneven) && !settings->column) {
+        TSUM_NOTE("%s: reading %s as one number; if it is a row of columns, give %s", layout->name,
+                  line.text, as_columns);
         return true;
     }
     return TSUM_REFUSE("%s:%" PRId64 ": %s is ambiguous; give --decimal-point if the %s separates "
-                       "thousands, %sor -c NUMBER if it separates columns",
+                       "thousands, %sor %s if it separates columns",
                        layout->name, layout->row.line, line.text, commas ? "comma" : "space",
-                       commas ? "--decimal-comma if it is the decimal mark, " : "");
+                       commas ? "--decimal-comma if it is the decimal mark, " : "", as_columns);
 }
 
 /* Excel's first line, "sep=;". */

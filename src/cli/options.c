@@ -228,7 +228,7 @@ bool tsum_parse_arguments(int argc, char **argv, tsum_settings *settings) {
         if (option == ':') return TSUM_MISUSE("%s needs a value; see --help", argv[optind - 1]);
         if (option == '?' && optopt > 0 && optopt < MEAN)
             return TSUM_MISUSE("unknown option -%c; see --help", optopt);
-        if (option == '?') return TSUM_MISUSE("unknown option %s; see --help", argv[optind - 1]);
+        if (option == '?') return TSUM_MISUSE("%s is not an option; see --help", argv[optind - 1]);
         if (!apply(settings, option, optarg)) return false;
     }
     if (optind < argc) {

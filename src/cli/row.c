@@ -125,7 +125,7 @@ static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_r
     }
     int count = 0;
     for (;; at++) {
-        if (count == row->capacity && !widen(row)) return TSUM_ROW_TOO_WIDE;
+        if ((!row->fields || count == row->capacity) && !widen(row)) return TSUM_ROW_TOO_WIDE;
         while (*at == ' ') at++;
         const char *begin = at;
         if (*at == '"') {

@@ -184,7 +184,9 @@ static bool add_rows(text_reader *reader) {
 static bool skip_lines(tsum_text_window *window, int64_t count) {
     while (window->rest.line <= count) {
         if (tsum_is_empty(window->rest.text) && !tsum_window_extend(window)) return false;
-        if (tsum_is_empty(window->rest.text)) break;
+        if (tsum_is_empty(window->rest.text))
+            return TSUM_REFUSE("%s: the file has fewer lines than --skip %" PRId64,
+                               window->input->name, count);
         tsum_skip_line(&window->rest);
     }
     return true;
