@@ -73,6 +73,7 @@ tsum_span tsum_trim(tsum_span text) {
 
 /* Latin, Greek and Cyrillic. The C library's tables would need a locale to be installed. */
 static uint32_t lower_case(uint32_t c) {
+    if (c > 0xff00 && c < 0xff5f) c -= 0xfee0; /* full width */
     if ((c >= 'A' && c <= 'Z') || (c >= 0xc0 && c <= 0xde && c != 0xd7) ||
         (c >= 0x391 && c <= 0x3ab) || (c >= 0x410 && c <= 0x42f))
         return c + 0x20;

@@ -25,6 +25,7 @@ typedef struct {
     char others_mark;   /* the one that the other columns agree on, or 0 */
     bool small_numbers; /* the column has whole numbers of up to three digits */
     bool ungrouped;     /* or of more, with no separator */
+    int ambiguous;      /* its cells like 1,234 */
 } tsum_layout;
 
 /* The steps, in order. */

@@ -4,6 +4,9 @@
 #include "cli/layout.h"
 #include "cli/message.h"
 
+/* So many cells with exactly three digits after the mark, beside whole numbers, are no chance. */
+enum { MANY_CELLS = 20 };
+
 bool tsum_refuse_cell(const tsum_layout *layout, const tsum_row *row, const char *before,
                       const char *after) {
     return TSUM_REFUSE("%s:%" PRId64 ": column %s: %s %s%s", layout->name, row->line,
@@ -13,12 +16,14 @@ bool tsum_refuse_cell(const tsum_layout *layout, const tsum_row *row, const char
 
 static void survey_cell(tsum_layout *layout, tsum_span cell) {
     tsum_number number;
-    if (tsum_read_number(cell, &number) != TSUM_CELL_NUMBER || tsum_is_ambiguous(&number)) return;
+    if (tsum_read_number(cell, &number) != TSUM_CELL_NUMBER) return;
     layout->mark = tsum_only_mark(&number);
-    if (number.count <= 3)
-        layout->small_numbers = true;
-    else
+    if (tsum_is_ambiguous(&number))
+        layout->ambiguous++;
+    else if (number.count > 3)
         layout->ungrouped = true;
+    else if (number.count > 0)
+        layout->small_numbers = true; /* 0 goes with any form */
 }
 
 void tsum_survey_marks(tsum_layout *layout) {
@@ -63,7 +68,8 @@ static char customary_mark(const tsum_layout *layout, const tsum_row *row,
     bool commas = layout->delimiter == ',' || quoted_line;
     if (layout->others_mark == ',') return semicolons || (!has_point && !commas) ? ',' : 0;
     if (commas || layout->others_mark == '.') return '.';
-    if (semicolons) return has_point || looks_grouped(layout) ? 0 : ',';
+    if (semicolons && !looks_grouped(layout)) return has_point ? 0 : ',';
+    if (semicolons) return layout->ambiguous < MANY_CELLS ? 0 : has_point ? ',' : '.';
     if (number->currency) return number->currency == '$' || number->currency == 0xa3 ? '.' : 0;
     return has_point || looks_grouped(layout) ? '.' : 0;
 }
@@ -72,13 +78,13 @@ static bool settle_ambiguous(tsum_layout *layout, const tsum_row *row, const tsu
     if (!layout->mark) {
         layout->mark = customary_mark(layout, row, number);
         bool comma = layout->mark == ',';
-        bool unproven_point = layout->mark == '.' && number->with_point.exponent < 0 &&
-                              looks_grouped(layout) && layout->delimiter != ',' &&
-                              !layout->others_mark;
+        bool unproven_point = layout->mark == '.' && looks_grouped(layout) &&
+                              layout->delimiter != ',' && !layout->others_mark;
         if (comma || unproven_point)
-            TSUM_NOTE("%s: reading %s with a decimal %s; if that is wrong, give --decimal-%s",
-                      layout->name, tsum_quote(tsum_cell(row, layout->column)).text,
-                      comma ? "comma" : "point", comma ? "point" : "comma");
+            TSUM_NOTE(
+                "%s: in %s, taking the decimal mark to be a %s; if it is not, give --decimal-%s",
+                layout->name, tsum_quote(tsum_cell(row, layout->column)).text,
+                comma ? "comma" : "point", comma ? "point" : "comma");
     }
     return (layout->mark && !mark_is_doubtful(layout)) ||
            tsum_refuse_cell(layout, row, "the number",
