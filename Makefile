@@ -34,7 +34,7 @@ ctest = ctest --test-dir $1 --output-on-failure --no-tests=error
 files = $(shell find $(wildcard bench examples include python src tests) -type f \( $1 \))
 
 .PHONY: run build test test-all test-gpu pytest test-sanitized test-install baselines
-.PHONY: lint fuzz format install wheel submission clean
+.PHONY: test-neon test-mutations lint fuzz format install wheel submission clean
 
 run: $(build_tools)
 	$(call configure,$(BUILD))
@@ -71,6 +71,15 @@ test-sanitized: $(build_tools)
 	$(call configure,$(sanitized),-DTRUESUM_TESTS=ON -DTRUESUM_SANITIZE=$(SANITIZE))
 	$(call compile,$(sanitized))
 	$(call ctest,$(sanitized)) --parallel $(JOBS)
+
+test-neon: $(build_tools)
+	$(call configure,$(BUILD)/neon,-DTRUESUM_TESTS=ON -DTRUESUM_CUDA=OFF \
+		-DCMAKE_TOOLCHAIN_FILE=$(abspath cmake/aarch64-qemu.cmake))
+	$(call compile,$(BUILD)/neon)
+	$(call ctest,$(BUILD)/neon) --parallel $(JOBS) -R 'cpu_(certify|limits|modes|threads|walks)|round'
+
+test-mutations: $(build_tools)
+	$(PYTHON) tests/mutations/mutate.py
 
 test-install: $(build_tools) $(call needs,test) $(call needs,release)
 	$(python) -m pytest $(PYTEST_ARGS) tests/install

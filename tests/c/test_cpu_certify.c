@@ -119,7 +119,10 @@ static void test_wrapping_rows(void) {
 
 /* The argument, if any, is the number of cases. */
 int main(int argc, char **argv) {
-    for (long cases = argc > 1 ? strtol(argv[1], NULL, 10) : 6000; cases > 0; cases--) {
+    for (long cases = argc > 1       ? strtol(argv[1], NULL, 10)
+                      : UNDER_A_TOOL ? 1000
+                                     : 6000;
+         cases > 0; cases--) {
         test_sum_near_a_tie();
         test_mean_near_a_tie();
         test_norm_near_a_tie();

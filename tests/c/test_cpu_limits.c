@@ -157,9 +157,7 @@ static void test_more_than_2_to_the_32(void) {
     CHECK(sums[1] == (uint64_t)UINT8_MAX * RUN * (RUN + 1));
 }
 
-/* With any argument, leaves out the one test that is slow under an emulator or a sanitizer. */
-int main(int argc, char **argv) {
-    (void)argv;
+int main(void) {
     for (truesum_type type = TRUESUM_F16; type <= TRUESUM_F64; type++) {
         test_every_span(type);
         test_fullest_remainders(type);
@@ -171,6 +169,6 @@ int main(int argc, char **argv) {
     test_bins_that_wrap();
     test_products_at_the_ends();
     test_carries();
-    if (argc == 1) test_more_than_2_to_the_32();
+    if (!UNDER_A_TOOL) test_more_than_2_to_the_32();
     return 0;
 }

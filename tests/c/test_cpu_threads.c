@@ -10,15 +10,6 @@
 
 #include "vectors.h"
 
-/* ThreadSanitizer has a thread and signal handling of its own, and allows none after a fork. */
-#if defined(__SANITIZE_THREAD__)
-#define UNDER_TSAN 1
-#elif defined(__has_feature)
-#define UNDER_TSAN __has_feature(thread_sanitizer)
-#else
-#define UNDER_TSAN 0
-#endif
-
 enum { COUNT = 1 << 19, CALLERS = 4, SMALL_STACK = 128 << 10, MOST_WORKERS = 64 };
 
 static double values[COUNT];
@@ -158,19 +149,18 @@ static void test_plain_sum(void) {
     }
 }
 
-/* With any argument, never forks once there are threads, which emulators and ASan cannot follow. */
-int main(int argc, char **argv) {
-    (void)argv;
+int main(void) {
     flavour kind = {1000, 60, UINT64_MAX, true, 0};
     for (int i = 0; i < COUNT; i++) put(values, i, TRUESUM_F64, random_element(TRUESUM_F64, kind));
     expected = exact_total(TRUESUM_SUM, values, NULL, COUNT, TRUESUM_F64);
+    /* ThreadSanitizer has threads of its own. No tool follows a fork among running threads. */
     if (!UNDER_TSAN) {
         in_child(test_lazy_start);
         in_child(test_environment);
         in_child(test_affinity);
         in_child(test_signals_avoid_workers);
     }
-    test_concurrent_callers(!UNDER_TSAN && argc == 1);
+    test_concurrent_callers(!UNDER_A_TOOL);
     test_plain_sum();
     return 0;
 }

@@ -18,5 +18,5 @@ static bool paths_agree(const problem *p, const char *before) {
 
 int main(int argc, char **argv) {
     tsum_cpu_set_thread_grain(512);
-    return solve_random_problems(argc, argv, 10000, paths_agree);
+    return solve_random_problems(argc, argv, UNDER_A_TOOL ? 3000 : 10000, paths_agree);
 }
