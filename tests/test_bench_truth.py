@@ -3,8 +3,9 @@
 import importlib
 from pathlib import Path
 
-import oracle
 import pytest
+
+import oracle
 
 pytestmark = pytest.mark.heavy
 

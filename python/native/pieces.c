@@ -114,12 +114,18 @@ static bool run_piece(const box *b) {
     return run_without_gil(&piece) && PyErr_CheckSignals() == 0;
 }
 
+/* An axis that only repeats the input counts as the widest. */
+static int64_t step_along(const box *b, int axis) {
+    int64_t step = tsum_max(llabs(b->strides[X][axis]), llabs(b->strides[Y][axis]));
+    return step ? step : INT64_MAX;
+}
+
 /* The axis that can be halved with the least harm to the order of reading. */
 static int outermost_axis(const box *b, bool kept_only) {
     int best = -1;
     for (int a = 0; a < b->ndim; a++)
         if (b->shape[a] > 1 && !(kept_only && b->is_summed[a]) &&
-            (best < 0 || llabs(b->strides[X][a]) > llabs(b->strides[X][best])))
+            (best < 0 || step_along(b, a) > step_along(b, best)))
             best = a;
     return best;
 }

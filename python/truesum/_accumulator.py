@@ -1,6 +1,7 @@
 """An exact running total."""
 
 import itertools
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from . import _native
@@ -10,16 +11,21 @@ from ._machine import parse_device
 from ._totals import DeviceTotal, HostTotal
 
 
-def _sort_out(x: Any) -> tuple[bool, Any]:
-    """Whether x holds Python numbers; and an iterator over them, or else a list of arrays."""
+def _sort_out(x: Any) -> tuple[bool, Iterable[Any]]:
+    """Whether x holds Python numbers, as opposed to arrays; and those numbers or arrays."""
     if library_of(x) is not numbers.LIBRARY:
-        return False, [x]
+        return False, (x,)
     items = numbers.iterate(x)
     first = list(itertools.islice(items, 1))
-    items = itertools.chain(first, items)
-    if first and (numbers.is_number(first[0]) or library_of(first[0]) is numbers.LIBRARY):
-        return True, items
-    return False, list(items)
+    are_numbers = any(numbers.is_number(i) or library_of(i) is numbers.LIBRARY for i in first)
+    return are_numbers, itertools.chain(first, items)
+
+
+def _pair_up(xs: Iterable[Any], ys: Iterable[Any] | None) -> Iterator[tuple[Any, Any]]:
+    for x, y in itertools.zip_longest(xs, ys or ()):
+        if ys is not None and (x is None or y is None):
+            raise ValueError("x and y must hold the same number of arrays")
+        yield x, y
 
 
 class Accumulator:
@@ -56,19 +62,17 @@ class Accumulator:
             y_are_numbers, ys = _sort_out(y)
             if y_are_numbers != are_numbers:
                 raise TypeError("x and y must both be arrays, or both be iterables of numbers")
-            if not are_numbers and len(xs) != len(ys):
-                raise ValueError(f"x has {len(xs)} arrays but y has {len(ys)}")
         if where is True:
             where = None
-        if where is not None and (are_numbers or len(xs) > 1):
+        if where is not None and library_of(x) is numbers.LIBRARY:
             raise TypeError("where needs a single array, not a list")
         op |= SKIP_NAN if skip_nan else 0
         if are_numbers:
             part = HostTotal()
             part.write(numbers.words_of(op, xs, ys))
             self._total.merge(part)
-        elif xs:
-            self._total.add(op, xs, ys, where)
+        else:
+            self._total.add(op, _pair_up(xs, ys), where)
         return self
 
     def __iadd__(self, other: "Accumulator") -> Self:

@@ -158,6 +158,11 @@ class DeviceWords:
         finally:
             _native.record_event(self.device, stream, self._last_use)
 
+    def wait(self, stream: int) -> None:
+        if not _native.is_capturing(self.device, stream):
+            _native.await_event(self.device, stream, self._last_use)
+            _native.await_stream(self.device, stream)
+
     def _copy(self, function: Any, stream: int, words: "array.array[int]") -> None:
         if _native.is_capturing(self.device, stream):
             raise RuntimeError(

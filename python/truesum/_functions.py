@@ -32,7 +32,7 @@ def _reduce(
         keepdims = keepdim
 
     torch = modules.get("torch")
-    if torch and torch.compiler.is_dynamo_compiling() and isinstance(x, torch.Tensor):
+    if torch is not None and torch.compiler.is_dynamo_compiling() and isinstance(x, torch.Tensor):
         from ._libraries.torch import reduce_by_operator
 
         return reduce_by_operator(Request(op, x, y, axis, dtype, keepdims, out, where, offsets))

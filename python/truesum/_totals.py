@@ -3,15 +3,19 @@
 import array
 import sys
 import threading
+from collections.abc import Iterable
 from typing import Any
 
 from . import _native
 from ._codes import ACCUMULATE, C64, CPU, SUM, TYPE_NAMES, device_name
 from ._cuda import LEGACY_STREAM, DeviceWords, Queue, empty_words, view_of_words
 from ._libraries import library_named, library_of
-from ._libraries.base import Library, view_of_input
+from ._libraries.base import Library
 from ._native import View
 from ._request import Request
+
+# An array, and its factor or None.
+Pair = tuple[Any, Any]
 
 
 def _view_of_real(x: Any) -> tuple[Library, View]:
@@ -54,26 +58,25 @@ class HostTotal:
     def merge(self, other: "HostTotal | DeviceTotal") -> None:
         self.add_words(other.read())
 
-    def add(self, op: int, xs: list[Any], ys: list[Any] | None, where: Any) -> None:
+    def add(self, op: int, pairs: Iterable[Pair], where: Any) -> None:
         """Goes by way of a total of its own, so that a failure or Ctrl-C changes nothing."""
         part = empty_words()
         out = view_of_words(_native.view_of(part))
-        on_gpus: dict[int, list[int]] = {}
-        for i, x in enumerate(xs):
+        on_gpus: dict[int, list[Pair]] = {}
+        for x, y in pairs:
             library, view = _view_of_real(x)
             if view.device != CPU and where is None:
-                on_gpus.setdefault(view.device, []).append(i)
+                on_gpus.setdefault(view.device, []).append((x, y))
                 continue
-            request = Request(op, x, ys[i] if ys else None, where=where)
             with Queue(library, view) as queue:
-                y = _admit(request.y, queue) if ys else None
-                mask = library.view_of_mask(request, queue)
-                _native.reduce(op | ACCUMULATE, out, queue.stream, view, y, mask)
-        for device, indices in on_gpus.items():
-            with Queue(library_of(xs[indices[0]]), device) as queue:
-                x_views = [_admit(xs[i], queue) for i in indices]
-                y_views = [_admit(ys[i], queue) for i in indices] if ys else None
-                _native.reduce_list(op | ACCUMULATE, out, queue.stream, x_views, y_views)
+                factor = None if y is None else _admit(y, queue)
+                mask = library.view_of_mask(Request(op, x, y, where=where), queue)
+                _native.reduce(op | ACCUMULATE, out, queue.stream, view, factor, mask)
+        for device, members in on_gpus.items():
+            with Queue(library_of(members[0][0]), device) as queue:
+                xs = [_admit(x, queue) for x, _ in members]
+                ys = [_admit(y, queue) for _, y in members if y is not None]
+                _native.reduce_list(op | ACCUMULATE, out, queue.stream, xs, ys or None)
         self.add_words(part)
 
     def round(self, op: int, element_type: int) -> Any:
@@ -114,8 +117,10 @@ class DeviceTotal:
         return _capturing_stream(self.device) or LEGACY_STREAM
 
     def read(self) -> "array.array[int]":
+        stream = self._stream()
+        self._words.wait(stream)  # so that the lock is not held for long
         with self._lock:
-            return _carried(self._words.download(self._stream()))
+            return _carried(self._words.download(stream))
 
     def write(self, words: Any) -> None:
         with self._lock:
@@ -159,19 +164,23 @@ class DeviceTotal:
             )
         return queue.admit(library, view)
 
-    def add(self, op: int, xs: list[Any], ys: list[Any] | None, where: Any) -> None:
-        library, out = library_of(xs[0]), self._words.view
+    def add(self, op: int, pairs: Iterable[Pair], where: Any) -> None:
+        members = list(pairs)
+        if not members:
+            return
+        first = members[0][0]
+        library, out = library_of(first), self._words.view
         op |= ACCUMULATE
         with Queue(library, self.device) as queue:
             stream = queue.stream
-            x = [self._admit_here(item, queue) for item in xs]
-            y = [self._admit_here(item, queue) for item in ys] if ys else None
-            if len(x) == 1:
-                mask = view_of_input(library.where_as_array(Request(op, xs[0], where=where)), queue)
-                self._run(stream, _native.reduce, op, out, stream, x[0], y[0] if y else None, mask)
+            xs = [self._admit_here(x, queue) for x, _ in members]
+            ys = [self._admit_here(y, queue) for _, y in members if y is not None]
+            if len(xs) == 1:
+                mask = library.view_of_mask(Request(op, first, where=where), queue)
+                self._run(stream, _native.reduce, op, out, stream, *xs, *(ys or [None]), mask)
             else:
-                self._run(stream, _native.reduce_list, op, out, stream, x, y)
-        self._feeder = self._feeder or (library, library.stand_in(xs[0]))
+                self._run(stream, _native.reduce_list, op, out, stream, xs, ys or None)
+        self._feeder = self._feeder or (library, library.stand_in(first))
 
     def round(self, op: int, element_type: int) -> Any:
         if self._feeder is None:

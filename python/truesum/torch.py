@@ -94,27 +94,7 @@ def _measure(tensors: list[Tensor], group: Any) -> tuple[Squares, Tensor]:
     return squares, squares.root(widest)
 
 
-@torch.no_grad()
-def get_total_norm(tensors: Tensor | Iterable[Tensor], *, group: Any = None) -> Tensor:
-    """The L2 norm of all the tensors' elements, exact and rounded once. The host does not wait.
-
-    With a process group, each rank passes its own shards and gets the norm of them all. As with
-    torch.nn.utils.get_total_norm, the result is of the tensors' widest type, is on the first one's
-    device, and carries no gradient.
-    """
-    return _measure(_as_list(tensors), group)[1]
-
-
-@torch.no_grad()
-def clip_grad_norm_(
-    params: Tensor | Iterable[Tensor], max_norm: float, *, group: Any = None
-) -> Tensor:
-    """As torch.nn.utils.clip_grad_norm_ for the L2 norm, with the norm of get_total_norm.
-
-    Scales the gradients in place by min(1, max_norm / (norm + 1e-6)), and returns the norm.
-    """
-    gradients = [grad for grad in [param.grad for param in _as_list(params)] if grad is not None]
-    squares, norm = _measure(gradients, group)
+def _clip(gradients: list[Tensor], max_norm: float, squares: Squares, norm: Tensor) -> None:
     alike: dict[tuple[torch.device, torch.dtype], list[Tensor]] = {}
     for gradient in gradients:
         alike.setdefault((gradient.device, gradient.dtype), []).append(gradient)
@@ -123,6 +103,30 @@ def clip_grad_norm_(
         is_wide = dtype in (torch.float64, torch.complex128)
         working_type = torch.float64 if is_wide else torch.float32
         size = norm if norm.dtype == working_type else squares.root(working_type)
-        scale = (float(max_norm) / (size + 1e-6)).clamp(max=1.0)
+        scale = (max_norm / (size + 1e-6)).clamp(max=1.0)
         torch._foreach_mul_(members, scale.to(device, dtype))
+
+
+def get_total_norm(tensors: Tensor | Iterable[Tensor], *, group: Any = None) -> Tensor:
+    """The L2 norm of all the tensors' elements, exact and rounded once. The host does not wait.
+
+    With a process group, each rank passes its own shards and gets the norm of them all. As with
+    torch.nn.utils.get_total_norm, the result is of the tensors' widest type, is on the first one's
+    device, and carries no gradient.
+    """
+    with torch.no_grad():
+        return _measure(_as_list(tensors), group)[1]
+
+
+def clip_grad_norm_(
+    params: Tensor | Iterable[Tensor], max_norm: float, *, group: Any = None
+) -> Tensor:
+    """As torch.nn.utils.clip_grad_norm_ for the L2 norm, with the norm of get_total_norm.
+
+    Scales the gradients in place by min(1, max_norm / (norm + 1e-6)), and returns the norm.
+    """
+    gradients = [grad for grad in [param.grad for param in _as_list(params)] if grad is not None]
+    with torch.no_grad():
+        squares, norm = _measure(gradients, group)
+        _clip(gradients, float(max_norm), squares, norm)
     return norm

@@ -97,7 +97,7 @@ def test_a_failed_add_changes_nothing(on, devices):
             (TypeError, "expected an array", acc.add, ([x, "3"],), {}),
             (TypeError, "floats and ints", acc.add, ([1.0, x],), {}),
             (TypeError, "single array", acc.add, ([x, x],), {"where": x > 0}),
-            (ValueError, "2 arrays but y has 1", acc.add_products, ([x, x], [x]), {}),
+            (ValueError, "same number of arrays", acc.add_products, ([x, x], [x]), {}),
             (ValueError, "broadcast", acc.add_products, ([x, x], [x, x[:2]]), {}),
             (TypeError, "float type|int64", acc.sum, ("int64",), {}),
         ]:
@@ -120,6 +120,16 @@ def test_numbers_count_as_arrays_do():
     for method in (Accumulator.add, Accumulator.add_squares):
         assert method(Accumulator(), x.tolist()).to_bytes() == method(Accumulator(), x).to_bytes()
     assert Accumulator().add(0.5).add_products([2, 3], (n for n in [4, 5])).sum() == 23.5
+
+
+def test_a_generator_may_reuse_its_buffer():
+    def blocks():
+        block = np.empty(4)
+        for value in range(5):
+            block[:] = value
+            yield block
+
+    assert Accumulator().add(blocks()).sum() == 40
 
 
 def test_empty_and_special_totals():

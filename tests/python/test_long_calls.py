@@ -1,6 +1,6 @@
 """Host calls that are long enough to release the GIL, and to run in interruptible pieces.
 
-The arrays repeat a little memory by zero strides, so their totals are multiples of small ones.
+The arrays repeat a little memory, so their totals follow from those of small ones.
 """
 
 import itertools
@@ -22,7 +22,7 @@ def repeated(row, times=REPEATS):
 
 
 def windows(count, length, dtype="float64"):
-    """Overlapping rows, so that the first axis is the outer one; and how often each value shows."""
+    """Overlapping rows of a vector; the vector; and how often each of its values shows."""
     base = make("wide", 2 * count + length, dtype)
     rows = np.lib.stride_tricks.sliding_window_view(base, length)[::2][:count]
     edges = np.zeros(len(base) + 1)

@@ -208,16 +208,14 @@ def _describe(
     return x.new_empty(lay_out(axes, keepdims, x, y, offsets)[1], dtype=dtype)
 
 
-class _Reduction(torch.autograd.Function):
+class _Reduction(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Any:
         result = _compute(*arguments)
         torch_gradients.remember(ctx, arguments, result)
         return result
 
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> Any:
-        return torch_gradients.backward(ctx, *gradients)
+    backward = staticmethod(torch_gradients.backward)
 
 
 OPERATORS.define(

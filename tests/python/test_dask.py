@@ -1,0 +1,115 @@
+"""Dask arrays: lazy, and with bits that no chunking changes."""
+
+import math
+
+import numpy as np
+import pytest
+
+import truesum
+from backends import need
+from oracle import assert_same_bits, expected, make
+
+pytestmark = pytest.mark.heavy
+
+OPS = ["sum", "mean", "nansum", "nanmean", "norm"]
+CHUNKINGS = [-1, (1, 4, 50), ((2, 0, 4), (7,), (1, 29))]
+
+
+@pytest.fixture
+def da():
+    dask_array = need("dask.array")
+    with need("dask").config.set(scheduler="synchronous"):
+        yield dask_array
+
+
+def cube(dtype):
+    return make("cancel", 6 * 7 * 30, dtype).reshape(6, 7, 30)
+
+
+def check(lazy, want):
+    __tracebackhide__ = True
+    assert (lazy.shape, lazy.dtype) == (want.shape, want.dtype)
+    assert_same_bits(lazy.compute(), want)
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1, (0, 1), ()])
+@pytest.mark.parametrize("op", OPS)
+def test_chunking_changes_no_bit(da, op, axis):
+    x = cube("float32")
+    if op.startswith("nan"):
+        x[::2, 3] = math.nan
+    for keepdims in (False, True):
+        want = expected(op, x, axis=axis, keepdims=keepdims)
+        for chunks in CHUNKINGS:
+            check(
+                getattr(truesum, op)(da.from_array(x, chunks), axis=axis, keepdims=keepdims), want
+            )
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float64", "int64", "uint8", "bool", "complex64"])
+def test_other_types(da, dtype):
+    x = cube(dtype)
+    if dtype == "complex64":
+        x[0, 0, 0] = complex(1, math.inf)
+    lazy = da.from_array(x, (2, 3, 11))
+    check(truesum.sum(lazy, (0, 2)), expected("sum", x, axis=(0, 2)))
+    check(truesum.mean(lazy), expected("mean", x))
+
+
+def test_masks_products_and_dtype(da):
+    x, weights, where = cube("float64"), make("normal", 30, "float64"), make("normal", 30, "bool")
+    lazy = da.from_array(x, (2, 3, 11))
+    want = expected("mean", x, axis=2, where=where, dtype="float32")
+    check(truesum.mean(lazy, 2, where=da.from_array(where, 7), dtype="float32"), want)
+    masked = da.ma.masked_array(lazy, np.broadcast_to(~where, x.shape))
+    check(truesum.mean(masked, 2, dtype="float32"), want)
+    got = truesum.dot(lazy, weights, axis=(0, 2), where=where)
+    check(got, expected("dot", x, weights, axis=(0, 2), where=where))
+
+
+def test_chunks_of_unknown_length_and_no_length(da):
+    x = make("wide", 1000, "float64")
+    lazy = da.from_array(x, 77)
+    check(truesum.mean(lazy[lazy > 0]), expected("mean", x[x > 0]))
+    check(truesum.sum(lazy[:0].reshape(0, 1), 0), np.zeros(1))
+
+
+def test_many_outputs_keep_each_task_small(da):
+    lazy = truesum.sum(da.ones((2, 3, 7000), chunks=(1, -1, -1)), 0)
+    assert math.prod(lazy.chunksize) <= 2**14
+    check(lazy, np.full((3, 7000), 2.0))
+
+
+def test_nothing_is_computed_until_asked_but_errors_come_at_once(da):
+    def unreadable(block):
+        raise OSError("the disk is gone")
+
+    lazy = da.ones((4, 4), chunks=2).map_blocks(unreadable, meta=np.empty((0, 0)))
+    total = truesum.norm(lazy)
+    with pytest.raises(truesum.AxisError):
+        truesum.sum(lazy, 2)
+    with pytest.raises(TypeError, match="float type"):
+        truesum.sum(lazy, dtype="int32")
+    with pytest.raises(TypeError, match="no out"):
+        truesum.sum(lazy, out=np.zeros(()))
+    with pytest.raises(OSError, match="disk is gone"):
+        total.compute()
+
+
+def test_on_a_cluster_of_processes(da):
+    distributed = need("distributed")
+    x = cube("float64")
+    x[5, 6, 29] = math.nan
+    loopback = "127.0.0.1"
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host=loopback,
+        dashboard_address=f"{loopback}:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+    with cluster, distributed.Client(cluster) as client:
+        for op in OPS:
+            for axis in (None, (0, 2)):
+                lazy = getattr(truesum, op)(da.from_array(x, CHUNKINGS[2]), axis=axis)
+                assert_same_bits(client.compute(lazy).result(), expected(op, x, axis=axis))

@@ -1,0 +1,96 @@
+"""Builds and runs everything in examples/."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from processes import finish, mpirun, need_program, run, start
+
+import oracle
+from backends import need
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+def build(compiler, source, folder):
+    library = Path(os.environ.get("TRUESUM_BUILD", ROOT / "build")) / "libtruesum.a"
+    if not library.exists():
+        pytest.skip(f"there is no {library}")
+    program = folder / "example"
+    options = ("-Wall", "-Werror", "-pthread", f"-I{ROOT}/include", "-o", program)
+    run(need_program(compiler), *options, EXAMPLES / source, library, "-ldl", "-lm")
+    return program
+
+
+def test_c(tmp_path):
+    assert run(build("cc", "sum.c", tmp_path)) == "sum 12\ncolumn means 1 3\nrow by row 12\n"
+
+
+def test_fortran(tmp_path):
+    assert run(build("gfortran", "sum.f90", tmp_path)) == "sum 10.0\nmean 2.5\n"
+
+
+@pytest.mark.heavy
+def test_c_with_mpi(tmp_path):
+    program = build("mpicc", "mpi_sum.c", tmp_path)
+    k = np.arange(1, 100_001)
+    want = oracle.expected("sum", np.where(k % 2, 1.0, -1.0) / k)
+    for ranks in (1, 2, 3, 7):
+        assert float(mpirun(ranks, program)) == want
+
+
+@pytest.mark.heavy
+def test_the_global_mean():
+    need("mpi4py")
+    (report,) = {mpirun(ranks, sys.executable, EXAMPLES / "global_mean.py") for ranks in (1, 3, 7)}
+    assert float(report.split()[0]) == pytest.approx(260 + 40 * np.pi / 4, abs=0.2)
+
+
+@pytest.mark.heavy
+def test_gradient_clipping():
+    need("torch")
+    steps = [
+        line.split() for line in run(sys.executable, EXAMPLES / "clip_gradients.py").splitlines()
+    ]
+    assert [step[-1] for step in steps] == ["True"] * 5
+    assert float(steps[-1][3]) < float(steps[0][3])
+
+
+def sparse_file(path, size):
+    """Zeros that take no room on the disk, between 1e30 and 3 at the start and -1e30 at the end."""
+    with open(path, "wb") as file:
+        file.write(np.float32([1e30, 3]).tobytes())
+        file.seek(size - 4)
+        file.write(np.float32(-1e30).tobytes())
+    return path
+
+
+def test_a_file_is_summed_in_flat_memory(tmp_path):
+    path = sparse_file(tmp_path / "values", (300 << 20) + 4)
+    measure = (
+        "import atexit, runpy, sys; del sys.argv[0];"
+        "atexit.register(lambda: print(open('/proc/self/status').read()));"
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    printed = run(sys.executable, "-c", measure, EXAMPLES / "sum_file.py", path).split()
+    assert printed[0] == "3.0"
+    if "VmHWM:" in printed:  # the peak, in KiB
+        assert int(printed[printed.index("VmHWM:") + 1]) < 200 << 10
+
+
+def test_ctrl_c_stops_the_sum_of_a_file(tmp_path):
+    path = sparse_file(tmp_path / "values", 1 << 38)
+    # A process that is started in the background inherits a SIGINT that is ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = start(sys.executable, EXAMPLES / "sum_file.py", path)
+    signal.signal(signal.SIGINT, previous)
+    assert process.stderr.readline().startswith("summing")
+    process.send_signal(signal.SIGINT)
+    with pytest.raises(AssertionError, match="stopped after"):
+        finish(process)
+    assert process.returncode == 130
+    path.unlink()
