@@ -176,8 +176,9 @@ class DeviceTotal:
             xs = [self._admit_here(x, queue) for x, _ in members]
             ys = [self._admit_here(y, queue) for _, y in members if y is not None]
             if len(xs) == 1:
+                factor = ys[0] if ys else None
                 mask = library.view_of_mask(Request(op, first, where=where), queue)
-                self._run(stream, _native.reduce, op, out, stream, *xs, *(ys or [None]), mask)
+                self._run(stream, _native.reduce, op, out, stream, xs[0], factor, mask)
             else:
                 self._run(stream, _native.reduce_list, op, out, stream, xs, ys or None)
         self._feeder = self._feeder or (library, library.stand_in(first))
