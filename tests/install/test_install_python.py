@@ -47,7 +47,8 @@ def test_wheel(dist, tmp_path):
 
 def test_sdist_with_no_nvcc_takes_the_compiler_from_pypi(dist, tmp_path):
     sdist = next(dist.glob("*.tar.gz"))
-    extension = install_and_sum(tmp_path, sdist, CUDACXX=os.devnull, CUDA_HOME=None)
+    hidden = {"CUDACXX": os.devnull, "CUDA_HOME": None, "TRUESUM_KERNEL_CACHE": ""}
+    extension = install_and_sum(tmp_path, sdist, **hidden)
     assert has_kernels(extension)
 
 
