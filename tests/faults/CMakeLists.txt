@@ -8,6 +8,8 @@ add_library(fault_harness OBJECT calls.c harness.c host_faults.c)
 target_link_libraries(fault_harness PUBLIC truesum_objects fake_cuda m)
 target_compile_definitions(fault_harness PRIVATE
                            IMAGES_ARE_READABLE=$<BOOL:$<TARGET_PROPERTY:truesum_kernels,READABLE>>)
+# The linker also wraps the fake's own calls while checking them, and refuses hidden wrappers.
+set_target_properties(fault_harness PROPERTIES C_VISIBILITY_PRESET default)
 # An old-style run path outranks LD_LIBRARY_PATH, which may lead to the real driver.
 target_link_options(fault_harness INTERFACE -Wl,--disable-new-dtags)
 foreach(name malloc calloc realloc aligned_alloc free pthread_create pthread_atfork dlopen
