@@ -67,10 +67,12 @@ pytest: build
 
 comma := ,
 sanitized := $(BUILD)/$(subst $(comma),-,$(SANITIZE))
+# The tests in which threads meet. TSan would take many minutes over the others.
+threaded := cpu_(faults|modes|threads)|driver_use|gpu_streams
 test-sanitized: $(build_tools)
 	$(call configure,$(sanitized),-DTRUESUM_TESTS=ON -DTRUESUM_SANITIZE=$(SANITIZE))
 	$(call compile,$(sanitized))
-	$(call ctest,$(sanitized)) --parallel $(JOBS)
+	$(call ctest,$(sanitized)) --parallel $(JOBS) $(if $(filter thread,$(SANITIZE)),-R '$(threaded)')
 
 test-neon: $(build_tools)
 	$(call configure,$(BUILD)/neon,-DTRUESUM_TESTS=ON -DTRUESUM_CUDA=OFF \
