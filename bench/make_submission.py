@@ -51,6 +51,7 @@ def cuda_source() -> str:
         excerpt("src/cuda/geometry.h", "} tsum_geometry;", "tsum_choose_geometry("),
         "// ---- From src/cuda/geometry.c ----",
         *geometry,
+        excerpt("src/cuda/walks.h", "} tsum_flat_shape;"),
         excerpt("src/cuda/walk_flat.c", "shape tsum_choose_flat_shape(", "_t tsum_count_parts("),
         (PARTS / "launcher.cu").read_text(),
     ]

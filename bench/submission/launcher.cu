@@ -35,9 +35,7 @@ extern "C" Device *open_device() {
 
 extern "C" void sum_f32(const Device *device, const char *x, int64_t n, char *out) {
     int64_t bytes = n * int64_t(sizeof(float));
-    int threads;
     tsum_flat_params params = {};
-    params.shape = tsum_choose_flat_shape(&device->card, bytes, false, &threads);
     params.totals = static_cast<uint64_t *>(device->totals);
     tsum_fast_job &job = params.job;
     job.source.x = x;
@@ -47,7 +45,9 @@ extern "C" void sum_f32(const Device *device, const char *x, int64_t n, char *ou
     job.out = out;
     job.terms = n;
     job.outputs = job.kept[0].size = job.kept_rank = 1;
-    tsum_flat_f32<<<tsum_count_parts(params.shape, bytes), threads>>>(params);
+    tsum_flat_shape shape = tsum_choose_flat_shape(&device->card, &job.source, 1, bytes);
+    params.mode = shape.mode;
+    tsum_flat_f32<<<tsum_count_parts(shape, bytes), shape.threads>>>(params);
 }
 
 // NULL unless one of the above failed.

@@ -32,12 +32,30 @@ enum {
     CU_POINTER_DEVICE = 9,
     CU_MEMORY_TYPE_DEVICE = 2,
 
+    CU_FUNCTION_PTX_ARCH = 5,
+    CU_LAUNCH_MAY_OVERLAP = 6,
+
     CU_STREAM_NON_BLOCKING = 1,
     CU_EVENT_DISABLE_TIMING = 2,
     CU_CAPTURE_MODE_RELAXED = 2,
     CU_OBJECT_NO_DESTRUCTOR_SYNC = 1,
     CU_OBJECT_MOVE = 1
 };
+
+typedef struct {
+    int id;
+    int padding;
+    int value[16];
+} cu_launch_attribute;
+
+typedef struct {
+    unsigned blocks[3];
+    unsigned threads[3];
+    unsigned shared_bytes;
+    cu_stream stream;
+    cu_launch_attribute *attributes;
+    unsigned attribute_count;
+} cu_launch_config;
 
 /* The signatures are those of this version, which is the one that is asked for. */
 enum { TSUM_DRIVER_ABI = 12000 };
@@ -59,7 +77,8 @@ enum { TSUM_DRIVER_ABI = 12000 };
     F(cuCtxPopCurrent, cu_context *)                                                               \
     F(cuModuleLoadData, cu_module *, const void *)                                                 \
     F(cuModuleGetFunction, cu_function *, cu_module, const char *)                                 \
-    F(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, cu_function, int, size_t)                \
+    F(cuFuncGetAttribute, int *, int, cu_function)                                                 \
+    F(cuLaunchKernelEx, const cu_launch_config *, cu_function, void **, void **)                   \
     F(cuLaunchKernel, cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
       unsigned, cu_stream, void **, void **)                                                       \
     F(cuStreamCreate, cu_stream *, unsigned)                                                       \

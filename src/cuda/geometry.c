@@ -7,11 +7,13 @@ static _Thread_local const tsum_geometry *forced;
 void tsum_force_geometry(const tsum_geometry *geometry) { forced = geometry; }
 
 tsum_geometry tsum_default_geometry(const tsum_card *card, int64_t bytes) {
-    enum { THREADS = 512, BATCH_BYTES = 64, MOST_BATCHES = 4, BLOCKS_PER_SM = 2 };
-    int64_t one_wave = (int64_t)card->sm_count * BLOCKS_PER_SM * THREADS * BATCH_BYTES;
+    enum { THREADS = 512, BATCH_BYTES = 64, BLOCKS_PER_SM = 2 };
     /* Evict-first loads spare the dirty lines in L2, but slow a read of many times its size. */
-    return (tsum_geometry){THREADS, (int)tsum_min(tsum_ceil_div(bytes + 1, one_wave), MOST_BATCHES),
-                           bytes <= 10 * (int64_t)card->l2_bytes};
+    if (bytes > 10 * (int64_t)card->l2_bytes) return (tsum_geometry){2 * THREADS, 2, false};
+    /* Short blocks keep memory evenly busy to the end, unless one wave of longer ones does it all.
+     */
+    int64_t one_wave = (int64_t)card->sm_count * BLOCKS_PER_SM * THREADS * BATCH_BYTES;
+    return (tsum_geometry){THREADS, bytes > one_wave && bytes <= 2 * one_wave ? 2 : 1, true};
 }
 
 tsum_geometry tsum_choose_geometry(const tsum_card *card, int64_t bytes) {

@@ -4,11 +4,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "cuda/kernels/params.h"
+
 enum { CACHE_BITS = 9, CACHE_ENTRIES = 1 << CACHE_BITS }; /* several times our kernel count */
 
 typedef struct {
     _Atomic(const char *) name; /* set last, so that readers need no lock */
     cu_function function;
+    int arch; /* 90 for a kernel compiled as compute_90 */
 } cache_entry;
 
 struct tsum_kernel_cache {
@@ -50,37 +53,31 @@ static truesum_status check_load(const tsum_card *card, cu_result result, const 
     return tsum_driver_check(result, function);
 }
 
-static truesum_status load(tsum_context *context, tsum_kernel kernel, cu_function *function) {
+static truesum_status load(tsum_context *context, tsum_kernel kernel, cache_entry *entry) {
     struct tsum_kernel_cache *cache = context->kernels;
-    cache_entry *entry = probe(cache, kernel.name);
-    if (!entry->name) {
-        int m = 0;
-        while (cache->modules[m].image && cache->modules[m].image != kernel.image) m++;
-        if (!cache->modules[m].image) {
-            cu_result result =
-                tsum_driver.cuModuleLoadData(&cache->modules[m].module, kernel.image);
-            TSUM_TRY(check_load(&context->card, result, "cuModuleLoadData"));
-            cache->modules[m].image = kernel.image;
-        }
-        cu_result result = tsum_driver.cuModuleGetFunction(&entry->function,
-                                                           cache->modules[m].module, kernel.name);
-        TSUM_TRY(check_load(&context->card, result, "cuModuleGetFunction"));
-        atomic_store_explicit(&entry->name, kernel.name, memory_order_release);
+    int m = 0;
+    while (cache->modules[m].image && cache->modules[m].image != kernel.image) m++;
+    cu_module *module = &cache->modules[m].module;
+    if (!cache->modules[m].image) {
+        cu_result result = tsum_driver.cuModuleLoadData(module, kernel.image);
+        TSUM_TRY(check_load(&context->card, result, "cuModuleLoadData"));
+        cache->modules[m].image = kernel.image;
     }
-    *function = entry->function;
+    cu_result result = tsum_driver.cuModuleGetFunction(&entry->function, *module, kernel.name);
+    TSUM_TRY(check_load(&context->card, result, "cuModuleGetFunction"));
+    TSUM_TRY(TSUM_CU(cuFuncGetAttribute, &entry->arch, CU_FUNCTION_PTX_ARCH, entry->function));
+    atomic_store_explicit(&entry->name, kernel.name, memory_order_release);
     return TRUESUM_OK;
 }
 
-static truesum_status find_function(tsum_context *context, tsum_kernel kernel,
-                                    cu_function *function) {
-    cache_entry *entry = probe(context->kernels, kernel.name);
-    if (atomic_load_explicit(&entry->name, memory_order_acquire) == kernel.name) {
-        *function = entry->function;
+static truesum_status find_kernel(tsum_context *context, tsum_kernel kernel, cache_entry **entry) {
+    *entry = probe(context->kernels, kernel.name);
+    if (atomic_load_explicit(&(*entry)->name, memory_order_acquire) == kernel.name)
         return TRUESUM_OK;
-    }
     pthread_mutex_lock(&context->kernels->loading);
     int mode = tsum_relax_capture_mode();
-    truesum_status status = load(context, kernel, function);
+    *entry = probe(context->kernels, kernel.name);
+    truesum_status status = (*entry)->name ? TRUESUM_OK : load(context, kernel, *entry);
     tsum_restore_capture_mode(mode);
     pthread_mutex_unlock(&context->kernels->loading);
     return status;
@@ -88,21 +85,29 @@ static truesum_status find_function(tsum_context *context, tsum_kernel kernel,
 
 truesum_status tsum_launch(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
                            const void *argument) {
-    cu_function function;
-    TSUM_TRY(find_function(call->context, kernel, &function));
+    cache_entry *entry;
+    TSUM_TRY(find_kernel(call->context, kernel, &entry));
     void *arguments[] = {(void *)argument};
-    return TSUM_CU(cuLaunchKernel, function, (unsigned)grid.blocks,
+    return TSUM_CU(cuLaunchKernel, entry->function, (unsigned)grid.blocks,
                    (unsigned)tsum_max(grid.blocks_y, 1), 1, (unsigned)grid.threads, 1, 1,
                    (unsigned)grid.shared_bytes, call->stream, arguments, NULL);
 }
 
-truesum_status tsum_resident_blocks(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
-                                    int *blocks) {
-    cu_function function;
-    int per_sm = 0;
-    TSUM_TRY(find_function(call->context, kernel, &function));
-    TSUM_TRY(TSUM_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &per_sm, function, grid.threads,
-                     (size_t)grid.shared_bytes));
-    *blocks = (int)tsum_max(per_sm, 1) * call->context->card.sm_count;
-    return TRUESUM_OK;
+truesum_status tsum_launch_later_pass(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
+                                      const void *argument) {
+    enum { FIRST_DRIVER_TO_CAPTURE_OVERLAP = 12030 };
+    cache_entry *entry;
+    TSUM_TRY(find_kernel(call->context, kernel, &entry));
+    /* The kernel's own target counts: one compiled from older PTX would not wait. */
+    if (entry->arch < TSUM_OVERLAP_ARCH || tsum_driver.version < FIRST_DRIVER_TO_CAPTURE_OVERLAP)
+        return tsum_launch(call, kernel, grid, argument);
+    cu_launch_attribute overlap = {.id = CU_LAUNCH_MAY_OVERLAP, .value = {1}};
+    cu_launch_config config = {{(unsigned)grid.blocks, (unsigned)tsum_max(grid.blocks_y, 1), 1},
+                               {(unsigned)grid.threads, 1, 1},
+                               (unsigned)grid.shared_bytes,
+                               call->stream,
+                               &overlap,
+                               1};
+    void *arguments[] = {(void *)argument};
+    return TSUM_CU(cuLaunchKernelEx, &config, entry->function, arguments, NULL);
 }

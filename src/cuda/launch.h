@@ -24,8 +24,8 @@ struct tsum_kernel_cache *tsum_kernel_cache_create(void);
 truesum_status tsum_launch(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
                            const void *argument);
 
-/* How many blocks of the grid's kind the card can run at once. */
-truesum_status tsum_resident_blocks(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
-                                    int *blocks);
+/* For a kernel that calls await_earlier_pass: where the card can, it starts early. */
+truesum_status tsum_launch_later_pass(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
+                                      const void *argument);
 
 #endif

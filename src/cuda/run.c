@@ -63,7 +63,13 @@ tsum_fast_job tsum_make_fast_job(const tsum_job *job) {
 
 static bool can_be_bracketed(const tsum_job *job) {
     return tsum_is_float(job->source.type) && tsum_finish_rounds(job->finish) &&
-           suits_fast_walks(job);
+           (!job->source.skip_nan || job->plan.terms <= UINT32_MAX) && suits_fast_walks(job);
+}
+
+static bool suits_one_block(const tsum_card *card, const tsum_job *job) {
+    uint64_t row_starts = (uintptr_t)job->source.x | (uint64_t)job->plan.kept[0].stride[TSUM_X];
+    return can_be_bracketed(job) && job->source.kind == TSUM_VALUE && !job->source.skip_nan &&
+           job->plan.kept_rank == 1 && row_starts % TSUM_VECTOR_BYTES == 0 && !card->slow_fp64;
 }
 
 typedef truesum_status walk(const tsum_call *call, const tsum_job *job);
@@ -75,8 +81,7 @@ static walk *walk_for_dense_runs(const tsum_card *card, const tsum_job *job) {
     bool is_few = plan->outputs <= 2 * (int64_t)card->sm_count;
     if (!is_few && row_bytes < BLOCK_ROW_BYTES)
         return can_be_bracketed(job) ? tsum_run_rows : tsum_run_general;
-    if (can_be_bracketed(job) && job->source.kind == TSUM_VALUE && !job->source.skip_nan &&
-        !card->slow_fp64 && row_bytes <= (is_few ? LONE_BLOCK_BYTES : SPLIT_ROW_BYTES))
+    if (suits_one_block(card, job) && row_bytes <= (is_few ? LONE_BLOCK_BYTES : SPLIT_ROW_BYTES))
         return tsum_run_one_block;
     if (plan->outputs <= MOST_GRID_ROWS) return tsum_run_flat;
     return can_be_bracketed(job) ? tsum_run_rows : tsum_run_general;

@@ -84,30 +84,35 @@ static bool can_pack_columns(const tsum_job *job) {
 /* `columns` counts threads across, each of which loads `load_bytes` at a time. */
 static tsum_grid shape_columns(const tsum_card *card, const tsum_job *job, int64_t columns,
                                int load_bytes, tsum_columns_params *params) {
-    enum { BLOCKS_PER_SM = 4, WAVES = 4, FEW_TILES = 8, LINE_BYTES = 128 };
-    int64_t wave = (int64_t)card->sm_count * BLOCKS_PER_SM;
+    enum { WAVES = 4, MOST_SHARED_BYTES = 48 << 10 };
     int64_t terms = job->plan.terms;
     int64_t batch_terms = batch_bytes_of_x(&job->source) / tsum_max(load_bytes, 4);
-    /* Narrow tiles make more blocks, and leave the last one fewer slices for each thread. */
-    int64_t narrowest = columns >= (int64_t)FEW_TILES * TSUM_WARP
-                            ? TSUM_WARP
-                            : tsum_min(LINE_BYTES / load_bytes, TSUM_WARP);
-    int64_t width = TSUM_TILE_THREADS;
-    while (width > narrowest && columns / width < WAVES * wave &&
-           terms >= 2 * batch_terms * (TSUM_TILE_THREADS / width))
+    int64_t partial_bytes = job->plan.outputs / columns * tsum_partial_fields(job->source.type) *
+                            (int64_t)sizeof(double);
+    static_assert(TSUM_FLAT_MOST_THREADS / 2 * (TSUM_PACKED_BYTES / 2) * 3 * sizeof(double) <=
+                      MOST_SHARED_BYTES,
+                  "half a block could not hand its sums over");
+    /* With few tiles the largest blocks make the fewest slices, which the last block must merge. */
+    bool is_narrow = columns <= (int64_t)card->sm_count * TSUM_WARP;
+    int64_t threads = is_narrow ? TSUM_FLAT_MOST_THREADS : TSUM_TILE_THREADS;
+    int64_t wave = card->sm_count * (TSUM_FLAT_MOST_THREADS / threads);
+    int64_t width = is_narrow ? TSUM_WARP : threads;
+    while (width > TSUM_WARP && columns / width < WAVES * wave &&
+           terms >= 2 * batch_terms * (threads / width))
         width /= 2;
     width = tsum_min(width, columns);
-    int64_t rows = tsum_min(TSUM_TILE_THREADS / width, tsum_ceil_div(terms + 1, batch_terms));
+    int64_t rows = tsum_min(threads / width, tsum_max(tsum_ceil_div(terms, batch_terms), 1));
     int64_t tiles = tsum_ceil_div(columns, width);
 
-    int64_t slice_bytes = tiles * width * TSUM_PARTIAL_BYTES * (job->plan.outputs / columns);
-    int64_t slices_that_fit = (TSUM_WORK_LIMIT - wave * (int64_t)sizeof(uint64_t)) / slice_bytes;
-    int64_t slices = tsum_max(tsum_min(wave / tiles, slices_that_fit), 1);
-    int64_t block_batch = rows * batch_terms;
+    int64_t room = TSUM_WORK_LIMIT - wave * (int64_t)sizeof(double);
+    int64_t slices = tsum_min(wave / tiles, room / (tiles * width * partial_bytes));
+    slices = tsum_max(tsum_min(slices, terms / (2 * rows * batch_terms)), 1);
     params->width = (int)width;
-    params->slice_terms = block_batch * tsum_max(tsum_ceil_div(terms, slices * block_batch), 2);
-    return (tsum_grid){tiles, tsum_max(tsum_ceil_div(terms, params->slice_terms), 1),
-                       (int)(width * rows), 0};
+    params->rows = (int)rows;
+    params->whole_steps = terms / (rows * slices);
+    params->extra_terms = (int)(terms % (rows * slices));
+    return (tsum_grid){tiles, slices, (int)(width * rows),
+                       rows > 1 ? (int)(width * rows / 2 * partial_bytes) : 0};
 }
 
 truesum_status tsum_run_columns(const tsum_call *call, const tsum_job *job) {
@@ -122,8 +127,8 @@ truesum_status tsum_run_columns(const tsum_call *call, const tsum_job *job) {
     tsum_grid grid = shape_columns(&call->context->card, job, job->plan.outputs / per_thread,
                                    load_bytes, &params);
     int64_t ticket_bytes = grid.blocks * (int64_t)sizeof(uint64_t); /* keeps the partials aligned */
-    int64_t partial_bytes =
-        grid.blocks_y * grid.blocks * params.width * per_thread * TSUM_PARTIAL_BYTES;
+    int64_t partial_bytes = grid.blocks_y * grid.blocks * params.width * per_thread *
+                            tsum_partial_fields(source->type) * (int64_t)sizeof(double);
 
     two_passes passes;
     bool is_sliced = grid.blocks_y > 1;
@@ -131,6 +136,6 @@ truesum_status tsum_run_columns(const tsum_call *call, const tsum_job *job) {
         begin_passes(call, job, is_sliced ? (size_t)(ticket_bytes + partial_bytes) : 0, &passes));
     params.notes = passes.notes;
     params.tickets = (unsigned *)passes.work;
-    params.partials = is_sliced ? passes.work + ticket_bytes : NULL;
+    params.partials = (double *)(passes.work + (is_sliced ? ticket_bytes : 0));
     return end_passes(call, &passes, tsum_launch(call, kernel, grid, &params));
 }

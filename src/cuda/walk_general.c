@@ -134,6 +134,8 @@ truesum_status tsum_launch_general(const tsum_call *call, tsum_general_launch *l
                           general_kernels[general_kind(source)][tsum_general_type(source->type)]};
     launch->params.notes = notes;
     launch->params.totals = work;
+    if (launch->params.pass != TSUM_PASS_ALL)
+        return tsum_launch_later_pass(call, kernel, launch->grid, &launch->params);
     return tsum_launch(call, kernel, launch->grid, &launch->params);
 }
 

@@ -19,14 +19,14 @@ typedef struct {
 static truesum_status launch_arrays(const tsum_call *call, list_sum *sum, const tsum_source *source,
                                     tsum_list_params *params) {
     tsum_kernel kernel = {tsum_image_list, list_kernels[source->kind][source->type]};
-    tsum_grid grid = {0};
     int size = tsum_type_size(source->type);
-    params->shape = tsum_choose_flat_shape(&call->context->card, params->terms * size,
-                                           source->y != NULL, &grid.threads);
-    for (int i = 0; i < params->arrays; i++) {
-        params->first_block[i] = (int)grid.blocks;
-        grid.blocks += tsum_count_parts(params->shape, params->length[i] * size);
-    }
+    tsum_flat_shape shape =
+        tsum_choose_flat_shape(&call->context->card, source, params->arrays, params->terms * size);
+    for (int i = 0; i < params->arrays; i++)
+        params->first_block[i + 1] =
+            params->first_block[i] + (int)tsum_count_parts(shape, params->length[i] * size);
+    tsum_grid grid = {.blocks = params->first_block[params->arrays], .threads = shape.threads};
+    params->mode = shape.mode;
     params->out = sum->out;
     params->finish = (tsum_finish){sum->finish, TRUESUM_ACC, false};
     params->skip_nan = source->skip_nan;

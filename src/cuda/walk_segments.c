@@ -42,15 +42,18 @@ static truesum_status run_passes(const tsum_call *call, const tsum_job *job, int
 static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *job,
                                          const tsum_chunks *chunks, tsum_notes *notes,
                                          void *totals) {
-    enum { BLOCKS_PER_SM = 4 };
+    enum { BLOCKS_PER_SM = 3 };
     const tsum_source *source = &job->source;
     const tsum_card *card = &call->context->card;
     int group_bits = tsum_group_bits(source, job->plan.terms / job->segments.count);
+    int64_t wave = (int64_t)card->sm_count * BLOCKS_PER_SM;
+    int span = (int)tsum_min(tsum_ceil_div(chunks->count, wave), TSUM_MOST_SPAN);
     tsum_segments_params params = {
         .rows = {tsum_make_fast_job(job), notes, group_bits},
         .segments = job->segments,
         .chunks = *chunks,
-        .shape = {chunks->length, false, card->slow_fp64}, /* a chunk is one part */
+        .span = span,
+        .mode = {.bins_only = card->slow_fp64},
         .totals = totals,
     };
     tsum_kernel kernel = {tsum_image_segments, short_kernels[source->kind][source->type]};
@@ -59,8 +62,8 @@ static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *
     TSUM_TRY(tsum_launch(call, kernel, grid, &params));
     if (chunks->count == 0) return TRUESUM_OK;
     kernel.name = long_kernels[source->kind][source->type];
-    grid.blocks = tsum_min(chunks->count, (int64_t)card->sm_count * BLOCKS_PER_SM);
-    return tsum_launch(call, kernel, grid, &params);
+    grid.blocks = tsum_ceil_div(chunks->count, span);
+    return tsum_launch_later_pass(call, kernel, grid, &params);
 }
 
 static truesum_status queue_general_passes(const tsum_call *call, const tsum_job *job,

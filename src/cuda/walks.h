@@ -22,9 +22,15 @@ bool tsum_is_aligned(const tsum_job *job, int alignment);
 
 tsum_fast_job tsum_make_fast_job(const tsum_job *job);
 
-/* For runs of `bytes` in all, each block's share of which is part_vectors long. */
-tsum_flat_shape tsum_choose_flat_shape(const tsum_card *card, int64_t bytes, bool has_y,
-                                       int *threads);
+typedef struct {
+    tsum_flat_mode mode;
+    int threads;
+    int64_t part_bytes; /* a block's share of x */
+} tsum_flat_shape;
+
+/* For runs that have `bytes` of x in all. */
+tsum_flat_shape tsum_choose_flat_shape(const tsum_card *card, const tsum_source *source,
+                                       int64_t runs, int64_t bytes);
 
 /* How many parts a run of `bytes` takes. */
 int64_t tsum_count_parts(tsum_flat_shape shape, int64_t bytes);

@@ -91,12 +91,11 @@ cu_result cuModuleGetFunction(cu_function *function, cu_module module, const cha
     return CU_SUCCESS;
 }
 
-cu_result cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, cu_function function,
-                                                      int threads, size_t shared_bytes) {
+cu_result cuFuncGetAttribute(int *value, int attribute, cu_function function) {
+    enum { HOPPER = 90 };
     ADMIT(NEEDS_CONTEXT);
-    REQUIRE(is_ours(function, FAKE_MODULE), INVALID_HANDLE);
-    REQUIRE(threads > 0 && shared_bytes <= MOST_SHARED_BYTES, INVALID_VALUE);
-    *blocks = 2 * MOST_THREADS / threads;
+    REQUIRE(function && attribute == CU_FUNCTION_PTX_ARCH, INVALID_VALUE);
+    *value = HOPPER;
     return CU_SUCCESS;
 }
 
@@ -113,6 +112,16 @@ cu_result cuLaunchKernel(cu_function function, unsigned blocks_x, unsigned block
     REQUIRE(arguments && !extra, INVALID_VALUE);
     fake_count.launches[current()->device]++;
     return CU_SUCCESS;
+}
+
+cu_result cuLaunchKernelEx(const cu_launch_config *config, cu_function function, void **arguments,
+                           void **extra) {
+    REQUIRE(config->attribute_count == 1 && config->attributes->id == CU_LAUNCH_MAY_OVERLAP,
+            INVALID_VALUE);
+    const unsigned *blocks = config->blocks;
+    const unsigned *threads = config->threads;
+    return cuLaunchKernel(function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
+                          threads[2], config->shared_bytes, config->stream, arguments, extra);
 }
 
 /* ---- Streams, graphs and events ------------------------------------------------------------- */

@@ -5,12 +5,6 @@
 
 namespace tsum {
 
-// Keeps the compiler from rebuilding an address, at length, for each load that uses it.
-TSUM_DEVICE const char *opaque(const char *address) {
-    asm("" : "+l"(address));
-    return address;
-}
-
 // Whatever is not loaded stays 0, which adds nothing to any sum.
 template <class T> struct Batch {
     static constexpr int BYTES = TSUM_BATCH_BYTES / (T::HAS_Y ? 2 : 1); // of x, and of y
@@ -119,9 +113,9 @@ template <class T> struct Cursor {
     const char *x, *y;
     int64_t left; // vectors from here to the end
 
-    TSUM_DEVICE Cursor(const Run<T> &run, int64_t first, int64_t end)
+    TSUM_DEVICE Cursor(const Run<T> &run, int first)
         : x(run.x + first * TSUM_VECTOR_BYTES), y(run.y + first * TSUM_VECTOR_BYTES),
-          left(end - first) {}
+          left(run.vectors - first) {}
 
     TSUM_DEVICE void advance(int vectors) {
         x += vectors * TSUM_VECTOR_BYTES;

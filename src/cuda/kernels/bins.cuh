@@ -26,11 +26,6 @@ template <class T> class Bins {
     static constexpr int ROWS = T::WORDS * ROWS_PER_WORD;
     static constexpr int COUNT = ROWS * TSUM_WARP;
 
-    unsigned specials = 0;
-    // The rows at which this thread's terms start. A walk that ignores them pays nothing.
-    int lowest_row = ROWS;
-    int highest_row = -1;
-
     TSUM_DEVICE explicit Bins(int *rows) : column(rows + lane()) {}
 
     static TSUM_DEVICE void clear(int *rows, int thread, int threads) {
@@ -42,14 +37,12 @@ template <class T> class Bins {
     // `type` says how to read the bits. What a non-finite term adds to the bins is never used.
     TSUM_DEVICE void add(Factors<T> factors, truesum_type type = T::TYPE) {
         if constexpr (T::IS_NARROW && T::KIND == TSUM_VALUE) {
-            float value = narrow_value(factors.x, type);
-            add_finite(value);
-            specials |= special_of(value);
+            add_float(narrow_value(factors.x, type));
         } else {
             tsum_term term = take_apart(factors.x, type);
             if constexpr (T::KIND != TSUM_VALUE)
                 term = tsum_product_term(term, take_apart(factors.y, type));
-            specials |= term.special;
+            seen |= term.special;
             if constexpr (T::IS_INTEGER) {
                 add_magnitude<64>(uint64_t(term.magnitude), 0, term.negative);
                 if constexpr (T::KIND != TSUM_VALUE)
@@ -60,22 +53,10 @@ template <class T> class Bins {
         }
     }
 
-    // Scaled by its row's weight, a float is an integer below 2^(24 + 7): two pieces.
-    TSUM_DEVICE void add_finite(float value) {
-        static_assert(T::ROW_BITS == 8 && UNIT == -150, "rows are the top five exponent bits");
-        constexpr int ROW_SHIFT = 26;
-        constexpr uint32_t TWO_TO_127 = 0x7F000000;
-        uint32_t row_field = __float_as_uint(value) & (31U << ROW_SHIFT);
-        int scaled = __float2int_rz(value * __uint_as_float(TWO_TO_127 - row_field) * 0x1p23F);
-        int *bin = column + (row_field >> ROW_SHIFT) * TSUM_WARP;
-        if constexpr (T::TYPE != TRUESUM_BF16) atomicAdd(bin, scaled & PIECE_MASK);
-        atomicAdd(bin + PIECE_STEP, scaled >> PIECE_BITS);
-        if (scaled) note_row(int(row_field >> ROW_SHIFT));
-    }
-
-    static TSUM_DEVICE unsigned special_of(float value) {
-        if (isfinite(value)) return 0;
-        return isnan(value) ? TSUM_NAN : value > 0 ? TSUM_PLUS_INF : TSUM_MINUS_INF;
+    // The non-finite terms among this thread's.
+    TSUM_DEVICE unsigned specials() const {
+        if (isfinite(probe)) return seen;
+        return isnan(probe) ? TSUM_NAN : probe > 0 ? TSUM_PLUS_INF : TSUM_MINUS_INF;
     }
 
     // A finite sum of terms.
@@ -134,6 +115,11 @@ template <class T> class Bins {
 
     int *column;
     int uncarried = 0;
+    unsigned seen = 0;
+    float probe = 0; // a sum of floats, so scaled that only non-finite ones can make it non-finite
+    // The rows at which this thread's terms start. A walk that never asks pays nothing for them.
+    int lowest_row = ROWS;
+    int highest_row = -1;
 
     static __host__ __device__ constexpr int pieces(int bits) {
         return (bits + T::ROW_BITS - 1 + PIECE_BITS - 1) / PIECE_BITS;
@@ -153,6 +139,20 @@ template <class T> class Bins {
         if constexpr (T::IS_F64) return tsum_float_term(bits, tsum_format_of(TRUESUM_F64));
         return tsum_float_term(__float_as_uint(narrow_value(uint32_t(bits), type)),
                                tsum_format_of(TRUESUM_F32));
+    }
+
+    // Scaled by its row's weight, a float is an integer below 2^(24 + 7): two pieces.
+    TSUM_DEVICE void add_float(float value) {
+        static_assert(T::ROW_BITS == 8 && UNIT == -150, "rows are the top five exponent bits");
+        constexpr int ROW_SHIFT = 26;
+        constexpr uint32_t TWO_TO_127 = 0x7F000000;
+        uint32_t row_field = __float_as_uint(value) & (31U << ROW_SHIFT);
+        int scaled = __float2int_rz(value * __uint_as_float(TWO_TO_127 - row_field) * 0x1p23F);
+        int *bin = column + (row_field >> ROW_SHIFT) * TSUM_WARP;
+        if constexpr (T::TYPE != TRUESUM_BF16) atomicAdd(bin, scaled & PIECE_MASK);
+        atomicAdd(bin + PIECE_STEP, scaled >> PIECE_BITS);
+        probe = __fmaf_rn(value, 0x1p-100F, probe);
+        if (scaled) note_row(int(row_field >> ROW_SHIFT));
     }
 
     template <int BITS>

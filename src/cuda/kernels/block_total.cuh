@@ -34,14 +34,17 @@ template <class T> struct BlockTotal {
     int64_t words[ALL_WORDS];
 
     // A barrier must follow.
-    TSUM_DEVICE void clear() {
+    TSUM_DEVICE void prepare(const Destination &to) {
+        // Otherwise the first adds to the shared words would wait for them to come from memory.
+        if (to.parts > 1 && threadIdx.x < ALL_WORDS) prefetch(to.shared_words + threadIdx.x);
         Bins<T>::clear(rows, threadIdx.x, blockDim.x);
         if (threadIdx.x == 0) words[SKIPPED] = words[SPECIALS] = 0;
     }
 
     // The whole block calls this, each thread with what it skipped.
     TSUM_DEVICE void deliver(const Bins<T> &bins, int64_t skipped, const Destination &to) {
-        if (skipped | bins.specials) add_tallies(skipped, bins.specials);
+        if (__builtin_expect((skipped | bins.specials()) != 0, 0))
+            add_tallies(skipped, bins.specials());
         __syncthreads();
 #pragma unroll 1
         for (int i = warp(); i < T::WORDS; i += warps()) {
@@ -49,11 +52,17 @@ template <class T> struct BlockTotal {
             if (lane() == 0) words[i] = word;
         }
         __syncthreads();
-        if (warp() == 0 && (to.parts == 1 || combine(to))) finish(to);
+        if (warp() != 0) return;
+        int64_t mine[PER_LANE];
+#pragma unroll
+        for (int k = 0; k < PER_LANE; k++) mine[k] = contribution(k * TSUM_WARP + lane());
+        if (to.parts == 1 || combine(mine, to)) finish(mine, to);
     }
 
   private:
     static constexpr int FIELD = TSUM_MOST_PARTS;
+    // Lane l of the finishing warp holds words l, l + 32 and so on.
+    static constexpr int PER_LANE = (ALL_WORDS + TSUM_WARP - 1) / TSUM_WARP;
 
     // Each kind of special has a field of its own, so that the blocks' sets can be added.
     static TSUM_DEVICE uint64_t spread(unsigned specials) {
@@ -80,12 +89,13 @@ template <class T> struct BlockTotal {
     }
 
     TSUM_DEVICE int64_t contribution(int i) const {
-        if (i >= T::WORDS) return words[i];
-        return tsum_low_digit(words[i]) + (i ? tsum_carry_out(words[i - 1]) : 0);
+        int64_t word = i < ALL_WORDS ? words[i] : 0;
+        int64_t below = i > 0 && i < T::WORDS ? words[i - 1] : 0;
+        return (i < T::WORDS ? tsum_low_digit(word) : word) + tsum_carry_out(below);
     }
 
     // Scratch that was not zero would never complete. Hanging would hide that, so it traps.
-    static TSUM_DEVICE uint64_t await(const uint64_t *word, uint64_t seen, int parts) {
+    static __device__ __noinline__ uint64_t await(const uint64_t *word, uint64_t seen, int parts) {
         constexpr int MOST_POLLS = 1 << 26;
 #pragma unroll 1
         for (int polls = 0; int(seen & FIELD) != parts; polls++) {
@@ -96,54 +106,52 @@ template <class T> struct BlockTotal {
     }
 
     // True in the one block that then holds the total of all.
-    TSUM_DEVICE bool combine(const Destination &to) {
-        constexpr int PER_LANE = (ALL_WORDS + TSUM_WARP - 1) / TSUM_WARP;
-        uint64_t seen[PER_LANE] = {};
+    static TSUM_DEVICE bool combine(int64_t (&mine)[PER_LANE], const Destination &to) {
+        uint64_t *shared = to.shared_words + lane();
+        uint64_t seen[PER_LANE];
 #pragma unroll
         for (int k = 0; k < PER_LANE; k++) {
-            int i = k * TSUM_WARP + lane();
-            if (i >= ALL_WORDS) continue;
-            uint64_t mine = (uint64_t(contribution(i)) << TSUM_ARRIVAL_BITS) + 1;
-            seen[k] = atomic_add(to.shared_words + i, mine) + mine;
+            seen[k] = (uint64_t(mine[k]) << TSUM_ARRIVAL_BITS) + 1;
+            if (k * TSUM_WARP + lane() < ALL_WORDS)
+                seen[k] += atomic_add(shared + k * TSUM_WARP, seen[k]);
         }
-        int arrivals = __shfl_sync(ALL_LANES, int(seen[0] & FIELD), 0);
-        if (arrivals < to.parts) return false;
-        __syncwarp();
+        if (__shfl_sync(ALL_LANES, int(seen[0] & FIELD), 0) < to.parts) return false;
 #pragma unroll
         for (int k = 0; k < PER_LANE; k++) {
-            int i = k * TSUM_WARP + lane();
-            if (i >= ALL_WORDS) continue;
-            words[i] = int64_t(await(to.shared_words + i, seen[k], to.parts)) >> TSUM_ARRIVAL_BITS;
-            to.shared_words[i] = 0;
+            if (k * TSUM_WARP + lane() >= ALL_WORDS) continue;
+            if (__builtin_expect(int(seen[k] & FIELD) != to.parts, 0))
+                seen[k] = await(shared + k * TSUM_WARP, seen[k], to.parts);
+            shared[k * TSUM_WARP] = 0;
+            mine[k] = int64_t(seen[k]) >> TSUM_ARRIVAL_BITS;
         }
-        __syncwarp();
         return true;
     }
 
     // The last block's tail is all latency, and a bracket across the lanes is the shortest way.
-    TSUM_DEVICE uint64_t estimate(int64_t count, const tsum_finish &finish) const {
-        static_assert(T::WORDS <= TSUM_WARP, "each lane takes a word");
-        long long word = lane() < T::WORDS ? words[lane()] : 0;
+    // Each word is below 2^47, so a double holds it.
+    static TSUM_DEVICE bool finish_by_bracket(int64_t word, const Destination &to) {
+        static_assert(PER_LANE == 1, "each lane takes a word");
         int exponent = tsum_digit_exponent(T::FIRST_DIGIT + min(lane(), T::WORDS));
         double weight = __hiloint2double((exponent + DBL_MAX_EXP - 1) << 20, 0);
-        Bracket<0> sum;
-        sum.low = __ll2double_rd(word) * weight;
-        sum.high = __ll2double_ru(word) * weight;
+        Estimate<T> sum;
+        sum.low = sum.high = double(lane() < T::WORDS ? word : 0) * weight;
         sum.merge_lanes(T::WORDS <= TSUM_WARP / 2 ? TSUM_WARP / 2 : TSUM_WARP);
-        return __shfl_sync(ALL_LANES, certify(sum, count, finish), 0);
+        int64_t count = to.terms - __shfl_sync(ALL_LANES, word, SKIPPED);
+        bool is_finite = __shfl_sync(ALL_LANES, word, SPECIALS) == 0;
+        bool is_done = lane() == 0 && is_finite && tsum_finish_rounds(to.finish) &&
+                       certify<T>(sum, count, to.finish, to.out);
+        return __any_sync(ALL_LANES, is_done);
     }
 
-    TSUM_DEVICE void finish(const Destination &to) const {
+    TSUM_DEVICE void finish(const int64_t (&mine)[PER_LANE], const Destination &to) {
+        if constexpr (T::IS_NARROW)
+            if (__builtin_expect(finish_by_bracket(mine[0], to), 1)) return;
+        __syncwarp();
+#pragma unroll
+        for (int k = 0; k < PER_LANE; k++)
+            if (k * TSUM_WARP + lane() < ALL_WORDS) words[k * TSUM_WARP + lane()] = mine[k];
+        __syncwarp();
         int64_t count = to.terms - words[SKIPPED];
-        if constexpr (T::IS_NARROW) {
-            if (tsum_finish_rounds(to.finish) && !words[SPECIALS]) {
-                uint64_t bits = estimate(count, to.finish);
-                if (bits != TSUM_UNCERTAIN) {
-                    if (lane() == 0) store_float(to.out, bits, to.finish.type);
-                    return;
-                }
-            }
-        }
         tsum_tally tally = {count, T::KIND == TSUM_SQUARE ? count : 0, collect(words[SPECIALS])};
         finish_words(words, T::FIRST_DIGIT, T::WORDS, tally, to.finish, to.out);
     }

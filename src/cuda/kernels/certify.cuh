@@ -5,6 +5,7 @@
 #include <cuda_bf16.h>
 
 #include "cuda/kernels/bracket.cuh"
+#include "cuda/kernels/output.cuh"
 
 namespace tsum {
 
@@ -38,8 +39,8 @@ TSUM_DEVICE Ends root_f64(double sum, Ends error) {
     return join(root, __dadd_rd(least, -__dmul_ru(fabs(least), ratio)), most, TRUESUM_F64);
 }
 
-static __device__ __noinline__ Ends apply_finish(double head, double low, double high, double count,
-                                                 tsum_finish_kind kind, truesum_type type) {
+TSUM_DEVICE Ends apply_finish(double head, double low, double high, double count,
+                              tsum_finish_kind kind, truesum_type type) {
     if (kind == TSUM_ROUND) return join(head, low, high, type);
     if (type == TRUESUM_F64) {
         double error = two_sum(head, low);
@@ -70,20 +71,35 @@ TSUM_DEVICE uint64_t round_ends(Ends ends, truesum_type type) {
                   __nv_bfloat16_raw(__double2bfloat16(high)).x);
 }
 
-// The output's bits, or TSUM_UNCERTAIN. The finish is one that rounds.
+TSUM_DEVICE bool store_verdict(char *out, uint64_t bits, truesum_type type) {
+    store_float(out, bits, type);
+    return bits != TSUM_UNCERTAIN;
+}
+
 template <int HEADS>
-TSUM_DEVICE uint64_t certify(const Bracket<HEADS> &sum, int64_t count, const tsum_finish &finish) {
+__device__ __noinline__ bool certify_any(Bracket<HEADS> sum, int64_t count, tsum_finish finish,
+                                         char *out) {
     // With no head the terms are narrow, and cannot overflow a double: a NaN is their own.
-    if (HEADS == 0 && isnan(sum.low)) return tsum_nan_bits(tsum_format_of(finish.type));
+    if (HEADS == 0 && isnan(sum.low))
+        return store_verdict(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
+    if (finish.negate) sum = {{0 - sum.head[0]}, 0 - sum.high, 0 - sum.low};
+    Ends ends =
+        apply_finish(sum.head[0], sum.low, sum.high, double(count), finish.kind, finish.type);
+    return store_verdict(out, round_ends(ends, finish.type), finish.type);
+}
+
+// Stores the result and returns true, or else stores TSUM_UNCERTAIN: an output holds its own mark,
+// so marks take no memory however many there are. The finish is one that rounds.
+// Only the usual finish is inline, as a small sum's time is mostly that of fetching its code.
+template <class T>
+TSUM_DEVICE bool certify(const Estimate<T> &sum, int64_t count, const tsum_finish &finish,
+                         char *out) {
+    bool is_usual = (finish.kind == TSUM_ROUND) & (finish.type == T::TYPE) & !finish.negate;
+    if (__builtin_expect(!is_usual | !(sum.low <= sum.high), 0))
+        return certify_any(sum, count, finish, out);
     Ends ends = {sum.low, sum.high};
-    if (finish.negate || finish.kind != TSUM_ROUND) {
-        double head = finish.negate ? 0 - sum.head[0] : sum.head[0];
-        if (finish.negate) ends = {0 - sum.high, 0 - sum.low};
-        ends = apply_finish(head, ends.low, ends.high, double(count), finish.kind, finish.type);
-    } else if (HEADS) {
-        ends = join(sum.head[0], sum.low, sum.high, finish.type);
-    }
-    return round_ends(ends, finish.type);
+    if constexpr (T::IS_F64) ends = join(sum.head[0], sum.low, sum.high, T::TYPE);
+    return store_verdict(out, round_ends(ends, T::TYPE), T::TYPE);
 }
 
 } // namespace tsum

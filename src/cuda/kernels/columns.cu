@@ -7,96 +7,95 @@
 
 namespace tsum {
 
-// The outputs of one thread: those that one load of LOAD bytes reaches.
-template <class T, int LOAD> struct Columns {
-    static constexpr int COUNT = LOAD / T::SIZE;
-    static_assert(sizeof(Partial<T>) <= TSUM_PARTIAL_BYTES, "the launcher allots too little");
-
-    Partial<T> partials[COUNT];
-
-    TSUM_DEVICE void merge(const Columns &other) {
-#pragma unroll
-        for (int c = 0; c < COUNT; c++) partials[c].merge(other.partials[c]);
-    }
-
-    // Terms first, first + step and so on, up to `end`.
-    TSUM_DEVICE void add(Place place, const tsum_axis &summed, int64_t first, int step, int64_t end,
-                         bool skip_nan) {
-        constexpr int SLOT = Batch<T>::template SLOT_BYTES<LOAD>;
-        constexpr int LOADS = Batch<T>::BYTES / SLOT;
-        const char *x = place.x + first * summed.stride[TSUM_X];
-        const char *y = place.y + first * summed.stride[TSUM_Y];
+// Adds `count` terms, `step` positions apart, to each of the outputs that a load reaches.
+template <int LOAD, class T, int OUTPUTS>
+TSUM_DEVICE void add_column(Interleaved<T, OUTPUTS> &mine, const char *x, const char *y,
+                            const tsum_axis &summed, int step, int64_t count, bool skip_nan) {
+    constexpr int SLOT = Batch<T>::template SLOT_BYTES<LOAD>;
+    constexpr int LOADS = Batch<T>::BYTES / SLOT;
 #pragma unroll 1
-        for (int64_t next = first; next < end; next += LOADS * step) {
-            int left = saturate(end - next);
-            Batch<T> batch;
+    for (; count > 0; count -= LOADS) {
+        int left = saturate(count);
+        Batch<T> batch;
 #pragma unroll
-            for (int i = 0; i < LOADS; i++) {
-                if (i * step < left) batch.template load<LOAD>(i, x, y);
-                x += step * summed.stride[TSUM_X];
-                y += step * summed.stride[TSUM_Y];
-            }
-            add_interleaved<SLOT / LOAD>(partials, batch, skip_nan);
+        for (int i = 0; i < LOADS; i++) {
+            if (i < left) batch.template load<LOAD>(i, x, y);
+            x = opaque(x + step * summed.stride[TSUM_X]);
+            if constexpr (T::HAS_Y) y = opaque(y + step * summed.stride[TSUM_Y]);
         }
+        mine.template add<SLOT / LOAD>(batch, skip_nan);
     }
+}
 
-    // Into the block's first row of threads. Each thread hands its sums over once.
-    TSUM_DEVICE void merge_rows(int row, int rows, int width) {
-        __shared__ uint64_t memory[TSUM_TILE_THREADS * sizeof(Columns) / sizeof(uint64_t)];
-        auto *handed = reinterpret_cast<Columns *>(memory);
+// Into the first of `rows` rows of threads: the upper half hands its sums to the lower, repeatedly.
+template <class Sums> TSUM_DEVICE void merge_rows(Sums &mine, int rows, int width, bool skip_nan) {
+    extern __shared__ int4 team_memory[];
+    double *handed = reinterpret_cast<double *>(team_memory);
+    int pitch = blockDim.x / 2;
+    int thread = threadIdx.x;
 #pragma unroll 1
-        while (rows > 1) {
-            int kept = (rows + 1) / 2;
-            if (row >= kept && row < rows) handed[threadIdx.x] = *this;
-            __syncthreads();
-            if (row + kept < rows) merge(handed[threadIdx.x + kept * width]);
-            rows = kept;
-        }
+    while (rows > 1) {
+        int keepers = (rows + 1) / 2 * width;
+        if (thread >= keepers && thread < rows * width)
+            mine.store(handed + thread - keepers, pitch, skip_nan);
+        __syncthreads();
+        if (thread + keepers < rows * width) mine.merge_stored(handed + thread, pitch, skip_nan);
+        __syncthreads();
+        rows = (rows + 1) / 2;
     }
-};
+}
 
 // True in every thread of the block that arrives last, which can then read what the others stored.
 TSUM_DEVICE bool arrives_last(unsigned &ticket) {
-    __threadfence();
     __syncthreads();
-    bool last = threadIdx.x == 0 && atomicInc(&ticket, gridDim.y - 1) == gridDim.y - 1;
-    __threadfence();
+    bool last = false;
+    if (threadIdx.x == 0) {
+        __threadfence();
+        last = atomicInc(&ticket, gridDim.y - 1) == gridDim.y - 1;
+        __threadfence();
+    }
     return __syncthreads_or(last);
 }
 
 template <class T, int LOAD> TSUM_DEVICE void sum_columns(const tsum_columns_params &params) {
-    using Mine = Columns<T, LOAD>;
+    constexpr int OUTPUTS = LOAD / T::SIZE;
+    using Sums = Interleaved<T, OUTPUTS>;
+    allow_next_pass();
     const tsum_fast_job &job = params.job;
-    int row = threadIdx.x / params.width;
-    int rows = blockDim.x / params.width;
-    int64_t column = int64_t(blockIdx.x) * params.width + threadIdx.x % params.width;
-    bool exists = column * Mine::COUNT < job.outputs;
-    Place place = place_of(job, exists ? column * Mine::COUNT : 0);
+    bool skip_nan = job.source.skip_nan;
+    int width = params.width;
+    int row = threadIdx.x / width;
+    int rows = params.rows;
+    int64_t output = (int64_t(blockIdx.x) * width + (threadIdx.x - row * width)) * OUTPUTS;
+    Place place = place_of(job, output < job.outputs ? output : 0);
 
-    Mine mine;
-    int64_t begin = blockIdx.y * params.slice_terms;
-    int64_t end = tsum_min(begin + params.slice_terms, job.terms);
-    if (exists) mine.add(place, params.summed, begin + row, rows, end, job.source.skip_nan);
-    mine.merge_rows(row, rows, params.width);
+    // The slices take turns, a row of threads at a time, so that the card reads memory in order.
+    int step = rows * gridDim.y;
+    int first = blockIdx.y * rows + row;
+    int64_t count = output < job.outputs ? params.whole_steps + (first < params.extra_terms) : 0;
+    Sums mine;
+    add_column<LOAD>(mine, place.x + first * params.summed.stride[TSUM_X],
+                     place.y + first * params.summed.stride[TSUM_Y], params.summed, step, count,
+                     skip_nan);
+    merge_rows(mine, rows, width, skip_nan);
 
     if (gridDim.y > 1) {
-        Mine *slices = static_cast<Mine *>(params.partials) + column;
-        int64_t pitch = int64_t(gridDim.x) * params.width;
-        if (row == 0) slices[blockIdx.y * pitch] = mine;
+        int pitch = gridDim.y * width;
+        double *slices = params.partials + blockIdx.x * pitch * OUTPUTS * Sums::FIELDS;
+        if (row == 0) mine.store(slices + blockIdx.y * width + threadIdx.x, pitch, skip_nan);
         if (!arrives_last(params.tickets[blockIdx.x])) return;
         mine = {};
-#pragma unroll 4
-        for (int s = row; s < int(gridDim.y); s += rows) mine.merge(slices[s * pitch]);
 #pragma unroll 1
-        for (int s = row; s < int(gridDim.y); s += rows) slices[s * pitch] = {};
-        mine.merge_rows(row, rows, params.width);
+        for (int i = threadIdx.x; i < pitch; i += blockDim.x) {
+            mine.merge_stored(slices + i, pitch, skip_nan);
+            Sums().store(slices + i, pitch, skip_nan);
+        }
+        merge_rows(mine, min(rows, int(gridDim.y)), width, skip_nan);
     }
-    if (!exists || row != 0) return;
+    if (output >= job.outputs || row != 0) return;
 #pragma unroll
-    for (int c = 0; c < Mine::COUNT; c++)
-        store_verdict(place.out + c * job.kept[0].stride[TSUM_OUT],
-                      mine.partials[c].verdict(job.terms, job.finish), job.finish.type,
-                      params.notes);
+    for (int o = 0; o < OUTPUTS; o++)
+        mine.finish(o, job, place.out + o * job.kept[0].stride[TSUM_OUT], params.notes);
 }
 
 template <class T> TSUM_DEVICE void columns(const tsum_columns_params &params) {
@@ -111,9 +110,9 @@ template <class T> TSUM_DEVICE void packed_columns(const tsum_columns_params &pa
 } // namespace tsum
 
 #define KERNEL(name, type, kind)                                                                   \
-    TSUM_KERNEL(columns, name, type, kind, tsum_columns_params, TSUM_TILE_THREADS, 4)
+    TSUM_KERNEL(columns, name, type, kind, tsum_columns_params, TSUM_FLAT_MOST_THREADS)
 TSUM_FLOAT_TERMS(KERNEL)
 
 #define PACKED_KERNEL(name, type, kind)                                                            \
-    TSUM_KERNEL(packed_columns, name, type, kind, tsum_columns_params, TSUM_TILE_THREADS, 4)
+    TSUM_KERNEL(packed_columns, name, type, kind, tsum_columns_params, TSUM_FLAT_MOST_THREADS)
 TSUM_NARROW_VALUES(PACKED_KERNEL)

@@ -3,18 +3,14 @@
 
 #include "cuda/kernels/batch.cuh"
 #include "cuda/kernels/certify.cuh"
+#include "cuda/kernels/passes.cuh"
 
 namespace tsum {
 
-// One output's terms so far.
+// One output's terms so far. If it skips NaNs, it has fewer than 2^32 terms.
 template <class T> struct Partial {
     Estimate<T> sum;
-    int64_t skipped = 0;
-
-    TSUM_DEVICE void merge(const Partial &other) {
-        sum.merge(other.sum);
-        skipped += other.skipped;
-    }
+    uint32_t skipped = 0;
 
     TSUM_DEVICE void merge_lanes(int lanes, bool skip_nan) {
         sum.merge_lanes(lanes);
@@ -23,8 +19,9 @@ template <class T> struct Partial {
             skipped += exchange(skipped, distance);
     }
 
-    TSUM_DEVICE uint64_t verdict(int64_t terms, const tsum_finish &finish) const {
-        return certify(sum, terms - skipped, finish);
+    TSUM_DEVICE void finish(int64_t terms, const tsum_finish &how, char *out,
+                            tsum_notes *notes) const {
+        if (!certify<T>(sum, terms - skipped, how, out)) raise_note(notes->has_uncertain);
     }
 };
 
@@ -33,8 +30,7 @@ template <class T>
 TSUM_DEVICE Partial<T> estimate_run(const Run<T> &run, int member, int members, bool skip_nan) {
     Partial<T> partial;
 #pragma unroll 1
-    for (Cursor<T> next(run, member, run.vectors); next.left > 0;
-         next.advance(members * Batch<T>::VECTORS)) {
+    for (Cursor<T> next(run, member); next.left > 0; next.advance(members * Batch<T>::VECTORS)) {
         Batch<T> batch = next.template load<false>(members);
         if (skip_nan) partial.skipped += __popc(batch.drop_nans());
 #pragma unroll
@@ -46,6 +42,7 @@ TSUM_DEVICE Partial<T> estimate_run(const Run<T> &run, int member, int members, 
                 partial.sum.add(batch[v * Batch<T>::VECTOR_TERMS + i]);
         }
     }
+    if (__builtin_expect(run.loose == 0, 1)) return partial;
 #pragma unroll 1
     for (int i = member; i < run.loose; i += members) {
         Factors<T> term = run.loose_term(i);

@@ -6,39 +6,45 @@
 
 namespace tsum {
 
+// The parts of a run take turns, a block's batch at a time, so that the card reads memory in order.
+struct Part {
+    unsigned index;
+    unsigned count;
+};
+
 // The whole block sums one part of a run. Part 0 takes the loose terms too.
 template <class T>
-TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, int64_t part,
-                          const tsum_flat_shape &shape, bool skip_nan, const Destination &to) {
+TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
+                          const tsum_flat_mode &mode, bool skip_nan, const Destination &to) {
     // A warp's batch is one stretch of memory, so the loads' offsets are constants.
     constexpr int WARP_VECTORS = TSUM_WARP * Batch<T>::VECTORS;
-    int step = warps() * WARP_VECTORS;
-    int64_t begin = part * shape.part_vectors;
-    Cursor<T> next(run, begin + (warp() * WARP_VECTORS + lane()),
-                   tsum_min(begin + shape.part_vectors, run.vectors));
+    static_assert(int64_t(TSUM_MOST_PARTS) * TSUM_FLAT_MOST_THREADS * TSUM_BATCH_BYTES <= INT32_MAX,
+                  "a step could overflow");
+    int step = part.count * warps() * WARP_VECTORS;
+    Cursor<T> next(run, (part.index * warps() + warp()) * WARP_VECTORS + lane());
     auto load_next = [&] {
-        return shape.evict_first ? next.template load<true>(TSUM_WARP)
-                                 : next.template load<false>(TSUM_WARP);
+        return mode.evict_first ? next.template load<true>(TSUM_WARP)
+                                : next.template load<false>(TSUM_WARP);
     };
 
-    Batch<T> loading = load_next();
-    total.clear();
+    Batch<T> batch = load_next();
+    total.prepare(to);
     __syncthreads();
 
     ThreadSum<T> sum(total.rows);
     int64_t skipped = 0;
 #pragma unroll 1
-    while (next.left > 0) {
-        Batch<T> batch = loading;
-        next.advance(step);
-        loading = load_next();
+    while (true) {
         if constexpr (!T::IS_INTEGER)
-            if (skip_nan) skipped += __popc(batch.drop_nans());
-        sum.add(batch, shape.bins_only);
+            if (__builtin_expect(skip_nan, 0)) skipped += __popc(batch.drop_nans());
+        sum.add(batch, mode.bins_only);
+        next.advance(step);
+        if (next.left <= 0) break;
+        batch = load_next();
     }
     sum.flush();
 
-    if (part == 0 && int(threadIdx.x) < run.loose) {
+    if (__builtin_expect(part.index == 0 && int(threadIdx.x) < run.loose, 0)) {
         Factors<T> term = run.loose_term(threadIdx.x);
         if (skip_nan && term.has_nan())
             skipped++;
@@ -54,7 +60,7 @@ template <class T> TSUM_DEVICE void flat(const tsum_flat_params &params) {
     Place place = place_of_block(job, blockIdx.y);
     Destination to = {params.totals + blockIdx.y * BlockTotal<T>::ALL_WORDS, int(gridDim.x),
                       job.terms, job.finish, place.out};
-    sum_part(total, Run<T>(place.x, place.y, job.terms), blockIdx.x, params.shape,
+    sum_part(total, Run<T>(place.x, place.y, job.terms), {blockIdx.x, gridDim.x}, params.mode,
              job.source.skip_nan, to);
 }
 

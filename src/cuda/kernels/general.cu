@@ -57,7 +57,8 @@ TSUM_DEVICE Task short_segment_task(const tsum_general_params &params, int64_t t
     task.active = !task.terms.is_long(params.chunks);
     if (!task.active && column == 0 && params.pass == TSUM_PASS_ALL) {
         int per_warp = TSUM_WARP >> params.tile_bits;
-        task.terms.list_as_long(index, params.chunks, params.notes,
+        raise_note(params.notes->has_long_segments);
+        task.terms.list_as_long(index, params.chunks,
                                 team.rank * per_warp + (lane() >> params.tile_bits),
                                 team.size * per_warp);
     }
@@ -82,8 +83,9 @@ TSUM_DEVICE Task long_segment_task(const tsum_general_params &params, int64_t it
 }
 
 TSUM_DEVICE int64_t count_items(const tsum_general_params &params) {
+    // Bad segments may overlap, and their arrivals would then not add up.
     if (params.pass == TSUM_PASS_LONG_SEGMENTS)
-        return long_segments_await(params.notes)
+        return params.notes->has_long_segments && !params.notes->has_bad_offsets
                    ? 2 * params.chunks.count * tiles_of(params, params.plan.outputs)
                    : 0;
     if (params.pass == TSUM_PASS_LAST &&
@@ -164,6 +166,7 @@ TSUM_DEVICE void clear_notes(const tsum_general_params &params) {
 }
 
 template <class T> TSUM_DEVICE void general(const tsum_general_params &params) {
+    if (params.pass != TSUM_PASS_ALL) await_earlier_pass(params.notes);
     bool is_last = params.pass == TSUM_PASS_LAST;
     if (is_last) {
         tsum_notes notes = {params.notes->has_uncertain, params.notes->has_long_segments,

@@ -23,8 +23,10 @@ template <class T> TSUM_DEVICE void list(const tsum_list_params &params) {
     int array = array_of_block(params);
     const char *y = T::HAS_Y ? params.data[TSUM_LIST_POINTERS / 2 + array] : nullptr;
     Destination to = {params.totals, int(gridDim.x), params.terms, params.finish, params.out};
-    sum_part(total, Run<T>(params.data[array], y, params.length[array]),
-             blockIdx.x - params.first_block[array], params.shape, params.skip_nan, to);
+    unsigned first = params.first_block[array];
+    Part part = {blockIdx.x - first, params.first_block[array + 1] - first};
+    sum_part(total, Run<T>(params.data[array], y, params.length[array]), part, params.mode,
+             params.skip_nan, to);
 }
 
 } // namespace tsum

@@ -7,20 +7,25 @@
 
 namespace tsum {
 
-template <class T>
-__device__ __noinline__ void sum_whole_run(Place place, int64_t terms, tsum_finish finish) {
-    __shared__ BlockTotal<T> total;
-    Run<T> run(place.x, place.y, terms);
-    sum_part(total, run, 0, {run.vectors, false, false}, false,
-             {nullptr, 1, terms, finish, place.out});
+template <class T> TSUM_DEVICE Run<T> row_of_block(const tsum_one_block_params &params) {
+    // The mask changes nothing, but lets the compiler drop the code for leading terms.
+    uintptr_t x =
+        uintptr_t(params.x + blockIdx.x * params.x_stride) & -uintptr_t(TSUM_VECTOR_BYTES);
+    return Run<T>(reinterpret_cast<const char *>(x), nullptr, params.terms);
 }
 
-// The number of warps is a power of two. The job rounds, and skips nothing.
-template <class T> TSUM_DEVICE void one_block(const tsum_fast_job &job) {
-    __shared__ double of_warp[3][TSUM_WARP];
-    Place place = place_of_block(job, blockIdx.x);
-    Estimate<T> sum =
-        estimate_run(Run<T>(place.x, place.y, job.terms), threadIdx.x, blockDim.x, false).sum;
+template <class T>
+__device__ __noinline__ void sum_row_exactly(const tsum_one_block_params &params, char *out) {
+    __shared__ BlockTotal<T> total;
+    sum_part(total, row_of_block<T>(params), {0, 1}, {}, false,
+             {nullptr, 1, params.terms, params.finish, out});
+}
+
+template <class T> TSUM_DEVICE void one_block(const tsum_one_block_params &params) {
+    constexpr int MOST_WARPS = TSUM_ONE_BLOCK_MOST_THREADS / TSUM_WARP;
+    __shared__ double of_warp[3][MOST_WARPS];
+    char *out = params.out + blockIdx.x * params.out_stride;
+    Estimate<T> sum = estimate_run(row_of_block<T>(params), threadIdx.x, blockDim.x, false).sum;
     sum.merge_lanes(TSUM_WARP);
     if (lane() == 0) {
         of_warp[0][warp()] = sum.low;
@@ -29,17 +34,15 @@ template <class T> TSUM_DEVICE void one_block(const tsum_fast_job &job) {
     }
     __syncthreads();
 
-    uint64_t bits = 0;
+    bool is_certain = true;
     if (warp() == 0) {
-        int source = lane() & (warps() - 1);
-        sum.low = of_warp[0][source];
-        sum.high = of_warp[1][source];
-        if constexpr (T::IS_F64) sum.head[0] = of_warp[2][source];
-        sum.merge_lanes(warps());
-        if (lane() == 0) bits = certify(sum, job.terms, job.finish);
-        if (lane() == 0 && bits != TSUM_UNCERTAIN) store_float(place.out, bits, job.finish.type);
+        sum = {};
+        if (lane() < warps())
+            sum = {{T::IS_F64 ? of_warp[2][lane()] : 0}, of_warp[0][lane()], of_warp[1][lane()]};
+        sum.merge_lanes(MOST_WARPS);
+        if (lane() == 0) is_certain = certify<T>(sum, params.terms, params.finish, out);
     }
-    if (__syncthreads_or(bits == TSUM_UNCERTAIN)) sum_whole_run<T>(place, job.terms, job.finish);
+    if (__syncthreads_or(!is_certain)) sum_row_exactly<T>(params, out);
 }
 
 } // namespace tsum

@@ -35,9 +35,14 @@ TSUM_DEVICE Place place_of(const tsum_fast_job &job, int64_t output) {
     return {job.source.x + at.of[TSUM_X], job.source.y + at.of[TSUM_Y], job.out + at.of[TSUM_OUT]};
 }
 
+static __device__ __noinline__ Place place_of_later(const tsum_fast_job &job, unsigned output) {
+    return place_of(job, output);
+}
+
 // Output 0 is found without a look at the axes, which spares a flat sum that latency.
 TSUM_DEVICE Place place_of_block(const tsum_fast_job &job, unsigned output) {
-    return output ? place_of(job, output) : Place{job.source.x, job.source.y, job.out};
+    if (__builtin_expect(output != 0, 0)) return place_of_later(job, output);
+    return {job.source.x, job.source.y, job.out};
 }
 
 TSUM_DEVICE void store_float(char *out, uint64_t bits, truesum_type type) {
@@ -51,17 +56,6 @@ TSUM_DEVICE void store_float(char *out, uint64_t bits, truesum_type type) {
 
 TSUM_DEVICE void store_integer(char *out, uint64_t bits, truesum_type type) {
     for (int i = 0; i < tsum_type_size(type); i++) out[i] = char(bits >> 8 * i);
-}
-
-// Looks first, as millions of stores to one word would queue up.
-TSUM_DEVICE void raise_note(unsigned &note) {
-    if (!note) note = 1;
-}
-
-// An uncertain output holds its own mark, so marking takes no memory however many there are.
-TSUM_DEVICE void store_verdict(char *out, uint64_t bits, truesum_type type, tsum_notes *notes) {
-    store_float(out, bits, type);
-    if (bits == TSUM_UNCERTAIN) raise_note(notes->has_uncertain);
 }
 
 TSUM_DEVICE bool is_marked_uncertain(const char *out, truesum_type type) {

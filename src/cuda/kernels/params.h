@@ -10,6 +10,8 @@
 #define TSUM_CONSTEXPR TSUM_INLINE
 #endif
 
+#define TSUM_OVERLAP_ARCH 90 /* kernels built for this or later can wait for an earlier pass */
+
 enum {
     TSUM_WARP = 32,
     TSUM_VECTOR_BYTES = 16,
@@ -52,8 +54,8 @@ TSUM_CONSTEXPR int tsum_bin_rows(tsum_range range) {
 
 /* How one launch of a call tells the later ones what is left to do. It heads the scratch. */
 typedef struct {
-    unsigned has_uncertain; /* some outputs hold TSUM_UNCERTAIN, and need the exact walk */
-    unsigned has_long_segments;
+    unsigned has_uncertain;     /* some outputs hold TSUM_UNCERTAIN, and need the exact walk */
+    unsigned has_long_segments; /* the general walk has listed some */
     unsigned has_bad_offsets;
     unsigned readers; /* blocks of the last launch that have finished with the above */
 } tsum_notes;
@@ -72,24 +74,35 @@ typedef struct {
     tsum_axis kept[TSUM_FAST_AXES];
 } tsum_fast_job;
 
-/* How a dense run of terms is dealt out: each block takes one part. */
 typedef struct {
-    int64_t part_vectors;
     bool evict_first;
     bool bins_only; /* for cards with slow FP64 */
-} tsum_flat_shape;
+} tsum_flat_mode;
 
 /* Block (p, o) sums part p of output o. */
 typedef struct {
-    tsum_flat_shape shape;
+    tsum_flat_mode mode;
     uint64_t *totals; /* the counted words of each output, unless each has one part */
     tsum_fast_job job;
 } tsum_flat_params;
 
+enum { TSUM_ONE_BLOCK_MOST_THREADS = 512 };
+
+/* Block r sums row r, which is aligned to a vector. Small, as a launch takes longer the more it
+ * passes, and each 64 bytes are a cache miss. */
+typedef struct {
+    const char *x;
+    char *out;
+    int64_t x_stride;
+    int64_t out_stride;
+    unsigned terms;
+    tsum_finish finish;
+} tsum_one_block_params;
+
 enum { TSUM_LIST_POINTERS = 192 }; /* as many as fit the 4 KiB that a kernel may be passed */
 
 typedef struct {
-    tsum_flat_shape shape;
+    tsum_flat_mode mode;
     uint64_t *totals;
     char *out;
     int64_t terms;
@@ -98,7 +111,7 @@ typedef struct {
     bool skip_nan;
     const char *data[TSUM_LIST_POINTERS]; /* each y lies half the table after its x */
     int64_t length[TSUM_LIST_POINTERS];
-    int first_block[TSUM_LIST_POINTERS];
+    int first_block[TSUM_LIST_POINTERS + 1];
 } tsum_list_params;
 
 typedef struct {
@@ -107,18 +120,23 @@ typedef struct {
     int group_bits; /* 2^group_bits lanes share a row */
 } tsum_rows_params;
 
-enum { TSUM_SHORT_OUTPUTS = 4, TSUM_PACKED_BYTES = 8, TSUM_PARTIAL_BYTES = 32 };
+enum { TSUM_SHORT_OUTPUTS = 4, TSUM_PACKED_BYTES = 8 };
 
-/* A block is `width` threads across the outputs by blockDim.x / width along the summed axis.
- * Block (t, s) sums slice s of tile t. */
+/* The doubles in a stored bracket on one output. */
+TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type) { return type == TRUESUM_F64 ? 4 : 3; }
+
+/* A block is `width` threads across the outputs by `rows` along the summed axis. Block (t, s) sums
+ * slice s of tile t. */
 typedef struct {
     tsum_fast_job job;
     tsum_axis summed;
     tsum_notes *notes;
     int width;
-    int64_t slice_terms;
+    int rows;
+    int64_t whole_steps; /* the terms over the rows of all slices, and the remainder */
+    int extra_terms;
     unsigned *tickets; /* one for each tile, if there are several slices */
-    void *partials;
+    double *partials;
 } tsum_columns_params;
 
 /* The summed axis is cut into equal chunks. A segment longer than a chunk is summed chunk by chunk,
@@ -129,11 +147,14 @@ typedef struct {
     int64_t *long_segments; /* for each chunk those two, plus 1, or else 0 */
 } tsum_chunks;
 
+enum { TSUM_MOST_SPAN = TSUM_TILE_THREADS / 2 };
+
 typedef struct {
     tsum_rows_params rows; /* its job is that of the whole axis */
     tsum_segments segments;
     tsum_chunks chunks;
-    tsum_flat_shape shape;
+    int span; /* the chunks that a block of the long pass takes */
+    tsum_flat_mode mode;
     uint64_t *totals; /* for each chunk, that of the long segment that starts in it */
 } tsum_segments_params;
 

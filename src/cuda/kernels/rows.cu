@@ -6,6 +6,7 @@
 namespace tsum {
 
 template <class T> TSUM_DEVICE void rows(const tsum_rows_params &params) {
+    allow_next_pass();
     const tsum_fast_job &job = params.job;
     int members = 1 << params.group_bits;
     int member = threadIdx.x & (members - 1);
@@ -15,9 +16,7 @@ template <class T> TSUM_DEVICE void rows(const tsum_rows_params &params) {
     Run<T> run(place.x, place.y, exists ? job.terms : 0);
     Partial<T> partial = estimate_run(run, member, members, job.source.skip_nan);
     partial.merge_lanes(members, job.source.skip_nan);
-    if (exists && member == 0)
-        store_verdict(place.out, partial.verdict(job.terms, job.finish), job.finish.type,
-                      params.notes);
+    if (exists && member == 0) partial.finish(job.terms, job.finish, place.out, params.notes);
 }
 
 } // namespace tsum

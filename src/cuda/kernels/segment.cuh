@@ -1,7 +1,7 @@
 // Reading offsets that nobody has checked, and sharing long segments out by chunks.
 #pragma once
 
-#include "cuda/kernels/output.cuh"
+#include "cuda/kernels/passes.cuh"
 
 namespace tsum {
 
@@ -36,19 +36,13 @@ struct Segment {
     }
 
     // Enters a long segment in the table, as thread `member` of `members`.
-    TSUM_DEVICE void list_as_long(int64_t index, const tsum_chunks &chunks, tsum_notes *notes,
-                                  int member, int members) const {
+    TSUM_DEVICE void list_as_long(int64_t index, const tsum_chunks &chunks, int member,
+                                  int members) const {
         int64_t *entries = chunks.long_segments + 2 * first_chunk(chunks);
         int count = chunk_count(chunks);
 #pragma unroll 1
         for (int c = member; c < count; c += members) entries[2 * c + (c == 0)] = index + 1;
-        raise_note(notes->has_long_segments);
     }
 };
-
-// Segments may overlap when offsets are bad, and their chunks' arrivals would then not add up.
-TSUM_DEVICE bool long_segments_await(const tsum_notes *notes) {
-    return notes->has_long_segments && !notes->has_bad_offsets;
-}
 
 } // namespace tsum

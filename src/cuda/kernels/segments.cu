@@ -17,14 +17,14 @@ TSUM_DEVICE void estimate_segment(const tsum_segments_params &params, int64_t in
     Partial<T> partial = estimate_run(run, member, members, job.source.skip_nan);
     partial.merge_lanes(members, job.source.skip_nan);
     if (exists && member == 0)
-        store_verdict(job.out + index * params.segments.out_stride,
-                      partial.verdict(segment.length(), job.finish), job.finish.type,
-                      params.rows.notes);
+        partial.finish(segment.length(), job.finish, job.out + index * params.segments.out_stride,
+                       params.rows.notes);
 }
 
 template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &params) {
     // Groups are sized for the mean length. A segment far above it takes the whole warp.
     constexpr int MOST_BATCHES = 8;
+    allow_next_pass();
     int group_bits = params.rows.group_bits;
     int64_t index = (int64_t(blockIdx.x) * TSUM_TILE_THREADS + threadIdx.x) >> group_bits;
     bool exists = index < params.segments.count;
@@ -43,37 +43,52 @@ template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &p
         Segment whole = {__shfl_sync(ALL_LANES, segment.begin, owner),
                          __shfl_sync(ALL_LANES, segment.end, owner)};
         if (whole.is_long(params.chunks))
-            whole.list_as_long(taken, params.chunks, params.rows.notes, lane(), TSUM_WARP);
+            whole.list_as_long(taken, params.chunks, lane(), TSUM_WARP);
         else
             estimate_segment<T>(params, taken, whole, true, TSUM_WARP);
     }
 }
 
-template <class T> TSUM_DEVICE void long_segments(const tsum_segments_params &params) {
+template <class T>
+__device__ __noinline__ void sum_piece(const tsum_segments_params &params, int64_t index) {
     __shared__ BlockTotal<T> total;
     const tsum_fast_job &job = params.rows.job;
-    const tsum_chunks &chunks = params.chunks;
-    if (!long_segments_await(params.rows.notes)) return;
-    for (int64_t chunk = blockIdx.x; chunk < chunks.count; chunk += gridDim.x) {
-#pragma unroll 1
-        for (int entry = 0; entry < 2; entry++) {
-            int64_t index = chunks.long_segments[2 * chunk + entry] - 1;
-            if (index < 0) continue;
-            Segment whole = Segment::read(params.segments, index);
-            Segment part = whole.within_chunk(chunks, chunk);
-            Destination to = {params.totals + whole.first_chunk(chunks) * BlockTotal<T>::ALL_WORDS,
-                              whole.chunk_count(chunks), whole.length(), job.finish,
-                              job.out + index * params.segments.out_stride};
-            sum_part(total, Run<T>(job.source.x + part.begin * T::SIZE, nullptr, part.length()), 0,
-                     params.shape, job.source.skip_nan, to);
-            __syncwarp(); // only warp 0 still reads the total's words, and only it clears them
-        }
+    tsum_chunks spans = {params.chunks.length * params.span, gridDim.x, nullptr};
+    Segment whole = Segment::read(params.segments, index);
+    Segment piece = whole.within_chunk(spans, blockIdx.x);
+    int64_t first_chunk = whole.first_chunk(params.chunks);
+    Destination to = {params.totals + first_chunk * BlockTotal<T>::ALL_WORDS,
+                      whole.chunk_count(spans), whole.length(), job.finish,
+                      job.out + index * params.segments.out_stride};
+    sum_part(total, Run<T>(job.source.x + piece.begin * T::SIZE, nullptr, piece.length()), {0, 1},
+             params.mode, job.source.skip_nan, to);
+    __syncwarp(); // only warp 0 still reads the total's words, and only it clears them
+}
+
+// A block sums what long segments lie in its span of chunks, and clears those entries of the table.
+template <class T> TSUM_DEVICE void long_segments(const tsum_segments_params &params) {
+    __shared__ int64_t listed[2 * TSUM_MOST_SPAN];
+    allow_next_pass();
+    await_earlier_pass(params.rows.notes);
+    int64_t entry = int64_t(blockIdx.x) * 2 * params.span + threadIdx.x;
+    bool is_bad = params.rows.notes->has_bad_offsets;
+    if (int(threadIdx.x) < 2 * params.span) {
+        int64_t *table = params.chunks.long_segments;
+        listed[threadIdx.x] = entry < 2 * params.chunks.count ? table[entry] : 0;
+        if (listed[threadIdx.x]) table[entry] = 0;
     }
+    __syncthreads();
+    // Bad segments may overlap, and their arrivals would then not add up.
+    if (is_bad) return;
+    if (listed[0]) sum_piece<T>(params, listed[0] - 1);
+#pragma unroll 1
+    for (int starting = 1; starting < 2 * params.span; starting += 2)
+        if (listed[starting]) sum_piece<T>(params, listed[starting] - 1);
 }
 
 } // namespace tsum
 
 #define KERNELS(name, type, kind)                                                                  \
     TSUM_KERNEL(short_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 4)      \
-    TSUM_KERNEL(long_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 4)
+    TSUM_KERNEL(long_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 3)
 TSUM_FLOAT_VALUES(KERNELS)

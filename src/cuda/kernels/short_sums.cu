@@ -9,6 +9,7 @@ namespace tsum {
 template <class T> TSUM_DEVICE void short_sums(const tsum_columns_params &params) {
     constexpr int SLOT = Batch<T>::template SLOT_BYTES<T::SIZE>;
     constexpr int BATCH_TERMS = Batch<T>::BYTES / SLOT / TSUM_SHORT_OUTPUTS;
+    allow_next_pass();
     const tsum_fast_job &job = params.job;
     const int64_t *apart = job.kept[0].stride;
     int64_t first = int64_t(blockIdx.x) * TSUM_TILE_THREADS * TSUM_SHORT_OUTPUTS + threadIdx.x;
@@ -16,7 +17,7 @@ template <class T> TSUM_DEVICE void short_sums(const tsum_columns_params &params
     const char *x = job.source.x + first * apart[TSUM_X];
     const char *y = job.source.y + first * apart[TSUM_Y];
 
-    Partial<T> partials[TSUM_SHORT_OUTPUTS];
+    Interleaved<T, TSUM_SHORT_OUTPUTS> mine;
 #pragma unroll 1
     for (int left = int(job.terms); left > 0; left -= BATCH_TERMS) {
         Batch<T> batch;
@@ -33,16 +34,14 @@ template <class T> TSUM_DEVICE void short_sums(const tsum_columns_params &params
             x += params.summed.stride[TSUM_X];
             y += params.summed.stride[TSUM_Y];
         }
-        add_interleaved<SLOT / T::SIZE>(partials, batch, job.source.skip_nan);
+        mine.template add<SLOT / T::SIZE>(batch, job.source.skip_nan);
     }
 
     char *out = job.out + first * apart[TSUM_OUT];
 #pragma unroll
     for (int o = 0; o < TSUM_SHORT_OUTPUTS; o++) {
         int ahead = o * TSUM_TILE_THREADS;
-        if (ahead < outputs_left)
-            store_verdict(out + ahead * apart[TSUM_OUT], partials[o].verdict(job.terms, job.finish),
-                          job.finish.type, params.notes);
+        if (ahead < outputs_left) mine.finish(o, job, out + ahead * apart[TSUM_OUT], params.notes);
     }
 }
 

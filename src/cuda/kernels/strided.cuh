@@ -16,8 +16,10 @@ static __device__ __noinline__ uint64_t load_bytewise(const char *at, int size) 
 template <truesum_type SIZED_LIKE, class Bits, int MOST>
 TSUM_DEVICE void load_aligned(Bits (&bits)[MOST], const char *at, int64_t stride, int count) {
 #pragma unroll
-    for (int i = 0; i < MOST; i++, at += stride)
+    for (int i = 0; i < MOST; i++, at = opaque(at + stride)) {
+        if (i == 4 && count <= 4) break;
         if (i < count) bits[i] = Bits(Term<SIZED_LIKE, TSUM_VALUE>::load(at));
+    }
 }
 
 template <class T, int MOST>
@@ -59,7 +61,7 @@ template <class T> class StridedTerms {
     }
 
   private:
-    static constexpr int BATCH = T::HAS_Y ? 4 : 8;
+    static constexpr int BATCH = T::HAS_Y ? 4 : T::IS_NARROW ? 16 : 8;
     static_assert(2 * BATCH <= MOST_TERMS_PER_STEP, "the step is too long");
 
     const tsum_general_params &params;
@@ -89,12 +91,15 @@ template <class T> class StridedTerms {
         return present & (source.mask_inverted ? ~set : set);
     }
 
+    template <truesum_type TYPE> static TSUM_DEVICE void widen_from(uint32_t (&bits)[BATCH]) {
+#pragma unroll
+        for (uint32_t &element : bits) element = __float_as_uint(narrow_value(element, TYPE));
+    }
+
     TSUM_DEVICE void widen(typename T::Bits (&bits)[BATCH]) const {
         if constexpr (T::IS_NARROW) {
-            if (source.type == TRUESUM_F32) return;
-#pragma unroll
-            for (uint32_t &element : bits)
-                element = __float_as_uint(narrow_value(element, source.type));
+            if (source.type == TRUESUM_BF16) widen_from<TRUESUM_BF16>(bits);
+            if (source.type == TRUESUM_F16) widen_from<TRUESUM_F16>(bits);
         }
     }
 
@@ -107,11 +112,21 @@ template <class T> class StridedTerms {
         unsigned kept = unmasked(at, count);
         widen(x);
         if (has_y) widen(y);
+        if (!has_y) {
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) y[i] = x[i];
+        }
+        if (source.mask || source.skip_nan) {
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                if (source.skip_nan && Factors<T>{x[i], y[i]}.has_nan()) kept &= ~(1U << i);
+                if (!(kept >> i & 1)) x[i] = y[i] = 0;
+            }
+        }
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {
-            Factors<T> term = {x[i], has_y ? y[i] : x[i]};
-            if (source.skip_nan && term.has_nan()) kept &= ~(1U << i);
-            if (kept >> i & 1) total.bins.add(term, T::IS_INTEGER ? source.type : T::TYPE);
+            if (i % 4 == 0 && i >= count) break; // adding a few zeros is cheaper than branching
+            total.bins.add({x[i], y[i]}, T::IS_INTEGER ? source.type : T::TYPE);
         }
         total.count += __popc(kept);
         // The two halves of an integer product can meet in one bin.

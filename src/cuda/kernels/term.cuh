@@ -7,6 +7,12 @@
 
 namespace tsum {
 
+// Keeps the compiler from rebuilding an address, at length, for each load that uses it.
+TSUM_DEVICE const char *opaque(const char *address) {
+    asm("" : "+l"(address));
+    return address;
+}
+
 // An element's bits, zero-extended.
 template <bool IS_64> struct BitsOf { using Type = uint32_t; };
 template <> struct BitsOf<true> { using Type = uint64_t; };

@@ -14,17 +14,19 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
     TSUM_DEVICE explicit ThreadSum(int *rows) : bins(rows) {}
 
     TSUM_DEVICE void add(const Batch<T> &batch, bool bins_only) {
-        if (!bins_only) {
+        if (__builtin_expect(!bins_only & (misses < MISSES_TO_GIVE_UP), 1)) {
             ExactBracket<T> trial = exact;
 #pragma unroll
             for (int i = 0; i < Batch<T>::TERMS; i++) trial.add(batch[i]);
-            if (trial.is_exact()) {
+            if (__builtin_expect(trial.is_exact(), 1)) {
                 exact = trial;
+                misses = 0;
                 return;
             }
             // A sum that holds very small terms would go on missing, so it starts afresh.
             flush();
         }
+        misses = misses < MISSES_TO_RETRY ? misses + 1 : MISSES_TO_GIVE_UP - 1;
         add_to_bins(batch);
         static_assert(Batch<T>::TERMS + PARTIALS <= MOST_TERMS_PER_STEP, "the step is too long");
         bins.make_room(Batch<T>::TERMS + PARTIALS, warps());
@@ -40,28 +42,23 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
   private:
     static constexpr int PARTIALS = ExactBracket<T>::HEAD_COUNT + 1;
 
+    // On data that keeps missing, the bracket is tried only now and then.
+    static constexpr int MISSES_TO_GIVE_UP = 2;
+    static constexpr int MISSES_TO_RETRY = 16;
+
     ExactBracket<T> exact; // its ends are equal
+    int misses = 0;        // batches in a row that went to the bins
 
     // Unrolling the other terms would spill registers.
     static constexpr int UNROLLED = T::TYPE == TRUESUM_F32 && T::KIND == TSUM_VALUE ? 4 : 1;
 
     TSUM_DEVICE void add_to_bins(Batch<T> batch) {
-        float probe = 0; // scaled, so that only non-finite terms can make it non-finite
 #pragma unroll UNROLLED
         for (int v = 0; v < Batch<T>::VECTORS; v++) {
 #pragma unroll
-            for (int i = 0; i < Batch<T>::VECTOR_TERMS; i++) {
-                if constexpr (T::IS_NARROW && T::KIND == TSUM_VALUE) {
-                    float value = narrow_value(batch[i].x, T::TYPE);
-                    bins.add_finite(value);
-                    probe = __fmaf_rn(value, 0.5F / Batch<T>::TERMS, probe);
-                } else {
-                    bins.add(batch[i]);
-                }
-            }
+            for (int i = 0; i < Batch<T>::VECTOR_TERMS; i++) bins.add(batch[i]);
             batch.discard_first_vector();
         }
-        bins.specials |= Bins<T>::special_of(probe);
     }
 };
 

@@ -31,12 +31,13 @@ template <class T> class TileTotal {
 
     // Afterwards the team's first warp holds all the tallies, and goes on alone.
     TSUM_DEVICE void gather(Team team) {
+        specials = bins.specials();
         first = warp_min(bins.first_word());
         end = warp_max(bins.end_word());
         if (team.size > 1) gather_warps(team);
         __syncwarp();
         count = sum_of_lanes(count, outputs);
-        bins.specials = union_of_lanes(bins.specials, outputs);
+        specials = union_of_lanes(specials, outputs);
     }
 
     // Adds the tile to the words that `parts` teams share. True in the last, which takes the sum.
@@ -52,7 +53,7 @@ template <class T> class TileTotal {
         uint64_t *shared_count = mine + T::WORDS * outputs;
         auto *shared_specials = reinterpret_cast<unsigned *>(shared_count + outputs);
         if (leads) atomic_add(shared_count, count);
-        if (leads && bins.specials) atomicOr(shared_specials, bins.specials);
+        if (leads && specials) atomicOr(shared_specials, specials);
         __threadfence();
         __syncwarp();
         bool last =
@@ -71,7 +72,7 @@ template <class T> class TileTotal {
                 if (word) first = min(first, i), end = i + 1;
             }
             count = (int64_t)__ldcg(shared_count);
-            bins.specials = __ldcg(shared_specials);
+            specials = __ldcg(shared_specials);
 #pragma unroll 1
             for (int i = 0; i < T::WORDS + TSUM_TALLY_WORDS; i++) mine[i * outputs] = 0;
         }
@@ -83,7 +84,7 @@ template <class T> class TileTotal {
     // `out` is null for an output that is not to be stored.
     TSUM_DEVICE void finish(const tsum_finish &finish, bool squares, char *out) {
         if (lane() >= outputs) out = nullptr;
-        tsum_tally tally = {count, squares ? count : 0, bins.specials};
+        tsum_tally tally = {count, squares ? count : 0, specials};
         if (tsum_finish_is_acc(finish)) {
             finish_into_accs(tally, finish, out);
         } else if (T::IS_INTEGER && finish.kind == TSUM_WRAP) {
@@ -103,23 +104,24 @@ template <class T> class TileTotal {
   private:
     int *rows;
     int outputs;
+    unsigned specials;
     int first; // the words outside first to end are 0
     int end;
 
     TSUM_DEVICE void gather_warps(Team team) {
         constexpr int MOST_WARPS = TSUM_TILE_THREADS / TSUM_WARP;
         __shared__ int64_t counts[MOST_WARPS][TSUM_WARP];
-        __shared__ unsigned char specials[MOST_WARPS][TSUM_WARP];
+        __shared__ unsigned char sets[MOST_WARPS][TSUM_WARP];
         __shared__ int reach[MOST_WARPS][2];
         counts[team.rank][lane()] = count;
-        specials[team.rank][lane()] = bins.specials;
+        sets[team.rank][lane()] = specials;
         if (lane() == 0) reach[team.rank][0] = first, reach[team.rank][1] = end;
         __syncthreads();
         if (team.rank != 0) return;
 #pragma unroll 1
         for (int w = 1; w < team.size; w++) {
             count += counts[w][lane()];
-            bins.specials |= specials[w][lane()];
+            specials |= sets[w][lane()];
             first = min(first, reach[w][0]);
             end = max(end, reach[w][1]);
         }

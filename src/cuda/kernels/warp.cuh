@@ -1,4 +1,4 @@
-// Reductions across a whole warp. Every lane gets the result.
+// Device primitives: mostly reductions across a whole warp, whose result every lane gets.
 #pragma once
 
 #include "cuda/kernels/params.h"
@@ -58,6 +58,10 @@ TSUM_DEVICE int warp_min(int value) { return -warp_max(-value); }
 
 TSUM_DEVICE uint64_t atomic_add(uint64_t *word, uint64_t value) {
     return atomicAdd(reinterpret_cast<unsigned long long *>(word), (unsigned long long)value);
+}
+
+TSUM_DEVICE void prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 } // namespace tsum
