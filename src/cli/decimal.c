@@ -181,10 +181,16 @@ double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, tr
         (void)snprintf(text, sizeof text, "%" PRIu64 "e%d", magnitude, exponent);
         return read_float(text, negative, type);
     }
+    /* When both operands are exact, as for prices, one division is the one rounding. */
+    uint64_t five = power_of_five(abs(exponent));
+    if (exponent <= 0 && (magnitude | five) >> tsum_format_of(type).precision == 0) {
+        double top = (double)(int64_t)magnitude * (negative ? -1 : 1);
+        double bottom = (double)(int64_t)five * (double)(1 << -exponent);
+        return type == TRUESUM_F64 ? top / bottom : (float)top / (float)bottom;
+    }
     /* 10^e is 5^e * 2^e. A dividend of 63 bits more than the divisor leaves a quotient of 63 or
      * 64, which is enough to round and takes one machine division. */
     tsum_wide value = {magnitude, exponent, negative, false};
-    uint64_t five = power_of_five(abs(exponent));
     if (exponent >= 0) {
         value.magnitude *= five;
     } else {

@@ -54,6 +54,8 @@ void tsum_digits_round(tsum_digits *number, int significant);
 
 /* The nearest value of a float type, which a double always holds. */
 double tsum_digits_to_float(tsum_digits number, truesum_type type);
+
+/* The same, for float32 and float64 only. */
 double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, truesum_type type);
 
 /* The value of a float's bits. */
