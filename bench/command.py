@@ -40,7 +40,7 @@ def best_times(contenders: list[Callable[[], object]], rounds: int) -> list[floa
 
 
 def peak_mib(command: str, *args: object) -> tuple[float, float]:
-    """The most heap, and the most of all resident memory, mapped file included, that was seen."""
+    """The most heap, and the most of all resident memory, that was seen."""
     peaks = {"RssAnon": 0, "VmHWM": 0}
     with subprocess.Popen([command, *map(str, args)], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:

@@ -1,14 +1,17 @@
 #include "cli/elements.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "cli/message.h"
 #include "cli/upload.h"
 #include "core/error.h"
 
-/* A mapped window is large enough to share among threads; a buffer stays in the cache. */
-enum { WINDOW_BYTES = 32 << 20, BUFFER_BYTES = 1 << 20 };
+/* Each thread reads into a buffer that stays in its cache. Mapping the file instead costs more
+ * than the copy wherever the page cache holds it in small pages. */
+enum { CHUNK_BYTES = 512 << 10, CHUNKS_PER_THREAD = 8, MOST_THREADS = 32 };
 
 typedef struct {
     tsum_input *input;
@@ -31,27 +34,82 @@ static truesum_status add_chunk(const element_run *run, truesum_view x, size_t b
     truesum_view out = {parts, TRUESUM_ACC, paired, &shape[1], NULL, x.device, x.device_index, 0};
     truesum_options options = TRUESUM_OPTIONS_INIT;
     options.stream = stream;
-    options.threads = run->settings->threads;
+    options.threads = 1;
     options.flags = TRUESUM_ACCUMULATE | (run->settings->skip_nan ? TRUESUM_SKIP_NAN : 0);
     return truesum_reduce(squares ? TRUESUM_SUM_SQUARES : TRUESUM_SUM, &x, NULL, &first_axis, 1,
                           &out, &options);
 }
 
-static bool sum_on_cpu(element_run *run, tsum_subtotal *total) {
+static truesum_status add_host_chunk(const element_run *run, const void *data, size_t bytes,
+                                     truesum_acc *parts) {
+    truesum_view x = {.data = data, .flags = run->elements.big_endian ? TRUESUM_BYTE_SWAPPED : 0};
+    return add_chunk(run, x, bytes, parts, NULL);
+}
+
+typedef struct {
+    const element_run *run;
+    int64_t chunks;
+    atomic_llong next;
+    atomic_bool failed;
+} shared_file;
+
+typedef struct {
+    shared_file *file;
+    pthread_t thread;
+    bool shows_progress;
+    truesum_acc parts[2];
+    char buffer[CHUNK_BYTES];
+} worker;
+
+static void *take_chunks(void *argument) {
+    worker *self = argument;
+    shared_file *file = self->file;
+    const tsum_input *input = file->run->input;
+    for (int64_t chunk; !file->failed && (chunk = file->next++) < file->chunks;) {
+        if (self->shows_progress) tsum_show_progress(input->name, chunk * CHUNK_BYTES, input->size);
+        if (!tsum_input_peek(input, chunk * CHUNK_BYTES, self->buffer, CHUNK_BYTES) ||
+            add_host_chunk(file->run, self->buffer, CHUNK_BYTES, self->parts) != TRUESUM_OK)
+            file->failed = true;
+    }
+    return NULL;
+}
+
+/* Sums a large file's whole chunks. After any trouble it sums none, and leaves the plain loop to
+ * meet the trouble again and report it. */
+static bool share_among_threads(element_run *run, tsum_subtotal *total) {
     tsum_input *input = run->input;
-    void *buffer = tsum_allocate(BUFFER_BYTES, 1);
-    truesum_view x = {.flags = run->elements.big_endian ? TRUESUM_BYTE_SWAPPED : 0};
+    shared_file file = {.run = run, .chunks = (input->size - input->position) / CHUNK_BYTES};
+    int64_t wanted = run->settings->threads ? run->settings->threads : truesum_get_num_threads();
+    wanted = tsum_min(tsum_min(wanted, MOST_THREADS), file.chunks / CHUNKS_PER_THREAD);
+    if (wanted < 2) return true;
+    worker *workers = tsum_allocate((size_t)wanted, sizeof *workers);
+    for (int i = 0; i < wanted; i++) workers[i].file = &file;
+    int count = 1;
+    while (count < wanted &&
+           pthread_create(&workers[count].thread, NULL, take_chunks, &workers[count]) == 0)
+        count++;
+    workers->shows_progress = true;
+    (void)take_chunks(workers);
+    for (int i = 1; i < count; i++) (void)pthread_join(workers[i].thread, NULL);
+
     bool ok = true;
-    for (size_t got = 1; ok && got;) {
-        int64_t left = tsum_max(input->size - input->position, 0);
-        got = (size_t)tsum_min(WINDOW_BYTES, left - left % tsum_type_size(run->elements.type));
-        x.data = tsum_input_map(input, got);
-        if (!x.data) {
-            x.data = buffer;
-            ok = tsum_input_read(input, buffer, BUFFER_BYTES, &got);
-        }
+    for (int i = 0; !file.failed && i < count; i++)
+        for (int part = 0; ok && part < 2; part++)
+            ok = tsum_succeeded(truesum_acc_merge(&total->parts[part], &workers[i].parts[part]),
+                                input->name);
+    free(workers);
+    if (file.failed) return true;
+    run->bytes_read = file.chunks * CHUNK_BYTES;
+    return ok && tsum_input_skip(input, run->bytes_read);
+}
+
+static bool sum_on_cpu(element_run *run, tsum_subtotal *total) {
+    bool ok = share_among_threads(run, total);
+    void *buffer = tsum_allocate(CHUNK_BYTES, 1);
+    for (size_t got = CHUNK_BYTES; ok && got == CHUNK_BYTES;) {
+        ok = tsum_input_read(run->input, buffer, CHUNK_BYTES, &got) &&
+             tsum_succeeded(add_host_chunk(run, buffer, got, total->parts), run->input->name);
         run->bytes_read += (int64_t)got;
-        ok = ok && tsum_succeeded(add_chunk(run, x, got, total->parts, NULL), input->name);
     }
     free(buffer);
     return ok;

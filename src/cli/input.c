@@ -1,10 +1,9 @@
 #include "cli/input.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,14 +11,10 @@
 
 enum { PIPE_BYTES = 1 << 20 };
 
-static void show_progress(const tsum_input *input, size_t pending) {
-    if (!input->is_terminal)
-        tsum_show_progress(input->name, input->position + (int64_t)pending, input->size);
-}
-
 static bool read_fully(tsum_input *input, unsigned char *buffer, size_t size, size_t *got) {
     while (*got < size && !input->ended) {
-        show_progress(input, *got);
+        if (!input->is_terminal)
+            tsum_show_progress(input->name, input->position + (int64_t)*got, input->size);
         ssize_t count = read(input->fd, buffer + *got, size - *got);
         if (count < 0 && errno == EINTR) continue;
         if (count < 0) return TSUM_REFUSE("%s: %s", input->name, strerror(errno));
@@ -47,13 +42,7 @@ bool tsum_input_open(tsum_input *input, const char *path) {
     return read_fully(input, input->head, sizeof input->head, &input->head_size);
 }
 
-static void unmap(tsum_input *input) {
-    if (input->mapping) (void)munmap(input->mapping, input->mapping_size);
-    input->mapping = NULL;
-}
-
 void tsum_input_close(tsum_input *input) {
-    unmap(input);
     if (input->fd >= 0) (void)close(input->fd);
 }
 
@@ -73,27 +62,13 @@ bool tsum_input_read(tsum_input *input, void *buffer, size_t size, size_t *got) 
     return true;
 }
 
-static void report_lost_mapping(int signal_number) {
-    static const char message[] = "truesum: the file was truncated, or failed, while being read\n";
-    (void)signal_number;
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
-    _exit(TSUM_EXIT_DATA);
+bool tsum_input_peek(const tsum_input *input, int64_t ahead, void *buffer, size_t size) {
+    return pread(input->fd, buffer, size, input->origin + input->position + ahead) == (ssize_t)size;
 }
 
-const void *tsum_input_map(tsum_input *input, size_t size) {
-    unmap(input);
-    if (size < sizeof input->head || input->size - input->position < (int64_t)size) return NULL;
-    int64_t start = input->origin + input->position;
-    size_t slack = (size_t)(start % sysconf(_SC_PAGESIZE));
-    void *mapping =
-        mmap(NULL, slack + size, PROT_READ, MAP_SHARED, input->fd, start - (int64_t)slack);
-    if (mapping == MAP_FAILED) return NULL;
-    input->mapping = mapping;
-    input->mapping_size = slack + size;
-    if (lseek(input->fd, start + (int64_t)size, SEEK_SET) < 0) return NULL;
-    (void)signal(SIGBUS, report_lost_mapping);
-    (void)madvise(mapping, slack + size, MADV_SEQUENTIAL);
-    show_progress(input, 0);
-    input->position += (int64_t)size;
-    return (const char *)mapping + slack;
+bool tsum_input_skip(tsum_input *input, int64_t size) {
+    assert(size >= TSUM_HEAD_BYTES);
+    input->position += size;
+    return lseek(input->fd, input->origin + input->position, SEEK_SET) >= 0 ||
+           TSUM_REFUSE("%s: %s", input->name, strerror(errno));
 }

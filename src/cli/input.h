@@ -18,8 +18,6 @@ typedef struct {
     int64_t position; /* the bytes handed out so far */
     size_t head_size;
     unsigned char head[TSUM_HEAD_BYTES]; /* the first bytes, which say what the format is */
-    void *mapping;
-    size_t mapping_size;
 } tsum_input;
 
 /* "-" is standard input. Close the input even if this fails. */
@@ -31,7 +29,9 @@ bool tsum_input_starts_with(const tsum_input *input, const char *magic, size_t s
 /* *got is less than `size` only at the end of the input. */
 bool tsum_input_read(tsum_input *input, void *buffer, size_t size, size_t *got);
 
-/* The next `size` bytes in place, until the next call; or NULL, if they must be read. */
-const void *tsum_input_map(tsum_input *input, size_t size);
+/* For an input of known size. Any thread may peek; a failure is not reported. A skip is of at
+ * least TSUM_HEAD_BYTES. */
+bool tsum_input_peek(const tsum_input *input, int64_t ahead, void *buffer, size_t size);
+bool tsum_input_skip(tsum_input *input, int64_t size);
 
 #endif

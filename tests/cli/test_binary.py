@@ -113,7 +113,7 @@ def test_npy_headers(data, want):
     assert value(data=data) == want
 
 
-def test_a_file_of_several_windows(tmp_path):
+def test_a_file_that_threads_share(tmp_path):
     count = 9_000_001
     x = np.arange(count, dtype=np.float32)
     np.save(tmp_path / "x.npy", x)
