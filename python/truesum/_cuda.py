@@ -1,9 +1,9 @@
 """Ordering our GPU work with other libraries', and device memory for accumulators."""
 
 import array
-import collections
 import functools
-from typing import TYPE_CHECKING, Any, Self
+from collections import defaultdict, deque
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from . import _native
 from ._codes import ACC, CPU
@@ -111,23 +111,20 @@ def _private_stream(device: int) -> int:
 
 
 class DeviceWords:
-    """One accumulator in GPU memory, zeroed at first. Its uses run in order, on any streams.
+    """Room for one accumulator in GPU memory. Its uses run in order, on any streams.
 
     Freeing GPU memory waits for the whole device, so it is kept for the next accumulator instead.
     """
 
-    _spare: "dict[int, collections.deque[tuple[int, int]]]" = collections.defaultdict(  # noqa: RUF012
-        collections.deque
-    )
+    # For each device, pairs of an address and the event of its last use.
+    _spare: ClassVar[dict[int, deque[tuple[int, int]]]] = defaultdict(deque)
 
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, *, zeroed: bool = False) -> None:
         self._is_reusable = False
+        self._awaits_zeroing = zeroed  # at the first use, so that the host need not wait
         self.device = device
         self.address, self._last_use = self._take(device)
         self.view = _native.view_at(None, self.address, ACC, (), (), device)
-        stream = _private_stream(device)
-        _native.clear_words(device, stream, self.address)
-        _native.await_stream(device, stream)
         self._is_reusable = True
 
     def _take(self, device: int) -> tuple[int, int]:
@@ -146,14 +143,23 @@ class DeviceWords:
         if self._is_reusable:
             self._spare[self.device].append((self.address, self._last_use))
 
+    def _zero(self, stream: int) -> None:
+        _native.clear_words(self.device, stream, self.address)
+        self._awaits_zeroing = False
+
     def run(self, stream: int, function: Any, *arguments: Any) -> None:
         """Calls a function that queues work with these words on the stream."""
         if _native.is_capturing(self.device, stream):
             self._is_reusable = False  # the graph may outlive this object
+            if self._awaits_zeroing:  # once, and not at each replay
+                self._zero(_private_stream(self.device))
+                _native.await_stream(self.device, _private_stream(self.device))
             function(*arguments)
             return
         _native.follow_event(self.device, stream, self._last_use)
         try:
+            if self._awaits_zeroing:
+                self._zero(stream)
             function(*arguments)
         finally:
             _native.record_event(self.device, stream, self._last_use)

@@ -100,7 +100,7 @@ class DeviceTotal:
 
     def __init__(self, device: int) -> None:
         self.device = device
-        self._words = DeviceWords(device)
+        self._words = DeviceWords(device, zeroed=True)
         # The library that first fed it, and a stand-in for that array.
         self._feeder: tuple[Library, Any] | None = None
         # One that is made inside a graph starts afresh at each replay.

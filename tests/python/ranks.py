@@ -4,6 +4,7 @@ import math
 import sys
 
 import numpy as np
+import pytest
 
 import oracle
 import truesum
@@ -64,6 +65,7 @@ def run_mpi():
 
 def run_torch(backend, device, rank, ranks, store):
     import torch.distributed as dist
+    from torch.distributed.tensor import Shard, distribute_tensor
 
     from backends import backend_named
 
@@ -73,6 +75,15 @@ def run_torch(backend, device, rank, ranks, store):
         check_accumulators(rank, ranks, truesum.torch.all_reduce, on.put, home)
     check_clipping(rank, ranks, on, dist.group.WORLD)
     assert truesum.torch.get_total_norm([], group=dist.group.WORLD) == 0
+
+    whole = on.put(np.ones(ranks))
+    spread = distribute_tensor(whole, dist.init_device_mesh(device, (ranks,)), [Shard(0)])
+    for call in (truesum.sum, truesum.torch.get_total_norm, truesum.Accumulator().add):
+        with pytest.raises((NotImplementedError, TypeError, ValueError)):
+            call(spread)
+    assert truesum.torch.get_total_norm(spread.to_local(), group=dist.group.WORLD) == (
+        truesum.norm(whole)
+    )
 
     first_two = dist.new_group(range(min(ranks, 2)))
     if rank < 2:

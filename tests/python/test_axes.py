@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import truesum
-from oracle import FLOATS, KINDS, assert_same_bits, expected_segments, make
+from oracle import FLOATS, KINDS, assert_same_bits, exact_sum, expected_segments, make, rounded
 
 
 def mixed_rows(rows, length, dtype):
@@ -44,6 +44,16 @@ def test_a_row_has_the_same_bits_in_any_batch(on):
 def test_a_long_column_does_not_stall(on):
     x, _ = on.put_strided(np.ones(2, np.float32), (2**24 + 2, 2), (0, 1), 0)
     assert on.get(truesum.sum(x, 0)).tolist() == [2**24 + 2] * 2
+
+
+@pytest.mark.heavy
+def test_more_than_2_to_the_32_elements_with_an_axis(on):
+    if on.name.startswith("jax"):
+        pytest.skip("JAX has no zero strides, so this would take 17 GB")
+    row, repeats = make("normal", 2**16, "float32"), 2**15 + 1
+    x, _ = on.put_strided(row, (2, repeats, len(row)), (0, 0, 1), 0)
+    want = rounded(repeats * exact_sum(row), "float32")
+    assert on.get(truesum.sum(x, (1, 2))).tolist() == [want, want]
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0), (0, 0), (1, 1)])

@@ -70,14 +70,6 @@ def test_segments_in_pieces():
         assert_same_bits(got[:, column], oracle.expected_segments(x[:, column], offsets))
 
 
-@pytest.mark.heavy
-def test_more_than_2_to_the_32_elements_with_an_axis():
-    row = make("normal", 2**16, "float32")
-    x = np.broadcast_to(row, (2, 2**15 + 1, 2**16))
-    want = oracle.rounded((2**15 + 1) * oracle.exact_sum(row), "float32")
-    assert truesum.sum(x, (1, 2)).tolist() == [want, want]
-
-
 @pytest.fixture
 def interrupt_soon():
     """Ctrl-C, from a thread that can send it only while the GIL is free."""

@@ -121,7 +121,10 @@ def test_transforms_raise_and_never_drop_a_gradient(torch):
             assert truesum.sum(x) == 6  # which has no tangent to lose
             return function(forward_ad.make_dual(x, x))
 
+    compiled = torch.compile(truesum.sum, backend="aot_eager")
+    assert compiled(x) == 6
     for attempt in (
+        lambda: forward_mode(compiled),
         lambda: forward_mode(truesum.sum),
         lambda: forward_mode(truesum.torch.get_total_norm),
         lambda: torch.func.jvp(truesum.sum, (x,), (x,)),

@@ -1,11 +1,12 @@
 """Any other object with DLPack or the buffer protocol."""
 
 import array
+import string
 import struct
 from typing import Any
 
 from .. import _native
-from .._codes import BF16, BOOL, C64, C128, CPU, F32, F64, TYPE_NAMES, U64
+from .._codes import BOOL, C64, C128, CPU, F32, F64, TYPE_NAMES, U64
 from .._cuda import DeviceWords, Queue
 from .._native import View
 from .._request import Shape
@@ -47,7 +48,7 @@ class _Number:
             part, layout = (F32, "<2I") if self.type == C64 else (F64, "<2Q")
             real, imag = (_native.widen_bits(b, part) for b in struct.unpack_from(layout, data))
             return complex(real, imag)
-        size = 2 if self.type == BF16 else int(name.lstrip("floatuin")) // 8
+        size = int(name.lstrip(string.ascii_lowercase)) // 8
         bits = int.from_bytes(data[:size], "little", signed=name.startswith("int"))
         return bits if self.type <= U64 else _native.widen_bits(bits, self.type)
 
@@ -95,8 +96,7 @@ class Foreign(Library):
     def deliver(self, result: Any, queue: Queue, like: Any) -> Any:
         if isinstance(result, _Number):
             return result.value(queue.stream)
-        if queue.device != CPU:
-            _native.await_stream(queue.device, queue.stream)  # its library's stream is unknown
+        queue.wait()  # its library's stream is unknown
         return result
 
 

@@ -1,5 +1,6 @@
 """JAX arrays. JAX exposes no stream, so our work goes on the legacy one, ordered through DLPack."""
 
+import math
 from typing import Any
 
 import jax
@@ -13,6 +14,9 @@ from . import library_of
 from .base import Library
 from .foreign import export
 from .numpy import numpy_type
+
+# Room for a small result is uploaded, which is quicker than compiling a fill for its shape.
+_MOST_TO_UPLOAD = 1 << 14
 
 
 class _Pending:
@@ -63,10 +67,9 @@ class Jax(Library):
         device = _device_of(like)
         if device.platform == "cpu":
             return numpy.empty(shape, dtype)
-        with jax.ensure_compile_time_eval():  # type: ignore[no-untyped-call, unused-ignore]
-            if not shape:
-                # Surely a buffer of its own, where JAX might share a scalar constant.
-                return jax.device_put(numpy.zeros((), dtype), device)
+        with jax.ensure_compile_time_eval():
+            if math.prod(shape) <= _MOST_TO_UPLOAD:
+                return jax.device_put(numpy.zeros(shape, dtype), device)
             return jax.numpy.zeros(shape, dtype, device=device)
 
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
