@@ -25,7 +25,9 @@ extern "C" Device *open_device() {
     if (cudaGetDevice(&index) || ask(card.major, cudaDevAttrComputeCapabilityMajor) ||
         ask(card.minor, cudaDevAttrComputeCapabilityMinor) ||
         ask(card.sm_count, cudaDevAttrMultiProcessorCount) ||
-        ask(card.l2_bytes, cudaDevAttrL2CacheSize) ||
+        ask(card.l2_bytes, cudaDevAttrL2CacheSize) || ask(card.sm_khz, cudaDevAttrClockRate) ||
+        ask(card.memory_khz, cudaDevAttrMemoryClockRate) ||
+        ask(card.bus_bits, cudaDevAttrGlobalMemoryBusWidth) ||
         ask(ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio) ||
         cudaGetSymbolAddress(&device.totals, totals))
         return nullptr;

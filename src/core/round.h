@@ -112,9 +112,15 @@ TSUM_INLINE tsum_wide tsum_root(tsum_wide total) {
         total.exponent++;
     }
     uint64_t root = 0;
-    for (uint64_t bit = (uint64_t)1 << 63; bit; bit >>= 1) {
-        uint64_t trial = root | bit;
-        root = (tsum_u128)trial * trial <= total.magnitude ? trial : root;
+    uint64_t step = (uint64_t)1 << 63;
+#ifdef __CUDA_ARCH__
+    /* A GPU thread is slow at this search, and a double's root is within 2^(64 - 52) of the end. */
+    step = (uint64_t)1 << 12;
+    root = __double2ull_rz(sqrt((double)(uint64_t)(total.magnitude >> 64)) * 0x1p32) - step;
+#endif
+    for (; step; step >>= 1) {
+        uint64_t trial = root + step;
+        root = trial > root && (tsum_u128)trial * trial <= total.magnitude ? trial : root;
     }
     total.sticky |= (tsum_u128)root * root != total.magnitude;
     total.magnitude = root;

@@ -23,6 +23,9 @@ truesum_status tsum_describe_card(int device, tsum_card *card) {
     TSUM_TRY(TSUM_CU(cuDeviceGetAttribute, &card->minor, CU_ATTRIBUTE_MINOR, device));
     TSUM_TRY(TSUM_CU(cuDeviceGetAttribute, &card->sm_count, CU_ATTRIBUTE_SM_COUNT, device));
     TSUM_TRY(TSUM_CU(cuDeviceGetAttribute, &card->l2_bytes, CU_ATTRIBUTE_L2_BYTES, device));
+    TSUM_TRY(TSUM_CU(cuDeviceGetAttribute, &card->sm_khz, CU_ATTRIBUTE_SM_KHZ, device));
+    TSUM_TRY(TSUM_CU(cuDeviceGetAttribute, &card->memory_khz, CU_ATTRIBUTE_MEMORY_KHZ, device));
+    TSUM_TRY(TSUM_CU(cuDeviceGetAttribute, &card->bus_bits, CU_ATTRIBUTE_BUS_BITS, device));
     TSUM_TRY(TSUM_CU(cuDeviceGetAttribute, &ratio, CU_ATTRIBUTE_FP32_OVER_FP64, device));
     const char *path = getenv("TRUESUM_CUDA_PATH");
     card->slow_fp64 = ratio >= SLOW_FP64_RATIO || (path && strcmp(path, "integer") == 0);

@@ -11,6 +11,9 @@ typedef struct {
     int minor;
     int sm_count;
     int l2_bytes;
+    int sm_khz;
+    int memory_khz;
+    int bus_bits;
     bool slow_fp64; /* or TRUESUM_CUDA_PATH=integer asks to treat it so */
 } tsum_card;
 

@@ -2,8 +2,6 @@
 #include "cuda/walks.h"
 
 enum {
-    /* Up to this many terms an output, a thread takes several outputs. */
-    SHORT_TERMS = 8,
     /* Under this, a row that is not whole vectors is mostly loose terms. */
     RAGGED_TERMS = 32,
     /* A row from this size on is worth a block, and past the next one, several. */
@@ -90,7 +88,7 @@ static walk *walk_for_dense_runs(const tsum_card *card, const tsum_job *job) {
 static bool is_short(const tsum_card *card, const tsum_job *job) {
     const tsum_plan *plan = &job->plan;
     if (plan->kept_rank > 1 || plan->outputs <= 2 * (int64_t)card->sm_count) return false;
-    return plan->terms <= SHORT_TERMS ||
+    return plan->terms <= TSUM_FEW_TERMS ||
            (plan->terms < RAGGED_TERMS &&
             plan->terms * tsum_type_size(job->source.type) % TSUM_VECTOR_BYTES != 0);
 }

@@ -63,11 +63,10 @@ truesum_status tsum_run_one_block(const tsum_call *call, const tsum_job *job) {
     tsum_one_block_params params = {
         source->x,  job->out, stride[TSUM_X], stride[TSUM_OUT], (unsigned)job->plan.terms,
         job->finish};
-    /* A few rows want many threads, with half a batch each. Many want small blocks, whose tails
-     * overlap. */
+    /* A few rows want all their loads at once. Many want small blocks, whose tails overlap. */
     enum { FEW_WARPS = 4, MOST_WARPS = TSUM_ONE_BLOCK_MOST_THREADS / TSUM_WARP };
-    int64_t warps = tsum_ceil_div(job->plan.terms * tsum_type_size(source->type) + 1,
-                                  TSUM_WARP * TSUM_BATCH_BYTES / 2);
+    int64_t warps = tsum_ceil_div(tsum_max(job->plan.terms, 1) * tsum_type_size(source->type),
+                                  (int64_t)TSUM_WARP * TSUM_BATCH_BYTES);
     warps =
         tsum_min(warps, job->plan.outputs <= call->context->card.sm_count ? MOST_WARPS : FEW_WARPS);
     tsum_grid grid = {.blocks = job->plan.outputs, .threads = (int)warps * TSUM_WARP};

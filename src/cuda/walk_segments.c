@@ -42,7 +42,7 @@ static truesum_status run_passes(const tsum_call *call, const tsum_job *job, int
 static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *job,
                                          const tsum_chunks *chunks, tsum_notes *notes,
                                          void *totals) {
-    enum { BLOCKS_PER_SM = 3 };
+    enum { BLOCKS_PER_SM = 2 };
     const tsum_source *source = &job->source;
     const tsum_card *card = &call->context->card;
     int group_bits = tsum_group_bits(source, job->plan.terms / job->segments.count);
@@ -62,7 +62,7 @@ static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *
     TSUM_TRY(tsum_launch(call, kernel, grid, &params));
     if (chunks->count == 0) return TRUESUM_OK;
     kernel.name = long_kernels[source->kind][source->type];
-    grid.blocks = tsum_ceil_div(chunks->count, span);
+    grid = (tsum_grid){.blocks = tsum_ceil_div(chunks->count, span), .threads = TSUM_SPAN_THREADS};
     return tsum_launch_later_pass(call, kernel, grid, &params);
 }
 

@@ -22,26 +22,54 @@ static bool sum_is_right(const char *first, int64_t stride, int64_t terms, trues
     return oracle_accepts(&total, TRUESUM_SUM, got, type);
 }
 
-static void test_fallback(truesum_type type, int64_t outputs, int64_t terms, int axis) {
+/* Sums a row-major matrix along an axis. */
+static void check_sums(const char *host, truesum_type type, const int64_t shape[2], int axis) {
     int64_t size = TYPES[type].size;
-    int64_t shape[] = {axis ? outputs : terms, axis ? terms : outputs};
-    int64_t term_stride = axis ? size : outputs * size;
-    int64_t output_stride = axis ? terms * size : size;
-    char *host = calloc((size_t)(outputs * terms), (size_t)size);
+    int64_t strides[] = {shape[1] * size, size};
+    int64_t outputs = shape[1 - axis];
     char *got = malloc((size_t)(outputs * size));
-    for (int64_t o = 0; o < outputs; o++)
-        if (o == 0 || !one_in(5)) fill_hard_sum(host + o * output_stride, term_stride, terms, type);
     truesum_view x =
-        device_view(device_copy(host, (size_t)(outputs * terms * size)), type, 2, shape);
+        device_view(device_copy(host, (size_t)(shape[0] * strides[0])), type, 2, shape);
     truesum_view out = device_view(device_alloc((size_t)(outputs * size)), type, 1, &outputs);
     CHECK_OK(truesum_reduce(TRUESUM_SUM, &x, NULL, &axis, 1, &out, NULL));
     download(got, out.data, (size_t)(outputs * size), NULL);
     for (int64_t o = 0; o < outputs; o++)
-        CHECK(sum_is_right(host + o * output_stride, term_stride, terms, type, got + o * size));
+        CHECK(sum_is_right(host + o * strides[1 - axis], strides[axis], shape[axis], type,
+                           got + o * size));
     device_free((void *)x.data);
     device_free((void *)out.data);
-    free(host);
     free(got);
+}
+
+static void test_fallback(truesum_type type, int64_t outputs, int64_t terms, int axis) {
+    int64_t size = TYPES[type].size;
+    int64_t shape[] = {axis ? outputs : terms, axis ? terms : outputs};
+    char *host = calloc((size_t)(outputs * terms), (size_t)size);
+    for (int64_t o = 0; o < outputs; o++)
+        if (o == 0 || !one_in(5))
+            fill_hard_sum(host + o * (axis ? terms : 1) * size, (axis ? 1 : outputs) * size, terms,
+                          type);
+    check_sums(host, type, shape, axis);
+    free(host);
+}
+
+/* Powers of two and all-ones mantissas, a precision apart, land on ties and just beside them. */
+static void test_ties_in_short_sums(truesum_type type, int64_t terms) {
+    const int64_t outputs = 20000;
+    int64_t size = TYPES[type].size;
+    int64_t shape[] = {outputs, terms};
+    int top = top_field(type);
+    char *host = malloc((size_t)(outputs * terms * size));
+    for (int64_t i = 0, highest = 0; i < outputs * terms; i++) {
+        const uint64_t fractions[] = {0, 0, 1, UINT64_MAX};
+        const int steps[] = {0, 0, 1, 1, 2, 4, 9};
+        if (i % terms == 0) highest = one_in(10) ? top - 1 : random_below(top);
+        int64_t field = highest - PICK(steps) * (TYPES[type].fraction_bits + 1) - random_below(2);
+        uint64_t bits = float_bits(type, one_in(2), (int)tsum_max(field, 0), PICK(fractions));
+        memcpy(host + i * size, &bits, (size_t)size);
+    }
+    check_sums(host, type, shape, 1);
+    free(host);
 }
 
 enum { SEGMENTS = 300, MOST_WIDTH = 40 };
@@ -156,6 +184,7 @@ int main(void) {
     for (int t = 0; t < COUNT_OF(types); t++) {
         for (int s = 0; s < 2 * COUNT_OF(shapes); s++)
             test_fallback(types[t], shapes[s / 2][0], shapes[s / 2][1], s % 2);
+        for (int terms = 3; terms <= 9; terms++) test_ties_in_short_sums(types[t], terms);
         test_skewed_then_bad_segments(types[t], 1);
         test_skewed_then_bad_segments(types[t], 3);
         test_skewed_then_bad_segments(types[t], MOST_WIDTH);

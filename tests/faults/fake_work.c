@@ -51,6 +51,9 @@ cu_result cuDeviceGetAttribute(int *value, int attribute, int device) {
     REQUIRE(device >= 0 && device < FAKE_DEVICES, INVALID_VALUE);
     switch (attribute) {
     case CU_ATTRIBUTE_SM_COUNT: *value = device ? 58 : 132; break;
+    case CU_ATTRIBUTE_SM_KHZ: *value = 1980000; break;
+    case CU_ATTRIBUTE_MEMORY_KHZ: *value = 2619000; break;
+    case CU_ATTRIBUTE_BUS_BITS: *value = 5120; break;
     case CU_ATTRIBUTE_L2_BYTES: *value = 50 << 20; break;
     case CU_ATTRIBUTE_MAJOR: *value = fake.capability / 10; break;
     case CU_ATTRIBUTE_MINOR: *value = fake.capability % 10; break;

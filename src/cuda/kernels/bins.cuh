@@ -34,10 +34,10 @@ template <class T> class Bins {
             reinterpret_cast<int4 *>(rows)[i] = make_int4(0, 0, 0, 0);
     }
 
-    // `type` says how to read the bits. What a non-finite term adds to the bins is never used.
+    // `type` says which integers they are. What a non-finite term adds to the bins is never used.
     TSUM_DEVICE void add(Factors<T> factors, truesum_type type = T::TYPE) {
         if constexpr (T::IS_NARROW && T::KIND == TSUM_VALUE) {
-            add_float(narrow_value(factors.x, type));
+            add_float(narrow_value(factors.x, T::TYPE));
         } else {
             tsum_term term = take_apart(factors.x, type);
             if constexpr (T::KIND != TSUM_VALUE)
@@ -107,8 +107,11 @@ template <class T> class Bins {
 
   private:
     static constexpr int UNIT = T::FIRST_DIGIT * TSUM_DIGIT_BITS + TSUM_UNIT_EXPONENT;
-    static constexpr int TERM_BITS =
-        (T::IS_F64 ? DBL_MANT_DIG : FLT_MANT_DIG) * (T::KIND == TSUM_VALUE ? 1 : 2);
+    static constexpr int PRECISION = T::IS_F64                ? DBL_MANT_DIG
+                                     : T::SIZE == 4           ? FLT_MANT_DIG
+                                     : T::TYPE == TRUESUM_F16 ? 11
+                                                              : 8;
+    static constexpr int TERM_BITS = PRECISION * (T::KIND == TSUM_VALUE ? 1 : 2);
     static constexpr int PIECE_MASK = (1 << PIECE_BITS) - 1;
     static constexpr int ROWS_PER_PIECE = PIECE_BITS / T::ROW_BITS;
     static constexpr int PIECE_STEP = ROWS_PER_PIECE * TSUM_WARP;
@@ -136,9 +139,7 @@ template <class T> class Bins {
 
     static TSUM_DEVICE tsum_term take_apart(typename T::Bits bits, truesum_type type) {
         if constexpr (T::IS_INTEGER) return tsum_integer_term(bits, type);
-        if constexpr (T::IS_F64) return tsum_float_term(bits, tsum_format_of(TRUESUM_F64));
-        return tsum_float_term(__float_as_uint(narrow_value(uint32_t(bits), type)),
-                               tsum_format_of(TRUESUM_F32));
+        return tsum_float_term(bits, tsum_format_of(T::TYPE));
     }
 
     // Scaled by its row's weight, a float is an integer below 2^(24 + 7): two pieces.

@@ -35,8 +35,9 @@ template <class T> struct BlockTotal {
 
     // A barrier must follow.
     TSUM_DEVICE void prepare(const Destination &to) {
-        // Otherwise the first adds to the shared words would wait for them to come from memory.
+        // Otherwise the block's tail would wait for these to come from memory.
         if (to.parts > 1 && threadIdx.x < ALL_WORDS) prefetch(to.shared_words + threadIdx.x);
+        if (threadIdx.x == 0) prefetch(to.out);
         Bins<T>::clear(rows, threadIdx.x, blockDim.x);
         if (threadIdx.x == 0) words[SKIPPED] = words[SPECIALS] = 0;
     }

@@ -3,7 +3,7 @@
 // go to the general walk.
 #include "cuda/kernels/interleaved.cuh"
 #include "cuda/kernels/kernel.cuh"
-#include "cuda/kernels/output.cuh"
+#include "cuda/kernels/passes.cuh"
 
 namespace tsum {
 
@@ -95,7 +95,8 @@ template <class T, int LOAD> TSUM_DEVICE void sum_columns(const tsum_columns_par
     if (output >= job.outputs || row != 0) return;
 #pragma unroll
     for (int o = 0; o < OUTPUTS; o++)
-        mine.finish(o, job, place.out + o * job.kept[0].stride[TSUM_OUT], params.notes);
+        if (!mine.certify_output(o, job, place.out + o * job.kept[0].stride[TSUM_OUT]))
+            raise_note(params.notes->has_uncertain);
 }
 
 template <class T> TSUM_DEVICE void columns(const tsum_columns_params &params) {

@@ -39,7 +39,7 @@ TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
             if (__builtin_expect(skip_nan, 0)) skipped += __popc(batch.drop_nans());
         sum.add(batch, mode.bins_only);
         next.advance(step);
-        if (next.left <= 0) break;
+        if (next.left + lane() <= 0) break;
         batch = load_next();
     }
     sum.flush();

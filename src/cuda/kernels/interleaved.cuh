@@ -3,7 +3,6 @@
 
 #include "cuda/kernels/batch.cuh"
 #include "cuda/kernels/certify.cuh"
-#include "cuda/kernels/passes.cuh"
 
 namespace tsum {
 
@@ -25,10 +24,8 @@ template <class T, int OUTPUTS> struct Interleaved {
             sums[i % OUTPUTS].add(batch[i * SPACING]);
     }
 
-    TSUM_DEVICE void finish(int output, const tsum_fast_job &job, char *out,
-                            tsum_notes *notes) const {
-        if (!certify<T>(sums[output], job.terms - skipped[output], job.finish, out))
-            raise_note(notes->has_uncertain);
+    TSUM_DEVICE bool certify_output(int output, const tsum_fast_job &job, char *out) const {
+        return certify<T>(sums[output], job.terms - skipped[output], job.finish, out);
     }
 
     // In memory the fields lie `pitch` doubles apart, so that neighbouring threads' coalesce.

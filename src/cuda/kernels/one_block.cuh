@@ -25,6 +25,7 @@ template <class T> TSUM_DEVICE void one_block(const tsum_one_block_params &param
     constexpr int MOST_WARPS = TSUM_ONE_BLOCK_MOST_THREADS / TSUM_WARP;
     __shared__ double of_warp[3][MOST_WARPS];
     char *out = params.out + blockIdx.x * params.out_stride;
+    if (threadIdx.x == 0) prefetch(out);
     Estimate<T> sum = estimate_run(row_of_block<T>(params), threadIdx.x, blockDim.x, false).sum;
     sum.merge_lanes(TSUM_WARP);
     if (lane() == 0) {

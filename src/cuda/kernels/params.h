@@ -120,7 +120,7 @@ typedef struct {
     int group_bits; /* 2^group_bits lanes share a row */
 } tsum_rows_params;
 
-enum { TSUM_SHORT_OUTPUTS = 4, TSUM_PACKED_BYTES = 8 };
+enum { TSUM_FEW_TERMS = 8, TSUM_SHORT_OUTPUTS = 4, TSUM_PACKED_BYTES = 8 };
 
 /* The doubles in a stored bracket on one output. */
 TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type) { return type == TRUESUM_F64 ? 4 : 3; }
@@ -147,7 +147,7 @@ typedef struct {
     int64_t *long_segments; /* for each chunk those two, plus 1, or else 0 */
 } tsum_chunks;
 
-enum { TSUM_MOST_SPAN = TSUM_TILE_THREADS / 2 };
+enum { TSUM_SPAN_THREADS = 512, TSUM_MOST_SPAN = TSUM_SPAN_THREADS / 2 };
 
 typedef struct {
     tsum_rows_params rows; /* its job is that of the whole axis */

@@ -90,5 +90,5 @@ template <class T> TSUM_DEVICE void long_segments(const tsum_segments_params &pa
 
 #define KERNELS(name, type, kind)                                                                  \
     TSUM_KERNEL(short_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 4)      \
-    TSUM_KERNEL(long_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 3)
+    TSUM_KERNEL(long_segments, name, type, kind, tsum_segments_params, TSUM_SPAN_THREADS, 2)
 TSUM_FLOAT_VALUES(KERNELS)

@@ -1,10 +1,24 @@
 // Many outputs of a few terms each, at any strides. A thread takes several outputs, so as to have
-// enough loads in flight. There is one kept axis. Uncertain outputs go to the general walk.
+// enough loads in flight. There is one kept axis.
+#include "cuda/kernels/expansion.cuh"
 #include "cuda/kernels/interleaved.cuh"
 #include "cuda/kernels/kernel.cuh"
-#include "cuda/kernels/output.cuh"
+#include "cuda/kernels/passes.cuh"
 
 namespace tsum {
+
+// Sums an uncertain output exactly, or else leaves it to the general walk.
+template <class T> TSUM_DEVICE void settle(const tsum_columns_params &params, int64_t output) {
+    const tsum_fast_job &job = params.job;
+    if constexpr (T::KIND == TSUM_VALUE) {
+        const int64_t *apart = job.kept[0].stride;
+        if (job.terms <= TSUM_FEW_TERMS && job.finish.kind == TSUM_ROUND && !job.finish.negate &&
+            sum_few_exactly<T>(job.source.x + output * apart[TSUM_X], params.summed.stride[TSUM_X],
+                               int(job.terms), job.finish.type, job.out + output * apart[TSUM_OUT]))
+            return;
+    }
+    raise_note(params.notes->has_uncertain);
+}
 
 template <class T> TSUM_DEVICE void short_sums(const tsum_columns_params &params) {
     constexpr int SLOT = Batch<T>::template SLOT_BYTES<T::SIZE>;
@@ -38,11 +52,16 @@ template <class T> TSUM_DEVICE void short_sums(const tsum_columns_params &params
     }
 
     char *out = job.out + first * apart[TSUM_OUT];
+    unsigned uncertain = 0;
 #pragma unroll
     for (int o = 0; o < TSUM_SHORT_OUTPUTS; o++) {
         int ahead = o * TSUM_TILE_THREADS;
-        if (ahead < outputs_left) mine.finish(o, job, out + ahead * apart[TSUM_OUT], params.notes);
+        if (ahead < outputs_left && !mine.certify_output(o, job, out + ahead * apart[TSUM_OUT]))
+            uncertain |= 1U << o;
     }
+#pragma unroll 1
+    for (; uncertain; uncertain &= uncertain - 1)
+        settle<T>(params, first + (__ffs(int(uncertain)) - 1) * TSUM_TILE_THREADS);
 }
 
 } // namespace tsum

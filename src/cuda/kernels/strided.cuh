@@ -126,7 +126,7 @@ template <class T> class StridedTerms {
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {
             if (i % 4 == 0 && i >= count) break; // adding a few zeros is cheaper than branching
-            total.bins.add({x[i], y[i]}, T::IS_INTEGER ? source.type : T::TYPE);
+            total.bins.add({x[i], y[i]}, source.type);
         }
         total.count += __popc(kept);
         // The two halves of an integer product can meet in one bin.

@@ -13,12 +13,13 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
 
     TSUM_DEVICE explicit ThreadSum(int *rows) : bins(rows) {}
 
+    // The whole warp calls this, and takes one way, as two would cost it the time of both.
     TSUM_DEVICE void add(const Batch<T> &batch, bool bins_only) {
         if (__builtin_expect(!bins_only & (misses < MISSES_TO_GIVE_UP), 1)) {
             ExactBracket<T> trial = exact;
 #pragma unroll
             for (int i = 0; i < Batch<T>::TERMS; i++) trial.add(batch[i]);
-            if (__builtin_expect(trial.is_exact(), 1)) {
+            if (__builtin_expect(__all_sync(ALL_LANES, trial.is_exact()), 1)) {
                 exact = trial;
                 misses = 0;
                 return;
