@@ -6,11 +6,14 @@ target_sources(truesum_objects PRIVATE exact.c fetch.c outputs.c panel.c panel_f
 function(add_leaves name)
   target_sources(truesum_objects PRIVATE leaves/${name}.c)
   set_source_files_properties(leaves/${name}.c TARGET_DIRECTORY truesum_objects
-                              PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;${ARGN}")
+                              PROPERTIES COMPILE_OPTIONS "$<IF:$<CONFIG:Debug>,-O1,-O3>;-fno-math-errno;${ARGN}")
 endfunction()
 
+option(TRUESUM_PORTABLE_ONLY "Leave out the AVX2, AVX-512 and NEON leaves" OFF)
 add_leaves(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+if(TRUESUM_PORTABLE_ONLY)
+  target_compile_definitions(truesum_objects PRIVATE TSUM_PORTABLE_ONLY)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   add_leaves(avx2 -mavx2 -mfma -mf16c)
   add_leaves(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
              -mprefer-vector-width=512)

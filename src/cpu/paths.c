@@ -6,7 +6,7 @@
 #include "cpu/cpu.h"
 #include "cpu/leaves.h"
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(TSUM_PORTABLE_ONLY)
 #include <cpuid.h>
 
 static bool has_avx2(void) {
@@ -27,10 +27,10 @@ static const struct {
     const tsum_leaves *leaves;
     bool (*is_supported)(void); /* NULL if always */
 } PATHS[] = {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(TSUM_PORTABLE_ONLY)
     {&tsum_leaves_avx512, has_avx512},
     {&tsum_leaves_avx2, has_avx2},
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(TSUM_PORTABLE_ONLY)
     {&tsum_leaves_neon, NULL},
 #endif
     {&tsum_leaves_portable, NULL},

@@ -61,7 +61,9 @@ def configure(copy):
     for name in ("cmake", "include", "src", "tests", "docs"):
         shutil.copytree(ROOT / name, copy / name)
     shutil.copy(ROOT / "CMakeLists.txt", copy)
-    options = ["-DTRUESUM_CUDA=OFF", "-DTRUESUM_TESTS=ON"]
+    # The budgets are the same formulas on every path, and one path compiles in a tenth of the time.
+    options = ["-DTRUESUM_CUDA=OFF", "-DTRUESUM_TESTS=ON", "-DTRUESUM_PORTABLE_ONLY=ON"]
+    options += ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=-O1"]
     subprocess.run(
         ["cmake", "-S", copy, "-B", copy / "build", *options], check=True, stdout=subprocess.DEVNULL
     )
