@@ -89,6 +89,40 @@ static void test_norm_near_a_tie(void) {
     CHECK(rows_round_rightly(TRUESUM_NORM, terms, NULL, count));
 }
 
+/* Huge terms and their negations come first and last. Meanwhile the pair is full, and all of the
+ * little term that decides the rounding is lost. */
+static void test_lost_term_decides(void) {
+    double tie[2];
+    choose_tie(tie, 500);
+    double little = ldexp(1 + random_below(8) / 8.0, -random_below(20)) * tie[1];
+    double short_of_tie = tie[1] - little * (1 + random_below(15)) / 16;
+    double large = ldexp(tie[0], 70);
+    double huge = ldexp(tie[0], 140);
+    double terms[] = {huge, large, little, -large, -huge, tie[0], short_of_tie};
+    CHECK(rows_round_rightly(TRUESUM_SUM, terms, NULL, COUNT_OF(terms)));
+}
+
+/* The total is an exact pair, so only the division can mislead: its low part underflows. */
+static void test_mean_with_a_tiny_tail(void) {
+    double terms[MOST_TERMS] = {0};
+    choose_tie(terms, 100);
+    terms[0] = either_sign(terms[0] + terms[1]) * MOST_TERMS;
+    terms[1] = either_sign(DBL_TRUE_MIN);
+    CHECK(rows_round_rightly(TRUESUM_MEAN, terms, NULL, MOST_TERMS));
+}
+
+/* Any exact pair whose quotient is within a few of the pair's last places of a tie. */
+static void test_mean_of_an_exact_pair(void) {
+    double terms[MOST_TERMS] = {0};
+    double tie[2];
+    int count = 3 + random_below(MOST_TERMS - 2);
+    choose_tie(tie, 1022);
+    terms[0] = tie[0] * count;
+    terms[1] = fma(tie[0], count, -terms[0]) + tie[1] * count;
+    terms[2] = either_sign(ldexp(tie[1], -46 - random_below(12)));
+    CHECK(rows_round_rightly(TRUESUM_MEAN, terms, NULL, count));
+}
+
 static void test_ends_of_the_range(void) {
     static const double ends[] = {0,       -0.0,     DBL_TRUE_MIN, -DBL_TRUE_MIN, DBL_MIN,
                                   DBL_MAX, -DBL_MAX, 0x1p970,      0x1p-150,      -0x1p-25,
@@ -120,12 +154,15 @@ static void test_wrapping_rows(void) {
 /* The argument, if any, is the number of cases. */
 int main(int argc, char **argv) {
     for (long cases = argc > 1       ? strtol(argv[1], NULL, 10)
-                      : UNDER_A_TOOL ? 1000
-                                     : 6000;
+                      : UNDER_A_TOOL ? 500
+                                     : 4000;
          cases > 0; cases--) {
         test_sum_near_a_tie();
         test_mean_near_a_tie();
         test_norm_near_a_tie();
+        test_lost_term_decides();
+        test_mean_with_a_tiny_tail();
+        test_mean_of_an_exact_pair();
         test_wrapping_rows();
     }
     test_ends_of_the_range();

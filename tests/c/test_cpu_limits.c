@@ -2,7 +2,8 @@
 #include "cpu/leaves.h"
 #include "vectors.h"
 
-enum { BLOCK = TSUM_BLOCK, ROOM = 8 * BLOCK };
+/* 16-bit floats come in blocks of twice the usual length. */
+enum { BLOCK = 2 * TSUM_BLOCK, ROOM = 4 * BLOCK };
 
 static uint64_t x[ROOM];
 static uint64_t y[ROOM];
@@ -18,7 +19,9 @@ static bool sums_exactly(int count, truesum_type type) {
 /* A block full of the greatest terms, but for one whose last bit is `span` binades lower. */
 static void fill_span(int first, truesum_type type, int top, int span, bool negative) {
     fill(x, first, first + BLOCK, type, float_bits(type, negative, top, UINT64_MAX));
-    put(x, first + random_below(BLOCK), type, float_bits(type, negative, top - span, UINT64_MAX));
+    for (int at = first; at < first + BLOCK; at += TSUM_BLOCK)
+        put(x, at + random_below(TSUM_BLOCK), type,
+            float_bits(type, negative, top - span, UINT64_MAX));
 }
 
 static void test_every_span(truesum_type type) {
@@ -56,6 +59,16 @@ static void test_wrong_guesses(truesum_type type) {
     }
 }
 
+/* Narrow blocks in every binade, up to where an anchor would overflow. */
+static void test_every_scale(truesum_type type) {
+    enum { COUNT = 40 };
+    for (int field = 1; field < top_field(type); field++) {
+        fill(x, 0, COUNT, type, float_bits(type, field % 2, field, UINT64_MAX));
+        put(x, 0, type, float_bits(type, false, field - 1, 1));
+        CHECK(sums_exactly(COUNT, type));
+    }
+}
+
 static void test_every_length(truesum_type type) {
     flavour kind = {top_field(type) / 2 - 5, 10, UINT64_MAX, true, 0};
     for (int i = 0; i < ROOM; i++) put(x, i, type, random_element(type, kind));
@@ -80,7 +93,8 @@ static void test_bins_that_wrap(void) {
     static const int fields[] = {0, 1, 3, 4, 1023, 1024, 1025, 1026, 2046};
     for (int i = 0; i < 2 * COUNT_OF(fields); i++) {
         fill(x, 0, ROOM, TRUESUM_F64, float_bits(TRUESUM_F64, i % 2, fields[i / 2], UINT64_MAX));
-        for (int at = 0; at < ROOM; at += BLOCK) x[at + 7] = float_bits(TRUESUM_F64, true, 500, 1);
+        for (int at = 0; at < ROOM; at += TSUM_BLOCK)
+            x[at + 7] = float_bits(TRUESUM_F64, true, 500, 1);
         CHECK(sums_exactly(ROOM - i, TRUESUM_F64));
     }
 }
@@ -162,6 +176,7 @@ int main(void) {
         test_every_span(type);
         test_fullest_remainders(type);
         test_wrong_guesses(type);
+        test_every_scale(type);
         test_every_length(type);
         test_specials_in_any_block(type);
     }

@@ -46,8 +46,8 @@ static void check_around(uint64_t bits, int halves, truesum_op op, truesum_type 
 
 static void test_every_binade(truesum_op op, truesum_type type) {
     int top = top_field(type);
-    for (int field = 0; field < top; field++) {
-        bool at_an_end = field < 2 || field == top - 1;
+    for (int field = 0; field <= top; field++) { /* the last stands for the binade past the range */
+        bool at_an_end = field < 2 || field >= top - 1;
         for (int repeat = 0; repeat < (at_an_end ? 100 : top < 100 ? 20 : 1); repeat++) {
             uint64_t fractions[] = {
                 0, 1, UINT64_MAX, UINT64_MAX - 1, random_bits(), random_bits() >> random_below(64)};

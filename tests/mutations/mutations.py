@@ -97,6 +97,7 @@ BY_FILE = {
          LIMITS),
         ("too few chains", "levels <= 2 ? MOST_CHAINS : LEAST_CHAINS",
          "levels <= 2 ? MOST_CHAINS : 1", LIMITS),
+        ("double blocks at no cost", "LEVEL_BITS - block_doublings(type)", "LEVEL_BITS + 1", LIMITS),
         ("anchor overflows", "DBL_MAX_EXP - 1 -", "DBL_MAX_EXP + 1 -", LIMITS),
     ],
     "cpu/leaves/halves.h": [
@@ -109,8 +110,8 @@ BY_FILE = {
         ("guess too high accepted", "levels.low <= span.low", "levels.low <= span.low + 1", LIMITS),
         ("guess too low accepted", "span.high <= levels.high", "span.high <= levels.high + 1",
          LIMITS),
-        ("unit below the least subnormal", "LEVEL_BITS, DBL_MIN_EXP - DBL_MANT_DIG,",
-         "LEVEL_BITS, DBL_MIN_EXP - DBL_MANT_DIG - 1,", LIMITS),
+        ("unit below the least subnormal", "bits, DBL_MIN_EXP - DBL_MANT_DIG,",
+         "bits, DBL_MIN_EXP - DBL_MANT_DIG - 1,", LIMITS),
     ],
     "cpu/leaves/wide.h": [
         ("bin wraps the wrong way", "*bin >= 0", "*bin < 0", LIMITS),
@@ -123,7 +124,7 @@ BY_FILE = {
         ("32-bit product in one double", "2 * 8 * size > DBL_MANT_DIG", "size > 4", LIMITS),
     ],
     "cpu/leaves/lanes.h": [
-        ("errors allowed to cancel", "magnitude(lower.error)", "lower.error", CERTIFY),
+        ("errors allowed to cancel", "magnitude(terms[v])", "terms[v]", CERTIFY),
     ],
     "cpu/leaves/certify.h": [
         ("no slack for the pair", "PAIR_SLACK 0x1p-98", "PAIR_SLACK 0x1p-112", CERTIFY),

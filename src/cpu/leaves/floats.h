@@ -26,21 +26,22 @@ SPECIALISED ladder place_levels(tsum_span span, int count, int bits, int least_u
 }
 
 SPECIALISED ladder ladder_for(tsum_span span, truesum_type type) {
-    if (span.low >= span.high) return (ladder){0};
+    if (is_empty(span)) return (ladder){0};
     if (tsum_type_size(type) == 2) {
         ladder floats = place_levels(span, FLOAT_LEVELS, FLOAT_LEVEL_BITS,
                                      FLT_MIN_EXP - FLT_MANT_DIG, GREATEST_FLOAT_UNIT);
         if (floats.count) return floats;
     }
-    int count = (int)tsum_min((span.high - span.low) / LEVEL_BITS + 1, MOST_LEVELS);
-    return place_levels(span, count, LEVEL_BITS, DBL_MIN_EXP - DBL_MANT_DIG, GREATEST_UNIT);
+    int bits = level_bits(type);
+    int count = (int)tsum_min((span.high - span.low) / bits + 1, MOST_LEVELS);
+    return place_levels(span, count, bits, DBL_MIN_EXP - DBL_MANT_DIG, GREATEST_UNIT);
 }
 
 SPECIALISED tsum_span sum_block(const block *terms, truesum_type type, ladder levels,
                                 int64_t *units) {
     if (tsum_type_size(type) == 2 && levels.bits == FLOAT_LEVEL_BITS)
         return sum_in_float_levels(terms, type, levels.low, units);
-    static_assert(TERM_BITS >= 16 + 24, "float16, from 2^-24 to 2^16, must fit one level");
+    static_assert(TERM_BITS - 1 >= 16 + 24, "float16, from 2^-24 to 2^16, must fit one level");
     switch (type == TRUESUM_F16 ? levels.count != 0 : levels.count) {
     case 0: return sum_in_levels(terms, type, 0, levels.low, units);
     case 1: return sum_in_levels(terms, type, 1, levels.low, units);
@@ -53,37 +54,56 @@ SPECIALISED tsum_span sum_block(const block *terms, truesum_type type, ladder le
     }
 }
 
-SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context, const char *x,
-                           int count, truesum_type type, uintptr_t ahead) {
-    block terms;
+/* Notes what a pass found. Returns whether the block has terms that matter. */
+SPECIALISED bool note_span(tsum_total *total, tsum_span *guess, tsum_span span, const block *terms,
+                           truesum_type type) {
+    if (span.high > tsum_bias(tsum_format_of(type)) + 1)
+        total->tally.specials |= find_specials(terms, type);
+    if (total->tally.specials || is_empty(span)) return false;
+    *guess = span;
+    return true;
+}
+
+/* Returns false, having added nothing, if the block is too wide for levels. */
+SPECIALISED bool add_in_levels(tsum_total *total, tsum_span *guess, const block *terms,
+                               ladder levels, truesum_type type) {
     int64_t units[MOST_LEVELS] = {0};
-    cut_into_steps(&terms, x, count, tsum_type_size(type));
-    ladder levels = total->tally.specials ? (ladder){0} : ladder_for(*context->guess, type);
     for (;;) {
-        /* A pass that only finds the span is too brief to hide a fetch; the next one will. */
-        terms.ahead = levels.count || total->tally.specials ? ahead : (uintptr_t)x;
-        tsum_span span = sum_block(&terms, type, levels, units);
-        if (span.high > tsum_bias(tsum_format_of(type)) + 1)
-            total->tally.specials |= find_specials(x, count, type);
-        if (total->tally.specials || span.low >= span.high) return;
-        *context->guess = span;
+        tsum_span span = sum_block(terms, type, levels, units);
+        if (!note_span(total, guess, span, terms, type)) return true;
         if (levels.count && levels.low <= span.low && span.high <= levels.high) break;
         levels = ladder_for(span, type);
-        if (!levels.count) {
-            add_wide_doubles(total, context->bins, x, count, ahead);
-            return;
-        }
+        if (!levels.count) return false;
     }
     for (int level = 0; level < levels.count; level++)
         tsum_total_add_signed(total, units[level], levels.low + level * levels.bits);
+    return true;
+}
+
+SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context, const char *x,
+                           int count, truesum_type type, uintptr_t ahead) {
+    block terms;
+    cut_into_steps(&terms, x, count, tsum_type_size(type));
+    terms.ahead = ahead;
+    tsum_span guess = total->tally.specials ? (tsum_span){0, 0} : *context->guess;
+    ladder levels = ladder_for(guess, type);
+    bool may_bin = context->bins->in_use || count >= WORTH_BINS;
+    bool looks_wide = may_bin && !levels.count && !is_empty(guess);
+    if (!looks_wide && add_in_levels(total, context->guess, &terms, levels, type)) return;
+    if (may_bin)
+        note_span(total, context->guess, add_wide_block(total, context->bins, &terms), &terms,
+                  type);
+    else
+        tsum_total_add_each(total, x, NULL, count, type);
 }
 
 SPECIALISED void add_blocks(tsum_total *total, const tsum_float_context *context, const char *x,
                             int count, truesum_type type) {
-    for (int first = 0; first < count; first += TSUM_BLOCK) {
+    const int most = TSUM_BLOCK << block_doublings(type);
+    for (int first = 0; first < count; first += most) {
         if (tsum_deciding_special(total->tally.specials) == TSUM_NAN) return;
         size_t offset = (size_t)first * (size_t)tsum_type_size(type);
-        add_block(total, context, x + offset, (int)tsum_min(count - first, TSUM_BLOCK), type,
+        add_block(total, context, x + offset, (int)tsum_min(count - first, most), type,
                   context->ahead + offset);
     }
 }

@@ -10,11 +10,12 @@ enum {
     FLOAT_LANES = 2 * LANES,
     FLOAT_CHAINS = STEP / FLOAT_LANES,
     FLOAT_FRACTION_BITS = FLT_MANT_DIG - 1,
-    FLOAT_TERM_BITS = FLOAT_FRACTION_BITS - 1 - (TSUM_BLOCK_BITS - 3 - LANE_BITS),
+    FLOAT_ADDS_PER_LANE = 2 * TSUM_BLOCK / STEP,
+    FLOAT_TERM_BITS = FLOAT_FRACTION_BITS - 1 - (TSUM_BLOCK_BITS - 2 - LANE_BITS),
     FLOAT_LEVEL_BITS = FLOAT_TERM_BITS + 1,
     GREATEST_FLOAT_UNIT = FLT_MAX_EXP - 1 - FLT_MANT_DIG
 };
-static_assert(TSUM_BLOCK / STEP << FLOAT_TERM_BITS <= 1 << (FLOAT_FRACTION_BITS - 1),
+static_assert(FLOAT_ADDS_PER_LANE << FLOAT_TERM_BITS <= 1 << (FLOAT_FRACTION_BITS - 1),
               "a lane could leave its anchor's binade");
 static_assert(STEP < 1 << (31 - (FLOAT_FRACTION_BITS - 1)), "the lanes' total could overflow");
 

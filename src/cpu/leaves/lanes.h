@@ -21,32 +21,61 @@ SPECIALISED void store_running(tsum_lanes *lanes, int first, running totals) {
     store(lanes->lost + first, totals.lost);
 }
 
-SPECIALISED void add_terms(running *totals, vf64 terms) {
-    exact_pair upper = two_sum(totals->sum, terms);
-    exact_pair lower = two_sum(totals->tail, upper.error);
-    *totals = (running){upper.rounded, lower.rounded, totals->lost + magnitude(lower.error)};
+/* Vectors of columns that are added together, as many as the registers hold. */
+enum { ABREAST = LANES == 8 ? 4 : 2 };
+
+/* Adds terms[v] to totals[v]. TwoSum is one long chain, so each stage is done for all in turn. */
+SPECIALISED void add_terms(running *totals, vf64 *terms, int vectors) {
+    vf64 before[ABREAST];
+    vf64 taken[ABREAST];
+    UNROLLED for (int pass = 0; pass < 2; pass++) {
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            vf64 *sum = pass ? &totals[v].tail : &totals[v].sum;
+            before[v] = *sum;
+            *sum += terms[v];
+            taken[v] = *sum - before[v];
+        }
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            terms[v] = minus(terms[v], taken[v]);
+            taken[v] = minus(pass ? totals[v].tail : totals[v].sum, taken[v]);
+        }
+        UNROLLED for (int v = 0; v < vectors; v++) before[v] = minus(before[v], taken[v]);
+        UNROLLED for (int v = 0; v < vectors; v++) terms[v] += before[v];
+    }
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        totals[v].lost = plus(totals[v].lost, magnitude(terms[v]));
+    }
 }
 
 /* `count` elements, at most LANES, from a row and a column of the tile. */
 SPECIALISED vf64 load_from_tile(tsum_tile tile, int row, int column, int count, truesum_type type) {
     const char *x = tile.data + row * tile.pitch + (ptrdiff_t)column * tsum_type_size(type);
-    prefetch((uintptr_t)x + tile.ahead);
+    __builtin_prefetch((const void *)((uintptr_t)x + tile.ahead), 0, 2); /* a tile overfills L1 */
     return count == LANES ? load_floats(x, type) : load_some_floats(x, count, type);
 }
 
-SPECIALISED void add_some_columns(tsum_lanes *lanes, tsum_tile tile, int first, int count,
-                                  truesum_type type) {
-    running totals = load_running(lanes, first);
-    for (int row = 0; row < tile.rows; row++)
-        add_terms(&totals, load_from_tile(tile, row, first, count, type));
-    store_running(lanes, first, totals);
+/* Adds `vectors` vectors of `count` columns each. */
+SPECIALISED void add_some_columns(tsum_lanes *lanes, tsum_tile tile, int first, int vectors,
+                                  int count, truesum_type type) {
+    running totals[ABREAST];
+    vf64 terms[ABREAST];
+    UNROLLED for (int v = 0; v < vectors; v++) totals[v] = load_running(lanes, first + v * LANES);
+    for (int row = 0; row < tile.rows; row++) {
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            terms[v] = load_from_tile(tile, row, first + v * LANES, count, type);
+        }
+        add_terms(totals, terms, vectors);
+    }
+    UNROLLED for (int v = 0; v < vectors; v++) store_running(lanes, first + v * LANES, totals[v]);
 }
 
 SPECIALISED void add_columns_of(tsum_lanes *lanes, tsum_tile tile, truesum_type type) {
     int first = 0;
+    for (; first + ABREAST * LANES <= tile.width; first += ABREAST * LANES)
+        add_some_columns(lanes, tile, first, ABREAST, LANES, type);
     for (; first + LANES <= tile.width; first += LANES)
-        add_some_columns(lanes, tile, first, LANES, type);
-    if (first < tile.width) add_some_columns(lanes, tile, first, tile.width % LANES, type);
+        add_some_columns(lanes, tile, first, 1, LANES, type);
+    if (first < tile.width) add_some_columns(lanes, tile, first, 1, tile.width % LANES, type);
 }
 
 static void add_columns(tsum_lanes *lanes, const tsum_tile *tile, truesum_type type){
@@ -70,7 +99,7 @@ SPECIALISED void add_square(running *totals, tsum_tile tile, int row, int column
     UNROLLED for (int i = 0; i < LANES; i++) square[i] =
         load_from_tile(tile, (int)tsum_min(row + i, tile.rows - 1), column, count, type);
     transpose(square);
-    UNROLLED for (int i = 0; i < LANES; i++) if (i < count) add_terms(totals, square[i]);
+    UNROLLED for (int i = 0; i < LANES; i++) if (i < count) add_terms(totals, &square[i], 1);
 }
 
 SPECIALISED void add_rows_of(tsum_lanes *lanes, int first, tsum_tile tile, truesum_type type) {

@@ -19,9 +19,10 @@ enum {
 static_assert((int64_t)ADDS_PER_LANE << TERM_BITS <= (int64_t)1 << (FRACTION_BITS - 1),
               "a lane could leave its anchor's binade");
 static_assert(MOST_CHAINS * LANES < 1 << (63 - (FRACTION_BITS - 1)), "a total could overflow");
-static_assert(MOST_LEVELS * LEVEL_BITS > FLT_MAX_EXP - (FLT_MIN_EXP - FLT_MANT_DIG),
+static_assert(MOST_LEVELS * (LEVEL_BITS - 1) > FLT_MAX_EXP - (FLT_MIN_EXP - FLT_MANT_DIG),
               "only float64 may be too wide for the levels");
 
+SPECIALISED int level_bits(truesum_type type) { return LEVEL_BITS - block_doublings(type); }
 SPECIALISED int chains_for(int levels) { return levels <= 2 ? MOST_CHAINS : LEAST_CHAINS; }
 
 /* Goes level by level, as a term's own path through the levels is one long chain. */
@@ -38,7 +39,7 @@ SPECIALISED void add_step(vf64 sums[][MOST_CHAINS], int levels, const char *x, t
                 vf64 before = *sum;
                 *sum += rest[v];
                 vf64 taken = minus(*sum, before);
-                rest[v] = v % 2 ? rest[v] - taken : minus(rest[v], taken);
+                rest[v] = v % 4 == 3 ? rest[v] - taken : minus(rest[v], taken);
             }
         }
         UNROLLED for (int v = 0; v < TOGETHER; v++) {
@@ -59,7 +60,7 @@ SPECIALISED tsum_span sum_in_levels(const block *terms, truesum_type type, int l
     vf64 sums[MOST_LEVELS][MOST_CHAINS];
     UNROLLED for (int level = 0; level < levels; level++) {
         UNROLLED for (int chain = 0; chain < chains_for(levels); chain++) {
-            sums[level][chain] = anchor_for(low + level * LEVEL_BITS);
+            sums[level][chain] = anchor_for(low + level * level_bits(type));
         }
     }
     for (int step = 0; step < terms->steps; step++) {
@@ -71,7 +72,7 @@ SPECIALISED tsum_span sum_in_levels(const block *terms, truesum_type type, int l
         vu64 moved = {0};
         uint64_t wrapped = 0;
         UNROLLED for (int chain = 0; chain < chains_for(levels); chain++) {
-            moved += (vu64)sums[level][chain] - (vu64)anchor_for(low + level * LEVEL_BITS);
+            moved += (vu64)sums[level][chain] - (vu64)anchor_for(low + level * level_bits(type));
         }
         for (int i = 0; i < LANES; i++) wrapped += moved[i];
         units[level] = (int64_t)wrapped;

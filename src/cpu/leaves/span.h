@@ -10,6 +10,10 @@ enum { STEP_VECTORS = 8, STEP = STEP_VECTORS * LANES };
 
 static_assert(TSUM_BLOCK % STEP == 0, "padding could add to a full lane");
 
+/* 16-bit floats come in double blocks, since each block has a fixed cost. That takes a bit from
+ * each level. */
+SPECIALISED int block_doublings(truesum_type type) { return tsum_type_size(type) == 2; }
+
 /* Elements in whole steps. A last one that would be partial is read from `rest`. */
 typedef struct {
     TSUM_ALIGNED char rest[STEP * sizeof(double)];
@@ -43,6 +47,8 @@ typedef struct {
     vu32 greatest;
     vu32 least;
 } extremes;
+
+SPECIALISED bool is_empty(tsum_span span) { return span.low >= span.high; }
 
 SPECIALISED extremes no_extremes(void) { return (extremes){{0}, ~(vu32){0}}; }
 
@@ -90,17 +96,19 @@ SPECIALISED tsum_span span_of(extremes seen, truesum_type type) {
                        top_field - tsum_bias(format) + 1};
 }
 
-SPECIALISED unsigned find_specials(const char *x, int count, truesum_type type) {
-    ptrdiff_t size = tsum_type_size(type);
+SPECIALISED unsigned find_specials(const block *terms, truesum_type type) {
+    int size = tsum_type_size(type);
     vi64 ordered = ~(vi64){0};
     vi64 positive = {0};
     vi64 negative = {0};
-    for (int i = 0; i < count; i += LANES) {
-        vf64 value = count - i >= LANES ? load_floats(x + i * size, type)
-                                        : load_some_floats(x + i * size, count - i, type);
-        ordered &= value <= INFINITY;
-        positive |= value == INFINITY;
-        negative |= value == -INFINITY;
+    for (int step = 0; step < terms->steps; step++) {
+        const char *x = begin_step(terms, step, size);
+        for (int i = 0; i < STEP; i += LANES) {
+            vf64 value = load_floats(x + i * size, type);
+            ordered &= value <= INFINITY;
+            positive |= value == INFINITY;
+            negative |= value == -INFINITY;
+        }
     }
     return (any(~ordered) ? TSUM_NAN : 0) | (any(positive) ? TSUM_PLUS_INF : 0) |
            (any(negative) ? TSUM_MINUS_INF : 0);
