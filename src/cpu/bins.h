@@ -7,7 +7,7 @@
 /* Neighbouring terms go to different copies of a bin, so that equal exponents do not queue. */
 enum {
     TSUM_BIN_BINADES = 4,
-    TSUM_BIN_COPIES = 4,
+    TSUM_BIN_COPIES = 8,
     TSUM_BINS = 2 * DBL_MAX_EXP / TSUM_BIN_BINADES * TSUM_BIN_COPIES
 };
 static_assert(DBL_MANT_DIG + TSUM_BIN_BINADES - 1 < 64, "a term must fit its bin");
@@ -24,8 +24,13 @@ static inline int tsum_bin_exponent(int64_t bin) {
 
 static inline void tsum_bins_drain(tsum_bins *bins, tsum_total *total) {
     if (!bins->in_use) return;
-    for (int bin = 0; bin < TSUM_BINS; bin++)
-        if (bins->sums[bin]) tsum_total_add_signed(total, bins->sums[bin], tsum_bin_exponent(bin));
+    for (int bin = 0; bin < TSUM_BINS; bin += TSUM_BIN_COPIES) {
+        __extension__ __int128 sum = 0;
+        for (int copy = 0; copy < TSUM_BIN_COPIES; copy++) sum += bins->sums[bin + copy];
+        if (sum)
+            tsum_total_add_term(
+                total, (tsum_term){sum < 0 ? -sum : sum, tsum_bin_exponent(bin), sum < 0, 0});
+    }
     bins->in_use = false;
 }
 

@@ -53,7 +53,7 @@ static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *
     const tsum_plan *plan = &walker->job->plan;
     const tsum_axis *inner = &plan->summed[0];
     tsum_line line = fold_line(work->outputs, work->folds, inner, &walker->workspace->term_offsets);
-    int most_rows = tsum_most_rows(&walker->job->source, &line);
+    int most_rows = TSUM_BLOCK / line.count;
     int64_t step[TSUM_INPUTS];
     for (int k = 0; k < TSUM_INPUTS; k++) step[k] = work->folds * inner->stride[k];
     while (begin < end) {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { LEAST_ROWS_IN_PLACE = 8 }; /* so that loading and storing the lanes costs little */
-
 typedef struct {
     tsum_tile parts[2];
     int count;
@@ -13,11 +11,6 @@ typedef struct {
 
 static bool is_read_in_place(const tsum_source *source, const tsum_line *line) {
     return !line->list[TSUM_X] && tsum_is_read_in_place(source, line->stride);
-}
-
-int tsum_most_rows(const tsum_source *source, const tsum_line *line) {
-    return (int)tsum_max(TSUM_BLOCK / line->count,
-                         is_read_in_place(source, line) ? LEAST_ROWS_IN_PLACE : 1);
 }
 
 static term_tiles make_tiles(const tsum_walker *walker, const tsum_grid *grid) {

@@ -8,9 +8,6 @@ static inline tsum_tile tsum_dense_tile(const void *data, int rows, int width, t
     return (tsum_tile){data, (int64_t)width * tsum_type_size(type), rows, width, 0};
 }
 
-/* The most rows that a grid of this line may have. */
-int tsum_most_rows(const tsum_source *source, const tsum_line *line);
-
 /* Adds each column to its lane, or each row to a lane from `first`, which starts a vector.
  * Terms that are left out come off the lanes' counts. */
 void tsum_add_columns(const tsum_walker *walker, tsum_lanes *lanes, const tsum_grid *grid);

@@ -4,7 +4,7 @@
 
 #include "cpu/leaves/span.h"
 
-enum { WORTH_BINS = 256 }; /* fewer terms do not repay clearing and draining the bins */
+enum { WORTH_BINS = 512 }; /* fewer terms do not repay clearing and draining the bins */
 
 /* A step's doubles, which vectors take apart before they are binned one by one. */
 typedef struct {
