@@ -2,9 +2,13 @@
 #include "cuda/walks.h"
 
 #define SHORT(name, type, kind) TSUM_KERNEL_NAME(short_segments, name, type, kind)
+#define BLOCK(name, type, kind) TSUM_KERNEL_NAME(block_segments, name, type, kind)
 #define LONG(name, type, kind) TSUM_KERNEL_NAME(long_segments, name, type, kind)
 static tsum_kernel_names short_kernels = {TSUM_FLOAT_VALUES(SHORT)};
+static tsum_kernel_names block_kernels = {TSUM_FLOAT_VALUES(BLOCK)};
 static tsum_kernel_names long_kernels = {TSUM_FLOAT_VALUES(LONG)};
+
+enum { BLOCKS_PER_SM = 4 };
 
 /* Queues the first two passes. `totals` has room for `chunk_bytes` a chunk. */
 typedef truesum_status first_passes(const tsum_call *call, const tsum_job *job,
@@ -39,10 +43,15 @@ static truesum_status run_passes(const tsum_call *call, const tsum_job *job, int
     return tsum_scratch_release(call, &scratch, status);
 }
 
+static bool suits_blocks(const tsum_job *job) {
+    enum { LEAST_MEAN_BYTES = 16 << 10 };
+    return job->plan.terms / job->segments.count * tsum_type_size(job->source.type) >=
+           LEAST_MEAN_BYTES;
+}
+
 static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *job,
                                          const tsum_chunks *chunks, tsum_notes *notes,
                                          void *totals) {
-    enum { BLOCKS_PER_SM = 2 };
     const tsum_source *source = &job->source;
     const tsum_card *card = &call->context->card;
     int group_bits = tsum_group_bits(source, job->plan.terms / job->segments.count);
@@ -59,10 +68,15 @@ static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *
     tsum_kernel kernel = {tsum_image_segments, short_kernels[source->kind][source->type]};
     tsum_grid grid = {.blocks = tsum_ceil_div(job->segments.count << group_bits, TSUM_TILE_THREADS),
                       .threads = TSUM_TILE_THREADS};
+    if (suits_blocks(job)) {
+        kernel.name = block_kernels[source->kind][source->type];
+        grid = (tsum_grid){.blocks = job->segments.count, .threads = TSUM_TILE_THREADS};
+        if (job->segments.count > 4 * wave) grid.threads /= 2; /* so that more tails overlap */
+    }
     TSUM_TRY(tsum_launch(call, kernel, grid, &params));
     if (chunks->count == 0) return TRUESUM_OK;
     kernel.name = long_kernels[source->kind][source->type];
-    grid = (tsum_grid){.blocks = tsum_ceil_div(chunks->count, span), .threads = TSUM_SPAN_THREADS};
+    grid.blocks = tsum_ceil_div(chunks->count, span);
     return tsum_launch_later_pass(call, kernel, grid, &params);
 }
 
@@ -80,7 +94,11 @@ static truesum_status queue_general_passes(const tsum_call *call, const tsum_job
 
 truesum_status tsum_run_dense_segments(const tsum_call *call, const tsum_job *job) {
     int64_t block_batch = TSUM_TILE_THREADS * TSUM_BATCH_BYTES / tsum_type_size(job->source.type);
-    return run_passes(call, job, block_batch, tsum_total_bytes(&job->source), queue_dense_passes);
+    int64_t wave = (int64_t)call->context->card.sm_count * BLOCKS_PER_SM;
+    /* A block may be left with its share of one wave. */
+    int64_t batches = suits_blocks(job) ? tsum_ceil_div(job->plan.terms, wave * block_batch) : 1;
+    return run_passes(call, job, batches * block_batch, tsum_total_bytes(&job->source),
+                      queue_dense_passes);
 }
 
 truesum_status tsum_run_general_segments(const tsum_call *call, const tsum_job *job) {

@@ -7,3 +7,5 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+# It watches the free memory of the whole card.
+set_tests_properties(test_gpu_streams PROPERTIES RUN_SERIAL ON)

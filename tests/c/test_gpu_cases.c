@@ -87,14 +87,12 @@ static void run_segments(const truesum_view *x, const int32_t *offsets, char *go
     device_free((void *)out.data);
 }
 
-static void test_skewed_then_bad_segments(truesum_type type, int64_t width) {
+static void test_skewed_then_bad_segments(truesum_type type, int64_t width, int64_t longest) {
     static char got[SEGMENTS * MOST_WIDTH * 8];
     int64_t size = TYPES[type].size;
     int32_t offsets[SEGMENTS + 1] = {3};
     for (int s = 0; s < SEGMENTS; s++)
-        offsets[s + 1] = offsets[s] + random_below(s % 50 < 2 ? 5000 + 60000 / width
-                                                   : s % 9    ? 12
-                                                              : 900);
+        offsets[s + 1] = offsets[s] + random_below(s % 50 < 2 ? longest : s % 9 ? 12 : 900);
     int64_t shape[] = {offsets[SEGMENTS] + 2, width};
     char *host = calloc((size_t)(shape[0] * width), (size_t)size);
     for (int64_t o = 0; o < SEGMENTS * width; o++)
@@ -185,9 +183,10 @@ int main(void) {
         for (int s = 0; s < 2 * COUNT_OF(shapes); s++)
             test_fallback(types[t], shapes[s / 2][0], shapes[s / 2][1], s % 2);
         for (int terms = 3; terms <= 9; terms++) test_ties_in_short_sums(types[t], terms);
-        test_skewed_then_bad_segments(types[t], 1);
-        test_skewed_then_bad_segments(types[t], 3);
-        test_skewed_then_bad_segments(types[t], MOST_WIDTH);
+        test_skewed_then_bad_segments(types[t], 1, 65000);
+        test_skewed_then_bad_segments(types[t], 1, 600000);
+        test_skewed_then_bad_segments(types[t], 3, 25000);
+        test_skewed_then_bad_segments(types[t], MOST_WIDTH, 6000);
     }
     for (int to_host = 0; to_host < 2; to_host++) {
         test_list(TRUESUM_SUM, to_host);

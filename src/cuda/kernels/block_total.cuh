@@ -128,25 +128,38 @@ template <class T> struct BlockTotal {
         return true;
     }
 
+    static TSUM_DEVICE int64_t tally_word(const int64_t (&mine)[PER_LANE], int index) {
+        return __shfl_sync(ALL_LANES, mine[index / TSUM_WARP], index % TSUM_WARP);
+    }
+
+    // Exact, as a word is below 2^47, or else not finite.
+    static TSUM_DEVICE double weighted(int64_t word, int index) {
+        constexpr int BIAS = DBL_MAX_EXP - 1;
+        int field = tsum_digit_exponent(T::FIRST_DIGIT + index) + BIAS;
+        double value = double(word) * __hiloint2double(int(unsigned(field) << 20), 0);
+        if (T::IS_F64 && (field < 1 || field > 2 * BIAS)) value = word ? NAN : 0;
+        return index < T::WORDS ? value : 0;
+    }
+
     // The last block's tail is all latency, and a bracket across the lanes is the shortest way.
-    // Each word is below 2^47, so a double holds it.
-    static TSUM_DEVICE bool finish_by_bracket(int64_t word, const Destination &to) {
-        static_assert(PER_LANE == 1, "each lane takes a word");
-        int exponent = tsum_digit_exponent(T::FIRST_DIGIT + min(lane(), T::WORDS));
-        double weight = __hiloint2double((exponent + DBL_MAX_EXP - 1) << 20, 0);
+    static TSUM_DEVICE bool finish_by_bracket(const int64_t (&mine)[PER_LANE],
+                                              const Destination &to) {
         Estimate<T> sum;
-        sum.low = sum.high = double(lane() < T::WORDS ? word : 0) * weight;
+        sum.low = sum.high = T::IS_F64 ? 0 : weighted(mine[0], lane());
+#pragma unroll
+        for (int k = T::IS_F64 ? 0 : 1; k < PER_LANE; k++)
+            sum.add_double(weighted(mine[k], k * TSUM_WARP + lane()));
         sum.merge_lanes(T::WORDS <= TSUM_WARP / 2 ? TSUM_WARP / 2 : TSUM_WARP);
-        int64_t count = to.terms - __shfl_sync(ALL_LANES, word, SKIPPED);
-        bool is_finite = __shfl_sync(ALL_LANES, word, SPECIALS) == 0;
+        int64_t count = to.terms - tally_word(mine, SKIPPED);
+        bool is_finite = tally_word(mine, SPECIALS) == 0;
         bool is_done = lane() == 0 && is_finite && tsum_finish_rounds(to.finish) &&
                        certify<T>(sum, count, to.finish, to.out);
         return __any_sync(ALL_LANES, is_done);
     }
 
     TSUM_DEVICE void finish(const int64_t (&mine)[PER_LANE], const Destination &to) {
-        if constexpr (T::IS_NARROW)
-            if (__builtin_expect(finish_by_bracket(mine[0], to), 1)) return;
+        if constexpr (!T::IS_INTEGER)
+            if (__builtin_expect(finish_by_bracket(mine, to), 1)) return;
         __syncwarp();
 #pragma unroll
         for (int k = 0; k < PER_LANE; k++)

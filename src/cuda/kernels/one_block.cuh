@@ -22,27 +22,11 @@ __device__ __noinline__ void sum_row_exactly(const tsum_one_block_params &params
 }
 
 template <class T> TSUM_DEVICE void one_block(const tsum_one_block_params &params) {
-    constexpr int MOST_WARPS = TSUM_ONE_BLOCK_MOST_THREADS / TSUM_WARP;
-    __shared__ double of_warp[3][MOST_WARPS];
     char *out = params.out + blockIdx.x * params.out_stride;
     if (threadIdx.x == 0) prefetch(out);
-    Estimate<T> sum = estimate_run(row_of_block<T>(params), threadIdx.x, blockDim.x, false).sum;
-    sum.merge_lanes(TSUM_WARP);
-    if (lane() == 0) {
-        of_warp[0][warp()] = sum.low;
-        of_warp[1][warp()] = sum.high;
-        if constexpr (T::IS_F64) of_warp[2][warp()] = sum.head[0];
-    }
-    __syncthreads();
-
-    bool is_certain = true;
-    if (warp() == 0) {
-        sum = {};
-        if (lane() < warps())
-            sum = {{T::IS_F64 ? of_warp[2][lane()] : 0}, of_warp[0][lane()], of_warp[1][lane()]};
-        sum.merge_lanes(MOST_WARPS);
-        if (lane() == 0) is_certain = certify<T>(sum, params.terms, params.finish, out);
-    }
+    Partial<T> partial = estimate_run(row_of_block<T>(params), threadIdx.x, blockDim.x, false);
+    partial.template merge_block<TSUM_ONE_BLOCK_MOST_THREADS / TSUM_WARP>(false);
+    bool is_certain = threadIdx.x != 0 || certify<T>(partial.sum, params.terms, params.finish, out);
     if (__syncthreads_or(!is_certain)) sum_row_exactly<T>(params, out);
 }
 

@@ -147,7 +147,7 @@ typedef struct {
     int64_t *long_segments; /* for each chunk those two, plus 1, or else 0 */
 } tsum_chunks;
 
-enum { TSUM_SPAN_THREADS = 512, TSUM_MOST_SPAN = TSUM_SPAN_THREADS / 2 };
+enum { TSUM_MOST_SPAN = TSUM_TILE_THREADS / 2 };
 
 typedef struct {
     tsum_rows_params rows; /* its job is that of the whole axis */

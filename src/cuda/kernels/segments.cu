@@ -49,6 +49,23 @@ template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &p
     }
 }
 
+// In place of the above, where the mean segment is worth a block.
+template <class T> TSUM_DEVICE void block_segments(const tsum_segments_params &params) {
+    allow_next_pass();
+    const tsum_fast_job &job = params.rows.job;
+    Segment segment = Segment::check(params.segments, blockIdx.x, job.terms, params.rows.notes);
+    if (segment.is_long(params.chunks)) {
+        segment.list_as_long(blockIdx.x, params.chunks, threadIdx.x, blockDim.x);
+        return;
+    }
+    Run<T> run(job.source.x + segment.begin * T::SIZE, nullptr, segment.length());
+    Partial<T> partial = estimate_run(run, threadIdx.x, blockDim.x, job.source.skip_nan);
+    partial.template merge_block<TSUM_TILE_THREADS / TSUM_WARP>(job.source.skip_nan);
+    if (threadIdx.x == 0)
+        partial.finish(segment.length(), job.finish,
+                       job.out + blockIdx.x * params.segments.out_stride, params.rows.notes);
+}
+
 template <class T>
 __device__ __noinline__ void sum_piece(const tsum_segments_params &params, int64_t index) {
     __shared__ BlockTotal<T> total;
@@ -90,5 +107,6 @@ template <class T> TSUM_DEVICE void long_segments(const tsum_segments_params &pa
 
 #define KERNELS(name, type, kind)                                                                  \
     TSUM_KERNEL(short_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 4)      \
-    TSUM_KERNEL(long_segments, name, type, kind, tsum_segments_params, TSUM_SPAN_THREADS, 2)
+    TSUM_KERNEL(block_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 4)      \
+    TSUM_KERNEL(long_segments, name, type, kind, tsum_segments_params, TSUM_TILE_THREADS, 4)
 TSUM_FLOAT_VALUES(KERNELS)
