@@ -1,9 +1,11 @@
 """Proves that the C tests can fail: each change in mutations.py must be caught.
 
 The changes are made to a copy of the sources. Run: python tests/mutations/mutate.py [WORD...]
+With --gpu, it makes those in gpu_mutations.py, which need nvcc and a card.
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -11,10 +13,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gpu_mutations import GPU_MUTATIONS
+
 from mutations import ASSERTION, MUTATIONS, Mutation
 
 ROOT = Path(__file__).resolve().parents[2]
 TEST_SECONDS = 120
+JOBS = str(os.cpu_count())
 
 
 def mutate(text, mutation: Mutation):
@@ -30,7 +35,7 @@ def mutate(text, mutation: Mutation):
 
 
 def build(copy, target):
-    command = ["cmake", "--build", copy / "build", "--parallel", "2", "--target", target]
+    command = ["cmake", "--build", copy / "build", "--parallel", JOBS, "--target", target]
     return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
@@ -57,12 +62,12 @@ def is_caught(copy, mutation: Mutation):
         path.write_text(original)
 
 
-def configure(copy):
+def configure(copy, gpu):
     for name in ("cmake", "include", "src", "tests", "docs"):
         shutil.copytree(ROOT / name, copy / name)
     shutil.copy(ROOT / "CMakeLists.txt", copy)
     # The budgets are the same formulas on every path, and one path compiles in a tenth of the time.
-    options = ["-DTRUESUM_CUDA=OFF", "-DTRUESUM_TESTS=ON", "-DTRUESUM_PORTABLE_ONLY=ON"]
+    options = [f"-DTRUESUM_CUDA={gpu}", "-DTRUESUM_TESTS=ON", "-DTRUESUM_PORTABLE_ONLY=ON"]
     options += ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=-O1"]
     subprocess.run(
         ["cmake", "-S", copy, "-B", copy / "build", *options], check=True, stdout=subprocess.DEVNULL
@@ -72,14 +77,17 @@ def configure(copy):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only changes whose name or file holds one")
-    words = parser.parse_args().words or [""]
-    chosen = [m for m in MUTATIONS if any(word in m.name or word in m.file for word in words)]
+    parser.add_argument("--gpu", action="store_true", help="change the GPU back end")
+    arguments = parser.parse_args()
+    words = arguments.words or [""]
+    table = GPU_MUTATIONS if arguments.gpu else MUTATIONS
+    chosen = [m for m in table if any(word in m.name or word in m.file for word in words)]
     if not chosen:
         parser.error("no change matches")
     missed = 0
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
-        configure(copy)
+        configure(copy, arguments.gpu)
         for test in sorted({m.caught_by for m in chosen} - {ASSERTION}):
             if not passes(copy, test):
                 sys.exit(f"{test} fails with nothing changed")

@@ -69,6 +69,17 @@ template <class T, int LOAD> TSUM_DEVICE void sum_columns(const tsum_columns_par
     int64_t output = (int64_t(blockIdx.x) * width + (threadIdx.x - row * width)) * OUTPUTS;
     Place place = place_of(job, output < job.outputs ? output : 0);
 
+    int pitch = gridDim.y * width;
+    double *slices = params.partials + blockIdx.x * pitch * OUTPUTS * Sums::FIELDS;
+    if (gridDim.y > 1 && row == 0) {
+        // Otherwise the last block's tail would wait for these to come from memory.
+        prefetch(params.tickets + blockIdx.x);
+        prefetch(place.out);
+#pragma unroll 1
+        for (int field = 0; field < OUTPUTS * Sums::FIELDS; field++)
+            prefetch(slices + field * pitch + blockIdx.y * width + threadIdx.x);
+    }
+
     // The slices take turns, a row of threads at a time, so that the card reads memory in order.
     int step = rows * gridDim.y;
     int first = blockIdx.y * rows + row;
@@ -80,8 +91,6 @@ template <class T, int LOAD> TSUM_DEVICE void sum_columns(const tsum_columns_par
     merge_rows(mine, rows, width, skip_nan);
 
     if (gridDim.y > 1) {
-        int pitch = gridDim.y * width;
-        double *slices = params.partials + blockIdx.x * pitch * OUTPUTS * Sums::FIELDS;
         if (row == 0) mine.store(slices + blockIdx.y * width + threadIdx.x, pitch, skip_nan);
         if (!arrives_last(params.tickets[blockIdx.x])) return;
         mine = {};
