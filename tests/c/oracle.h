@@ -163,7 +163,8 @@ static inline bool oracle_rounds_to(const oracle *total, truesum_op op, uint64_t
 }
 
 static inline bool oracle_equals_acc(const oracle *total, const truesum_acc *acc) {
-    oracle difference = isfinite(total->special) ? *total : (oracle){.count = 0};
+    oracle difference = {.count = 0};
+    if (isfinite(total->special)) memcpy(difference.limbs, total->limbs, sizeof total->limbs);
     oracle_add_acc(&difference, acc, true);
     for (int i = 0; i < TRUESUM_ACC_WORDS; i++) {
         if (i < ACC_DIGITS && acc->words[i] != (int32_t)acc->words[i]) return false;

@@ -97,7 +97,7 @@ BY_FILE = {
          LIMITS),
         ("too few chains", "levels <= 2 ? MOST_CHAINS : LEAST_CHAINS",
          "levels <= 2 ? MOST_CHAINS : 1", LIMITS),
-        ("double blocks at no cost", "LEVEL_BITS - block_doublings(type)", "LEVEL_BITS + 1", LIMITS),
+        ("double blocks at no cost", "LEVEL_BITS - block_doublings(type)", "LEVEL_BITS", LIMITS),
         ("anchor overflows", "DBL_MAX_EXP - 1 -", "DBL_MAX_EXP + 1 -", LIMITS),
     ],
     "cpu/leaves/halves.h": [
