@@ -28,7 +28,7 @@ static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elem
     }
     tsum_split split = leaves->split(parts, elements.x, elements.y, count, type);
     if (split == TSUM_UNSPLIT) {
-        tsum_total_add_each(total, elements.x, elements.y, count, type);
+        tsum_total_add_doubles(total, elements.x, elements.y, count);
         return;
     }
     leaves->add_floats(total, &context, (const char *)parts->high, count, TRUESUM_F64);

@@ -45,7 +45,7 @@ typedef struct {
 typedef enum {
     TSUM_ONE_PART,
     TSUM_TWO_PARTS,
-    TSUM_UNSPLIT /* two parts, but some product does not fit them: its low part is not finite */
+    TSUM_UNSPLIT /* two parts, but a float64 product does not fit: its low part is not finite */
 } tsum_split;
 
 /* Every term is a multiple of 2^low, and less than 2^high in magnitude. */

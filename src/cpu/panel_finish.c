@@ -46,7 +46,7 @@ static bool finish_from_lane(const tsum_job *job, const tsum_lanes *lanes, int l
     if (!special && lanes->lost[lane] != 0) return false;
     tsum_total total;
     tsum_total_clear(&total);
-    tsum_total_add_each(&total, (const char *)pair, NULL, special ? 1 : 2, TRUESUM_F64);
+    tsum_total_add_doubles(&total, (const char *)pair, NULL, special ? 1 : 2);
     if (!special && total.tally.specials) return false;
     total.tally.count = (int64_t)lanes->count[lane];
     if (job->source.kind == TSUM_SQUARE) total.tally.squares = total.tally.count;

@@ -35,28 +35,17 @@ void tsum_total_add_term(tsum_total *total, tsum_term term) {
     tsum_total_add(total, (uint64_t)(term.magnitude >> 64), term.exponent + 64, term.negative);
 }
 
-static inline tsum_term read_element(const char *elements, int index, truesum_type type) {
-    size_t size = (size_t)tsum_type_size(type);
-    uint64_t bits = 0;
-    memcpy(&bits, elements + (size_t)index * size, size);
-    return tsum_element_term(bits, type);
+static inline tsum_term read_double(const char *elements, int index) {
+    uint64_t bits;
+    memcpy(&bits, elements + (size_t)index * sizeof bits, sizeof bits);
+    return tsum_float_term(bits, tsum_format_of(TRUESUM_F64));
 }
 
-static inline void add_each(tsum_total *total, const char *x, const char *y, int count,
-                            truesum_type type) {
+void tsum_total_add_doubles(tsum_total *total, const char *x, const char *y, int count) {
     for (int i = 0; i < count; i++) {
-        tsum_term term = read_element(x, i, type);
-        tsum_total_add_term(total, y ? tsum_product_term(term, read_element(y, i, type)) : term);
+        tsum_term term = read_double(x, i);
+        tsum_total_add_term(total, y ? tsum_product_term(term, read_double(y, i)) : term);
     }
-}
-
-void tsum_total_add_each(tsum_total *total, const char *x, const char *y, int count,
-                         truesum_type type) {
-    /* Only float64 comes here in bulk, so it gets a loop of its own. */
-    if (type == TRUESUM_F64)
-        add_each(total, x, y, count, TRUESUM_F64);
-    else
-        add_each(total, x, y, count, type);
 }
 
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc) {

@@ -31,9 +31,8 @@ static inline void tsum_total_add_signed(tsum_total *total, int64_t value, int e
 /* Adds a term, finite or not, without counting it. */
 void tsum_total_add_term(tsum_total *total, tsum_term term);
 
-/* Adds elements of x, or their products with y's, one at a time and without counting them. */
-void tsum_total_add_each(tsum_total *total, const char *x, const char *y, int count,
-                         truesum_type type);
+/* Adds x's doubles, or their products with y's, one at a time and without counting them. */
+void tsum_total_add_doubles(tsum_total *total, const char *x, const char *y, int count);
 
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc);
 void tsum_total_merge(tsum_total *total, const tsum_total *other);

@@ -64,7 +64,8 @@ SPECIALISED bool note_span(tsum_total *total, tsum_span *guess, tsum_span span, 
     return true;
 }
 
-/* Returns false, having added nothing, if the block is too wide for levels. */
+/* Returns false, having added nothing, if the block is too wide for levels, as only float64 can be.
+ */
 SPECIALISED bool add_in_levels(tsum_total *total, tsum_span *guess, const block *terms,
                                ladder levels, truesum_type type) {
     int64_t units[MOST_LEVELS] = {0};
@@ -94,7 +95,7 @@ SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context,
         note_span(total, context->guess, add_wide_block(total, context->bins, &terms), &terms,
                   type);
     else
-        tsum_total_add_each(total, x, NULL, count, type);
+        tsum_total_add_doubles(total, x, NULL, count);
 }
 
 SPECIALISED void add_blocks(tsum_total *total, const tsum_float_context *context, const char *x,
