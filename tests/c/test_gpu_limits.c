@@ -45,6 +45,35 @@ static void check_vector(uint64_t bits, truesum_type type, truesum_op op, int64_
     }
 }
 
+static void check_axis(const truesum_view *x, uint64_t bits, truesum_op op, int axis,
+                       const truesum_options *options) {
+    int64_t outputs = x->shape[1 - axis];
+    size_t bytes = sizeof(double) * (size_t)outputs;
+    char *got = malloc(bytes);
+    truesum_type type = x->type == TRUESUM_F32 ? TRUESUM_F32 : TRUESUM_F64;
+    size_t size = (size_t)TYPES[type].size;
+    truesum_view sums = device_view(device_alloc(bytes), type, 1, &outputs);
+    CHECK_OK(truesum_reduce(op, x, NULL, &axis, 1, &sums, options));
+    download(got, sums.data, size * (size_t)outputs, NULL);
+    oracle total = repeated(bits, x->type, op, x->shape[axis]);
+    CHECK(oracle_accepts(&total, op, got, type));
+    CHECK(memcmp(got, got + size, size * (size_t)(outputs - 1)) == 0);
+    device_free((void *)sums.data);
+    free(got);
+}
+
+/* A mask takes the general walk, and with this many outputs a block has a tile to itself. */
+static void check_unshared_tiles(uint64_t bits, truesum_type type, truesum_op op) {
+    const int64_t shape[] = {1 << 16, 256};
+    const int64_t strides[] = {0, 0};
+    truesum_view x = device_view(data, type, 2, shape);
+    truesum_view mask = device_view(data, TRUESUM_BOOL, 0, NULL);
+    truesum_options options = TRUESUM_OPTIONS_INIT;
+    x.strides = strides;
+    options.mask = &mask;
+    check_axis(&x, bits, op, 0, &options);
+}
+
 /* All-ones mantissas fill every piece, and one block takes several times a bin's capacity. */
 static void test_bins_carry_in_time(truesum_type type, truesum_op op) {
     const int64_t n = 3 << 20;
@@ -61,6 +90,7 @@ static void test_bins_carry_in_time(truesum_type type, truesum_op op) {
         fill(bits, type, n);
         check_vector(bits, type, op, n, TYPES[type].size);
         check_vector(bits, type, op, 4 * n, 0);
+        check_unshared_tiles(bits, type, op);
     }
     tsum_force_geometry(NULL);
     context->card = real;
@@ -82,24 +112,6 @@ static void test_arrivals_at_their_limit(void) {
     tsum_force_geometry(NULL);
 }
 
-static void check_both_axes(uint64_t bits, int64_t rows, int64_t columns) {
-    const int64_t shape[] = {rows, columns};
-    truesum_view x = device_view(data, TRUESUM_F32, 2, shape);
-    for (int axis = 0; axis < 2; axis++) {
-        int64_t outputs = shape[1 - axis];
-        float *got = malloc(sizeof(float) * (size_t)outputs);
-        void *sums = device_alloc(sizeof(float) * (size_t)outputs);
-        truesum_view result = device_view(sums, TRUESUM_F32, 1, &outputs);
-        CHECK_OK(truesum_reduce(TRUESUM_SUM, &x, NULL, &axis, 1, &result, NULL));
-        download(got, sums, sizeof(float) * (size_t)outputs, NULL);
-        oracle total = repeated(bits, TRUESUM_F32, TRUESUM_SUM, shape[axis]);
-        CHECK(oracle_accepts(&total, TRUESUM_SUM, got, TRUESUM_F32));
-        CHECK(memcmp(got, got + 1, sizeof(float) * (size_t)(outputs - 1)) == 0);
-        device_free(sums);
-        free(got);
-    }
-}
-
 static void test_more_than_2_to_33_terms(void) {
     const int64_t n = ((int64_t)1 << 33) + (1 << 28) + 3;
     const uint64_t just_under_16 = 0x417FD70A;
@@ -112,8 +124,11 @@ static void test_more_than_2_to_33_terms(void) {
     check_vector(bits, type, TRUESUM_SUM, n, TYPES[type].size);
     check_vector(bits, type, TRUESUM_SUM, n, 0);
     if (type == TRUESUM_F32) {
-        check_both_axes(bits, n / 1000, 1000);
-        check_both_axes(bits, 1000, n / 1000);
+        const int64_t shapes[][2] = {{n / 1000, 1000}, {1000, n / 1000}};
+        for (int i = 0; i < 4; i++) {
+            truesum_view x = device_view(data, type, 2, shapes[i / 2]);
+            check_axis(&x, bits, TRUESUM_SUM, i % 2, NULL);
+        }
         context->card.slow_fp64 = true;
         check_vector(bits, type, TRUESUM_SUM, n, 4);
     }

@@ -4,7 +4,8 @@
 #include "random.h"
 
 typedef struct {
-    truesum_type type;
+    truesum_type type;   /* of the result, and the precision of the terms */
+    truesum_type stored; /* the same, or float64 */
     truesum_op op;
     int scale; /* a sum has 3 * 2^scale terms */
     int64_t outputs;
@@ -16,7 +17,7 @@ static int64_t terms_of(const matrix *m) { return (int64_t)3 << m->scale; }
 
 static char *element(const matrix *m, int operand, int64_t output, int64_t term) {
     int64_t index = m->axis ? output * terms_of(m) + term : term * m->outputs + output;
-    return m->data[operand] + index * TYPES[m->type].size;
+    return m->data[operand] + index * TYPES[m->stored].size;
 }
 
 static uint64_t scaled(truesum_type type, bool negative, int exponent, uint64_t fraction) {
@@ -33,12 +34,16 @@ static void choose_terms(const matrix *m, uint64_t x[6], uint64_t y[6]) {
     int scale = m->op == TRUESUM_MEAN ? m->scale : 0;
     for (int i = 0; i < 6; i++) x[i] = 0, y[i] = scaled(type, false, 0, 0);
     if (m->op == TRUESUM_NORM) {
-        /* (1 + h)^2 = 1 + 2h + h^2, where h is half a unit, or one float less. */
-        bool is_short = one_in(3);
+        /* (1 + kh)^2 = 1 + k * 2h + (kh)^2, where h is half a unit. The tie goes down for k = 1,
+         * and up for k = 3. The last term may be one float less. */
+        bool goes_up = one_in(2);
+        uint64_t root_of_step = scaled(type, false, -precision / 2, 0);
         x[0] = y[0];
-        x[1] = scaled(type, false, -precision / 2, 0);
-        x[2] = precision % 2 ? 0 : x[1];
-        x[3] = scaled(type, false, -precision, 0) - is_short;
+        x[1] = root_of_step;
+        x[2] = goes_up || precision % 2 == 0 ? root_of_step : 0;
+        x[4] = goes_up ? scaled(type, false, -precision / 2 + (precision % 2 == 0), 0) : 0;
+        x[3] = scaled(type, false, goes_up - precision, (uint64_t)goes_up << (precision - 2)) -
+               one_in(2);
         hair = -precision / 2 - 8 - random_below(range - precision);
     } else {
         x[0] = scaled(type, negative, scale, random_bits());
@@ -59,9 +64,12 @@ static oracle place_terms(const matrix *m, int64_t output) {
     int64_t spacing = one_in(2) ? 1 : terms_of(m) / 6;
     int turn = random_below(6);
     for (int i = 0; i < 6; i++) {
-        for (int operand = 0; operand < 2; operand++)
-            memcpy(element(m, operand, output, (i + turn) % 6 * spacing), &factors[operand][i],
-                   (size_t)TYPES[m->type].size);
+        for (int operand = 0; operand < 2; operand++) {
+            double wide = number_from_bits(factors[operand][i], m->type).value;
+            memcpy(element(m, operand, output, (i + turn) % 6 * spacing),
+                   m->stored == m->type ? (void *)&factors[operand][i] : (void *)&wide,
+                   (size_t)TYPES[m->stored].size);
+        }
         oracle_add_product(&total, number_from_bits(factors[0][i], m->type),
                            number_from_bits(factors[m->op != TRUESUM_NORM][i], m->type));
     }
@@ -71,7 +79,7 @@ static oracle place_terms(const matrix *m, int64_t output) {
 
 static void check_ties(matrix m) {
     size_t size = (size_t)TYPES[m.type].size;
-    size_t bytes = (size_t)(m.outputs * terms_of(&m)) * size;
+    size_t bytes = (size_t)(m.outputs * terms_of(&m) * TYPES[m.stored].size);
     const int64_t shape[] = {m.axis ? m.outputs : terms_of(&m), m.axis ? terms_of(&m) : m.outputs};
     oracle *totals = malloc(sizeof *totals * (size_t)m.outputs);
     char *got = malloc((size_t)m.outputs * size);
@@ -80,8 +88,8 @@ static void check_ties(matrix m) {
     for (int64_t o = 0; o < m.outputs; o++) totals[o] = place_terms(&m, o);
 
     char *memory = device_copy(m.data[0], 2 * bytes);
-    truesum_view x = device_view(memory, m.type, 2, shape);
-    truesum_view y = device_view(memory + bytes, m.type, 2, shape);
+    truesum_view x = device_view(memory, m.stored, 2, shape);
+    truesum_view y = device_view(memory + bytes, m.stored, 2, shape);
     truesum_view out = device_view(device_alloc((size_t)m.outputs * size), m.type, 1, &m.outputs);
     CHECK_OK(truesum_reduce(m.op, &x, m.op == TRUESUM_DOT ? &y : NULL, &m.axis, 1, &out, NULL));
     download(got, out.data, (size_t)m.outputs * size, NULL);
@@ -97,10 +105,20 @@ static void check_ties(matrix m) {
 int main(void) {
     static const truesum_op ops[] = {TRUESUM_SUM, TRUESUM_MEAN, TRUESUM_NORM, TRUESUM_DOT};
     static const int shapes[][2] = {{1, 5000}, {5, 2000}, {5, 200}, {11, 200}, {15, 24}};
+    static const truesum_type types[][2] = {{TRUESUM_BF16, TRUESUM_BF16},
+                                            {TRUESUM_F32, TRUESUM_F32},
+                                            {TRUESUM_F32, TRUESUM_F64},
+                                            {TRUESUM_F64, TRUESUM_F64}};
     require_gpu();
-    for (truesum_type type = TRUESUM_BF16; type <= TRUESUM_F64; type++)
+    for (int t = 0; t < COUNT_OF(types); t++)
         for (int op = 0; op < COUNT_OF(ops); op++)
             for (int s = 0; s < 2 * COUNT_OF(shapes); s++)
-                check_ties((matrix){type, ops[op], shapes[s / 2][0], shapes[s / 2][1], s % 2, {0}});
+                check_ties((matrix){types[t][0],
+                                    types[t][1],
+                                    ops[op],
+                                    shapes[s / 2][0],
+                                    shapes[s / 2][1],
+                                    s % 2,
+                                    {0}});
     return 0;
 }
