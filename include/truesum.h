@@ -134,7 +134,7 @@ TRUESUM_API truesum_status truesum_reduce(truesum_op op, const truesum_view *x,
 
 /* out[i] reduces x[offsets[i] : offsets[i + 1]] along axis 0. offsets is a vector of 32-bit or
  * 64-bit integers that never decreases and stays within 0 and x's length. Bad offsets are an error
- * on the CPU. On a GPU they make every output NaN, or 0 if it is an integer. */
+ * on the CPU. On a GPU they make every output NaN, or an integer with only its top bit set. */
 TRUESUM_API truesum_status truesum_reduce_segments(truesum_op op, const truesum_view *x,
                                                    const truesum_view *y,
                                                    const truesum_view *offsets,
@@ -142,7 +142,8 @@ TRUESUM_API truesum_status truesum_reduce_segments(truesum_op op, const truesum_
                                                    const truesum_options *options);
 
 /* Reduces all of x[0..count) (with y[0..count)), of any real types, into one TRUESUM_ACC. On a GPU
- * this takes a few launches, not one for each array. It takes no mask. */
+ * this takes a few launches, not one for each array. It takes no mask. If out is on the CPU, the
+ * arrays may be on any devices; several GPUs then need a default stream. */
 TRUESUM_API truesum_status truesum_reduce_list(truesum_op op, const truesum_view *x,
                                                const truesum_view *y, size_t count,
                                                const truesum_view *out,

@@ -119,16 +119,35 @@ static void read_checked_job(const void *list, size_t index, tsum_job *job) {
     (void)make_list_job(list, index, job);
 }
 
+/* An empty array stands in, so that the other arguments are checked as ever. */
+static truesum_status check_empty_list(tsum_request list, tsum_job *job) {
+    static const int64_t length = 0;
+    truesum_view empty = {
+        NULL, TRUESUM_F32, 1, &length, NULL, list.out->device, list.out->device_index, 0};
+    list.x = &empty;
+    list.y = list.op == TRUESUM_DOT ? &empty : NULL;
+    return tsum_make_job(&list, job);
+}
+
 static truesum_status check_list(const tsum_request *list, size_t count) {
+    enum { LAST_DEFAULT_STREAM = 2 };
     TSUM_TRY(tsum_view_check(list->out, "out"));
     if (list->out->type != TRUESUM_ACC || list->out->ndim != 0 ||
         !tsum_view_is_aligned(list->out, sizeof(int64_t)))
         return tsum_fail(TRUESUM_ERROR_TYPE, "the output of a list is one aligned accumulator");
     if (list->options.mask) return tsum_fail(TRUESUM_ERROR_VALUE, "a list takes no mask");
     if (count && !list->x) return tsum_fail(TRUESUM_ERROR_VALUE, "x is a null pointer");
+    tsum_job job;
+    if (count == 0) return check_empty_list(*list, &job);
+    const truesum_view *on_gpu = NULL;
     for (size_t i = 0; i < count; i++) {
-        tsum_job job;
         TSUM_TRY(make_list_job(list, i, &job));
+        /* Only the default streams exist on every GPU. */
+        if (list->x[i].device != TRUESUM_CUDA ||
+            (uintptr_t)list->options.stream <= LAST_DEFAULT_STREAM)
+            continue;
+        if (!on_gpu) on_gpu = &list->x[i];
+        TSUM_TRY(tsum_view_check_same_device(&list->x[i], "an array", on_gpu, "the stream"));
     }
     return TRUESUM_OK;
 }

@@ -157,7 +157,8 @@ def segment_sum(x: Any, offsets: Any, *, dtype: Any = None, out: Any = None) -> 
     """Row i of the result is the exact sum of x[offsets[i] : offsets[i + 1]] along axis 0.
 
     offsets must never decrease, and must lie between 0 and len(x). Bad offsets are a ValueError,
-    unless they are in GPU memory: every output is then NaN, or 0 if it is an integer.
+    unless they are in GPU memory: every output is then NaN, or an integer with only its
+    top bit set.
     """
     if offsets is None:
         raise TypeError("offsets must be an array or a list of ints, not None")

@@ -38,6 +38,12 @@ truesum_status tsum_acc_check(const truesum_acc *acc) {
     if (tally.count < 0 || tally.squares < 0 || tally.squares > tally.count)
         return tsum_fail(TRUESUM_ERROR_VALUE, "the accumulator's count is out of range: it was "
                                               "never zeroed, or would pass 2^63 - 1 terms");
+    for (int i = TSUM_MINUS_INF_WORD + 1; i < TRUESUM_ACC_WORDS; i++)
+        if (acc->words[i])
+            return tsum_fail(TRUESUM_ERROR_VALUE,
+                             "the accumulator's reserved word %d is set: it was never zeroed, or "
+                             "comes from a newer release",
+                             i);
     return TRUESUM_OK;
 }
 

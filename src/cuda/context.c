@@ -114,14 +114,20 @@ truesum_status tsum_call_end(const tsum_call *call, truesum_status status) {
 typedef struct {
     unsigned type; /* 0 for memory that the driver does not know */
     int device;
+    unsigned is_managed;
 } pointer_facts;
+
+/* Any card can read managed memory and pinned host memory. */
+static bool is_of_one_card(const pointer_facts *facts) {
+    return facts->type == CU_MEMORY_TYPE_DEVICE && !facts->is_managed;
+}
 
 static truesum_status examine(const void *pointer, const char *name, cu_stream stream,
                               pointer_facts *facts) {
-    int attributes[] = {CU_POINTER_MEMORY_TYPE, CU_POINTER_DEVICE};
-    void *values[] = {&facts->type, &facts->device};
+    int attributes[] = {CU_POINTER_MEMORY_TYPE, CU_POINTER_DEVICE, CU_POINTER_IS_MANAGED};
+    void *values[] = {&facts->type, &facts->device, &facts->is_managed};
     *facts = (pointer_facts){0};
-    TSUM_TRY(TSUM_CU(cuPointerGetAttributes, 2, attributes, values, pointer));
+    TSUM_TRY(TSUM_CU(cuPointerGetAttributes, 3, attributes, values, pointer));
     if (facts->type) return TRUESUM_OK;
     /* What a graph allocates has no memory behind it until the graph runs. */
     int capturing = 0;
@@ -135,7 +141,7 @@ static truesum_status examine(const void *pointer, const char *name, cu_stream s
 truesum_status tsum_check_pointer(const tsum_call *call, const void *pointer, const char *name) {
     pointer_facts facts;
     TSUM_TRY(examine(pointer, name, call->stream, &facts));
-    if (facts.type == CU_MEMORY_TYPE_DEVICE && facts.device != call->device)
+    if (is_of_one_card(&facts) && facts.device != call->device)
         return tsum_fail(TRUESUM_ERROR_VALUE, "%s is on cuda:%d, but the call is for cuda:%d", name,
                          facts.device, call->device);
     return TRUESUM_OK;
@@ -147,8 +153,6 @@ truesum_status tsum_cuda_device_of(const void *pointer, const char *name, void *
     TSUM_TRY(tsum_driver_open());
     TSUM_TRY(examine(pointer, name, stream, &facts));
     *device = facts.device;
-    /* Pinned host memory belongs to no one card, so the caller's current one reads it. */
-    if (facts.type != CU_MEMORY_TYPE_DEVICE && tsum_driver.cuCtxGetDevice(device) != CU_SUCCESS)
-        *device = 0;
+    if (!is_of_one_card(&facts) && tsum_driver.cuCtxGetDevice(device) != CU_SUCCESS) *device = 0;
     return TRUESUM_OK;
 }

@@ -101,9 +101,9 @@ static void test_list_of_mixed_types(void) {
     const float floats[] = {0x1p100F, 3};
     const int8_t bytes[] = {-128, 5};
     const int64_t lengths[] = {2, 0};
-    const truesum_view list[] = {{floats, TRUESUM_F32, 1, lengths, NULL, TRUESUM_CPU, 0, 0},
-                                 {NULL, TRUESUM_F64, 1, lengths + 1, NULL, TRUESUM_CPU, 0, 0},
-                                 {bytes, TRUESUM_I8, 1, lengths, NULL, TRUESUM_CPU, 0, 0}};
+    truesum_view list[] = {{floats, TRUESUM_F32, 1, lengths, NULL, TRUESUM_CPU, 0, 0},
+                           {NULL, TRUESUM_F64, 1, lengths + 1, NULL, TRUESUM_CPU, 0, 0},
+                           {bytes, TRUESUM_I8, 1, lengths, NULL, TRUESUM_CPU, 0, 0}};
     const double same[] = {0x1p100, 3, -128, 5};
     truesum_acc acc;
     truesum_view out = {.data = &acc, .type = TRUESUM_ACC};
@@ -113,6 +113,15 @@ static void test_list_of_mixed_types(void) {
         CHECK_OK(truesum_reduce_list(op, list, dot ? list : NULL, 3, &out, NULL));
         CHECK(oracle_equals_acc(&exact, &acc));
     }
+    CHECK_FAILS(truesum_reduce_list(99, NULL, NULL, 0, &out, NULL), TRUESUM_ERROR_VALUE,
+                "unknown operation");
+    truesum_options options = TRUESUM_OPTIONS_INIT;
+    options.stream = &options;
+    for (int i = 0; i < 2; i++) list[i].device = TRUESUM_CUDA, list[i].device_index = i;
+    CHECK_FAILS(truesum_reduce_list(TRUESUM_SUM, list, NULL, 2, &out, &options),
+                TRUESUM_ERROR_VALUE, "the stream is on cuda:0");
+    acc.words[TRUESUM_ACC_WORDS - 1] = 7;
+    CHECK_FAILS(truesum_acc_normalize(&acc), TRUESUM_ERROR_VALUE, "reserved word");
 }
 
 static void check_refused(const void *bytes, size_t size, const char *words) {

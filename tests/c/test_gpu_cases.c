@@ -173,6 +173,19 @@ static void test_bad_pointers_are_named(void) {
     device_free(x);
 }
 
+static void test_managed_and_pinned_memory(void) {
+    enum { ANY_STREAM = 1 };
+    float *managed;
+    float *pinned;
+    DRIVER(cuMemAllocManaged, (float **, size_t, unsigned), &managed, sizeof(float[2]), ANY_STREAM);
+    CHECK_OK(TSUM_CU(cuMemHostAlloc, (void **)&pinned, sizeof(float[2]), 0));
+    managed[0] = 1, managed[1] = 2, pinned[1] = 4;
+    CHECK_OK(truesum_cuda_sum_f32(managed, 2, pinned, NULL));
+    CHECK_OK(truesum_cuda_sum_f32(pinned, 2, managed, NULL));
+    CHECK_OK(TSUM_CU(cuStreamSynchronize, NULL));
+    CHECK(managed[0] == 7);
+}
+
 int main(void) {
     static const int64_t shapes[][2] = {{1, 100},    {1, 70001},  {3, 40000},  {64, 4096},
                                         {300, 8200}, {5000, 4},   {3000, 13},  {2000, 16},
@@ -194,5 +207,6 @@ int main(void) {
         test_list(TRUESUM_SUM_SQUARES, to_host);
     }
     test_bad_pointers_are_named();
+    test_managed_and_pinned_memory();
     return 0;
 }

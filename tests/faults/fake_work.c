@@ -249,6 +249,7 @@ cu_result cuPointerGetAttributes(unsigned count, int *attributes, void **values,
         int *value = values[i];
         switch (attributes[i]) {
         case CU_POINTER_MEMORY_TYPE: *value = memory ? type : 0; break;
+        case CU_POINTER_IS_MANAGED: *value = 0; break;
         case CU_POINTER_DEVICE: *value = memory ? memory->owner->device : NO_DEVICE; break;
         default: return refuse(__func__, INVALID_VALUE);
         }

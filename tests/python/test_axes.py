@@ -111,6 +111,8 @@ def test_bad_offsets(on, offsets):
         truesum.segment_sum(x, offsets)
     if on.on_gpu:
         assert np.isnan(on.get(truesum.segment_sum(x, on.put(np.array(offsets))))).all()
+        counts = truesum.segment_sum(x > 0, on.put(np.array(offsets)), dtype="int32")
+        assert on.get(counts).tolist() == [-(2**31)] * 2
     else:
         with pytest.raises(ValueError, match="never decrease"):
             truesum.segment_sum(x, on.put(np.array(offsets)))

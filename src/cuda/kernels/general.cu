@@ -145,7 +145,7 @@ static __device__ __noinline__ void spoil_outputs(const tsum_general_params &par
         if (tsum_finish_rounds(finish)) {
             store_float(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
         } else if (finish.kind == TSUM_WRAP) {
-            store_integer(out, 0, finish.type);
+            store_integer(out, uint64_t(1) << (8 * tsum_type_size(finish.type) - 1), finish.type);
         } else {
 #pragma unroll 1
             for (int i = 0; i < TRUESUM_ACC_WORDS; i++)
