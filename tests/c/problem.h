@@ -50,7 +50,7 @@ static inline void lay_out(array *a, truesum_type type, const int64_t *shape, in
     int64_t extent = TYPES[type].size;
     int64_t step = extent;
     int64_t start = 0;
-    int turn = plain || !rank ? 0 : random_below(rank);
+    int turn = plain ? 0 : random_below(MOST_RANK);
     for (int i = rank - 1; i >= 0; i--) {
         int axis = (i + turn) % rank;
         int64_t last = shape[axis] ? shape[axis] - 1 : 0;
@@ -120,7 +120,7 @@ static inline void choose_segments(problem *p) {
 }
 
 static inline void make_output(problem *p) {
-    int64_t shape[MOST_RANK];
+    int64_t shape[MOST_RANK] = {0};
     for (int a = 0; a < p->rank; a++) shape[a] = p->summed[a] ? 1 : p->shape[a];
     if (p->segments >= 0) shape[0] = p->segments;
     truesum_type type = TRUESUM_F16 + random_below(4);

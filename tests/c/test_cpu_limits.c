@@ -112,6 +112,7 @@ static void test_products_at_the_ends(void) {
             int field = sum % 2 ? most : sum / 2;
             fill(x, 0, COUNT, TRUESUM_F64, float_bits(TRUESUM_F64, false, field, UINT64_MAX));
             fill(y, 0, COUNT, TRUESUM_F64, float_bits(TRUESUM_F64, true, sum - field, 1));
+            CHECK(totals_exactly(TRUESUM_DOT, x, y, COUNT, TRUESUM_F64));
             x[1] ^= random_bits() >> 12;
             y[1] ^= random_bits() >> 12;
             CHECK(totals_exactly(TRUESUM_DOT, x, y, COUNT, TRUESUM_F64));
