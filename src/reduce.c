@@ -38,6 +38,7 @@ static truesum_status run_into_host_acc(const tsum_request *request, tsum_job *j
         TSUM_TRY(tsum_cuda_run_list(read_only_job, job, 1, &total, TSUM_STORE_ACC, true,
                                     queue_for(request->x, request)));
     }
+    /* NOLINTNEXTLINE(*StackAddressEscape): the job is not used again */
     return deliver_to_host(&total, request);
 }
 

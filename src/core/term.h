@@ -35,6 +35,7 @@ TSUM_INLINE tsum_term tsum_float_term(uint64_t bits, tsum_format format) {
 
 /* bits holds the element, zero-extended. */
 TSUM_INLINE tsum_term tsum_integer_term(uint64_t bits, truesum_type type) {
+    /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): an integer has at most 8 bytes */
     uint64_t sign = (uint64_t)1 << (8 * tsum_type_size(type) - 1);
     tsum_term term = {bits, 0, tsum_is_signed_integer(type) && (bits & sign) != 0, 0};
     if (term.negative) term.magnitude = 2 * sign - bits;

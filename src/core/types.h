@@ -87,6 +87,7 @@ TSUM_INLINE uint64_t tsum_nan_bits(tsum_format format) {
 
 TSUM_INLINE int64_t tsum_min(int64_t a, int64_t b) { return a < b ? a : b; }
 TSUM_INLINE int64_t tsum_max(int64_t a, int64_t b) { return a > b ? a : b; }
+/* NOLINTNEXTLINE(*DivideZero): the analyser cannot see that sizes are positive */
 TSUM_INLINE int64_t tsum_ceil_div(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 
 /* value must not be 0. */

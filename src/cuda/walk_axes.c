@@ -124,6 +124,7 @@ truesum_status tsum_run_columns(const tsum_call *call, const tsum_job *job) {
     tsum_kernel kernel = {tsum_image_columns,
                           (packed ? packed_kernels : columns_kernels)[source->kind][source->type]};
     tsum_columns_params params = {.job = tsum_make_fast_job(job), .summed = job->plan.summed[0]};
+    /* NOLINTNEXTLINE(*DivideZero): a load holds at least one element */
     tsum_grid grid = shape_columns(&call->context->card, job, job->plan.outputs / per_thread,
                                    load_bytes, &params);
     int64_t ticket_bytes = grid.blocks * (int64_t)sizeof(uint64_t); /* keeps the partials aligned */

@@ -53,6 +53,7 @@ static inline void lay_out(array *a, truesum_type type, const int64_t *shape, in
     int turn = plain ? 0 : random_below(MOST_RANK);
     for (int i = rank - 1; i >= 0; i--) {
         int axis = (i + turn) % rank;
+        /* NOLINTNEXTLINE(*uninitialized.Branch): axis is below rank */
         int64_t last = shape[axis] ? shape[axis] - 1 : 0;
         if (!plain && one_in(4)) step = one_in(2) || aligned ? 2 * step : step + 1;
         a->shape[axis] = shape[axis];

@@ -14,6 +14,7 @@ enum { LENGTH = 1 << 20, WIDTH = 4, THREADS = 8, GLOBAL_CAPTURE = 0 };
 static float *data;
 static float element(int64_t i) { return (float)(i % WIDTH + 1); }
 static float sum_of_first(int64_t n) {
+    /* NOLINTNEXTLINE(bugprone-integer-division): it counts whole periods */
     return (float)(n / WIDTH * 10 + n % WIDTH * (n % WIDTH + 1) / 2);
 }
 
@@ -203,6 +204,7 @@ static void test_capture_survives_calls_from_another_thread(void) {
 /* Each stream is destroyed with its work pending, and the driver reuses its handle at once. */
 static void test_short_lived_streams(int64_t count) {
     float *out = device_alloc(sizeof(float[WIDTH]) * (size_t)count);
+    /* NOLINTNEXTLINE(*UnixAPI): count is positive */
     float(*got)[WIDTH] = malloc(sizeof *got * (size_t)count);
     float *wanted = malloc(sizeof(float) * (size_t)count);
     size_t before = free_device_bytes();

@@ -18,7 +18,8 @@ static bool cards_agree(const problem *given, const char *before) {
     static const tsum_geometry small_parts = {.threads = 64, .batches = 1};
     problem p = *given;
     array *arrays[] = {&p.x, &p.y, &p.mask, &p.out};
-    for (int i = 0; i < COUNT_OF(arrays); i++) move_to_gpu(arrays[i]);
+    const int array_count = COUNT_OF(arrays); /* NOLINT(bugprone-sizeof-expression) */
+    for (int i = 0; i < array_count; i++) move_to_gpu(arrays[i]);
     if (p.options.mask) p.options.mask = &p.mask.view;
     void *offsets = device_copy(p.offsets, sizeof p.offsets);
     char *result = malloc(p.out.bytes);
@@ -38,7 +39,7 @@ static bool cards_agree(const problem *given, const char *before) {
 
     free(result);
     device_free(offsets);
-    for (int i = 0; i < COUNT_OF(arrays); i++)
+    for (int i = 0; i < array_count; i++)
         if (arrays[i]->memory) device_free(arrays[i]->memory);
     return agree;
 }
