@@ -55,7 +55,9 @@ static truesum_status find_functions(void) {
 }
 
 static void note_fork(void) {
-    was_forked = true;
+    bool was_opening = pthread_mutex_trylock(&opening) != 0;
+    if (!was_opening) pthread_mutex_unlock(&opening);
+    if (is_open || was_opening) was_forked = true;
     is_open = false;
 }
 
@@ -90,7 +92,7 @@ static truesum_status start_driver(void) {
 
 truesum_status tsum_driver_open(void) {
     if (atomic_load_explicit(&is_open, memory_order_acquire)) return TRUESUM_OK;
-    if (was_forked && tsum_driver.cuInit)
+    if (was_forked)
         return tsum_fail(TRUESUM_ERROR_CUDA,
                          "CUDA cannot be used in a process forked after it started; start the "
                          "process with spawn or exec");
