@@ -45,7 +45,7 @@ static tsum_digits nearby_digits(double value, int count, int rounding, char *te
     (void)fesetround(FE_TONEAREST);
     int top = (int)strtol(text + count + 2, NULL, 10);
     text[1] = text[0]; /* over the point */
-    return (tsum_digits){text + 1, count, top - count + 1, value < 0};
+    return (tsum_digits){text + 1, count, top - count + 1, signbit(value) != 0};
 }
 
 /* Just above a power of two the gap is twice the one below, so the digits that read back may be

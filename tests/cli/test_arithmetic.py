@@ -105,3 +105,10 @@ def test_special_values():
     assert value("--mean", data="1\ninf\n") == "inf"
     assert value("--skip-nan", "--mean", data="1\nnan\n2\n") == "1.5"
     assert value(data="1.50\n-1.5\n") == "0"
+
+
+def test_a_total_that_underflows_keeps_its_sign():
+    assert value("--dtype", "f32", data="-1e-400\n") == "-0"
+    assert value("--dtype", "f32", data="-0\n-1\n1\n") == "0"
+    tiny = np.complex128(3 - 1e-300j).tobytes()
+    assert value("--raw", "c128", "--dtype", "c64", data=tiny) == "3-0j"
