@@ -112,11 +112,15 @@ static int take_digits(tsum_span *text) {
     return (int)(text->begin - start);
 }
 
+static bool is_group_separator(char c) {
+    return c == ',' || c == '.' || c == ' ' || c == '\'' || c == '_';
+}
+
 /* Groups are threes, or in India twos and then a three. */
 static bool take_groups(tsum_span *text, int first_size, char mark) {
     if (tsum_is_empty(*text) || *text->begin == mark) return true;
     char separator = *text->begin;
-    if (!strchr(",. '_", separator) || first_size < 1 || first_size > 3 ||
+    if (!is_group_separator(separator) || first_size < 1 || first_size > 3 ||
         text->begin[-first_size] == '0')
         return false;
     int size = 0;
@@ -203,6 +207,44 @@ tsum_cell_kind tsum_read_number(tsum_span cell, tsum_number *number) {
 tsum_cell_kind tsum_kind_of(tsum_span cell) {
     tsum_number number;
     return tsum_read_number(cell, &number);
+}
+
+static bool take_currency(tsum_span *text, uint32_t *currency) {
+    return !tsum_is_empty(*text) && take_symbol(text, currency) == CURRENCY;
+}
+
+static int append_digits(tsum_span *text, uint64_t *magnitude) {
+    const char *start = text->begin;
+    text->begin = tsum_scan_digits(start, magnitude);
+    return (int)(text->begin - start);
+}
+
+static bool take_mark_before_digit(tsum_span *text, char mark) {
+    bool found = tsum_span_size(*text) > 1 && *text->begin == mark && tsum_is_digit(text->begin[1]);
+    text->begin += found;
+    return found;
+}
+
+bool tsum_scan_amount(tsum_span cell, char mark, tsum_plain *number, uint32_t *currency) {
+    if (tsum_is_empty(cell)) return false;
+    *number = (tsum_plain){0, 0, *cell.begin == '-'};
+    *currency = 0;
+    cell.begin += number->negative;
+    if (!tsum_is_digit(*cell.begin) && !take_currency(&cell, currency)) return false;
+    bool may_group = !tsum_is_digit(mark) && *cell.begin != '0';
+    int digits = append_digits(&cell, &number->magnitude);
+    if (digits == 0) return false;
+    char separator = *cell.begin;
+    if (may_group && digits <= 3 && separator != mark && is_group_separator(separator))
+        for (; take_mark_before_digit(&cell, separator); digits += 3)
+            if (append_digits(&cell, &number->magnitude) != 3) return false;
+    if (take_mark_before_digit(&cell, mark))
+        number->exponent = -append_digits(&cell, &number->magnitude);
+    if (!tsum_is_empty(cell) && !*currency) {
+        cell.begin += *cell.begin == ' ';
+        if (!take_currency(&cell, currency)) return false;
+    }
+    return tsum_is_empty(cell) && digits - number->exponent <= TSUM_U64_DIGITS;
 }
 
 bool tsum_starts_like_number(tsum_span cell) {

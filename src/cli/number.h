@@ -101,6 +101,10 @@ typedef struct {
 tsum_cell_kind tsum_read_number(tsum_span cell, tsum_number *number);
 tsum_cell_kind tsum_kind_of(tsum_span cell);
 
+/* A quick way for the usual amounts: -$1,234.50 or 1.234,50 EUR. False leaves the cell to
+ * tsum_read_number. The cell and `mark` are as for tsum_scan_plain. */
+bool tsum_scan_amount(tsum_span cell, char mark, tsum_plain *number, uint32_t *currency);
+
 /* The one decimal mark that the number can have, or 0 if both fit. */
 static inline char tsum_only_mark(const tsum_number *number) {
     if (number->with_point.fits == number->with_comma.fits) return 0;

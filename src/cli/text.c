@@ -62,13 +62,16 @@ static bool refuse_over_limit(const tsum_layout *layout, const tsum_row *row, co
     return tsum_refuse_cell(layout, row, "cannot read", after);
 }
 
+static void note_currency(text_reader *reader, uint32_t currency) {
+    if (!currency) return;
+    reader->mixed_currencies |= reader->currency && reader->currency != currency;
+    reader->currency = currency;
+}
+
 static bool add_number(text_reader *reader, const tsum_row *row, tsum_number *number) {
     tsum_digits digits = {number->digits, number->count, 0, number->negative};
     if (!tsum_choose_scale(&reader->layout, row, number, &digits.exponent)) return false;
-    if (number->currency) {
-        reader->mixed_currencies |= reader->currency && reader->currency != number->currency;
-        reader->currency = number->currency;
-    }
+    note_currency(reader, number->currency);
     tsum_add_digits(&reader->terms, digits);
     return true;
 }
@@ -137,8 +140,12 @@ static bool add_row(text_reader *reader, const tsum_row *row) {
     if (*field.begin == '"' && tsum_span_size(field) > 2 && field.end[-1] == '"')
         field = (tsum_span){field.begin + 1, field.end - 1};
     tsum_plain plain;
-    if (tsum_scan_plain(field.begin, tsum_plain_mark(layout), &plain) != field.end)
-        return add_cell(reader, row);
+    char mark = tsum_plain_mark(layout);
+    if (tsum_scan_plain(field.begin, mark, &plain) != field.end) {
+        uint32_t currency = 0;
+        if (!tsum_scan_amount(field, mark, &plain, &currency)) return add_cell(reader, row);
+        note_currency(reader, currency);
+    }
     tsum_add_plain(&reader->terms, plain);
     return true;
 }

@@ -124,6 +124,18 @@ def test_a_bad_cell_is_named(cell):
     assert f'stdin:4: column "v": cannot read "{cell}"' in message
 
 
+@pytest.mark.parametrize("mark", ["--decimal-point", "--decimal-comma"])
+def test_the_quick_way_for_amounts_agrees_with_the_general_one(mark):
+    """A no-break space before a cell is only padding, but sends it the general way."""
+    forms = ["1,234", "-$1,234.50", "1.234,5 €", "€1 234", "1'234.5CHF", "0,123", "1234,567", "$"]
+    forms += ["1,23", "1,2345", "1,234,", "1,234.567,8", "$5€", "5 ", "-", "9" + ",999" * 7]
+    for form in forms:
+        quick, general = (
+            run(mark, "-d", "|", "-c", 2, data=f"a|{pad}{form}|5\n") for pad in ("", "\xa0")
+        )
+        assert quick == general
+
+
 @pytest.mark.parametrize(
     "text, args, want",
     [
