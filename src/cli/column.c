@@ -125,11 +125,21 @@ static void use_heading(tsum_layout *layout, const heading *head) {
     layout->label = label_of(head, layout->column);
 }
 
+/* As when R or pandas prints a table, with no name over the rows' labels. */
+static bool rows_are_one_wider(tsum_layout *layout) {
+    tsum_cursor cursor = layout->start;
+    for (int i = 0; i < TSUM_SAMPLE_ROWS && next_row(layout, &cursor); i++)
+        if (layout->row.count > layout->column && layout->row.count != layout->width + 1)
+            return false;
+    return true;
+}
+
 static bool choose_by_name(tsum_layout *layout, heading *head) {
     tsum_quoted name = tsum_quote(tsum_span_of(layout->settings->column));
     bool twice = false;
     if (find_named_heading(layout, head, &twice)) {
         use_heading(layout, head);
+        layout->has_unnamed_column = rows_are_one_wider(layout);
         return !twice || TSUM_REFUSE("%s:%" PRId64 ": several columns are named %s; give -c NUMBER",
                                      layout->name, head->row.line, name.text);
     }
@@ -202,6 +212,7 @@ static bool may_be_header(const tsum_row *first, const tsum_row *second, int sum
         in_order += whole_number_at(first, column) == column - indexed && column >= indexed;
     }
     if (indexed && in_order == first->count - 1) return true;
+    if (in_order == first->count && in_order > 1 && whole_number_at(second, 0) < 0) return true;
     return years > 1 && is_year(whole_number_at(first, summed)) &&
            !is_year(whole_number_at(second, summed));
 }

@@ -115,6 +115,31 @@ static char take_declared_delimiter(tsum_cursor *cursor) {
     return *at;
 }
 
+/* numpy.savetxt writes "# x y" just above its rows. If -c names one of those, this moves the start
+ * past the "#", which makes the comment a header. */
+static bool take_commented_header(tsum_layout *layout) {
+    const tsum_settings *settings = layout->settings;
+    if (!settings->column || settings->column_number) return false;
+    tsum_cursor header = layout->start;
+    for (tsum_cursor at = header; !tsum_is_empty(at.text) && *at.text.begin == '#';
+         tsum_skip_line(&at))
+        header = at;
+    if (tsum_is_empty(header.text) || strncmp(header.text.begin, "# ", 2) != 0) return false;
+    header.text.begin++;
+    tsum_cursor cursor = header;
+    tsum_row *row = &layout->row;
+    bool twice = false;
+    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) ||
+        tsum_find_name(row, settings->column, &twice) < 0)
+        return false;
+    int width = row->count;
+    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || row->count != width) return false;
+    for (int column = 0; column < width; column++)
+        if (!tsum_is_numeric(tsum_kind_of(tsum_cell(row, column)))) return false;
+    layout->start = header;
+    return true;
+}
+
 enum { TAB, SEMICOLON, BAR, COMMA, BLANKS, LINES, CANDIDATES };
 
 /* A name or a number from -c rules out the delimiters that could not give that column. */
@@ -126,6 +151,18 @@ static void rule_out(survey *surveys, const tsum_settings *settings) {
         if (named && !surveys[i].named && !(surveys[LINES].named && i < COMMA))
             surveys[i].rows = surveys[i].whole_rows = 0;
     if (settings->column_number > 1) surveys[LINES].rows = 0;
+}
+
+/* "-c a,b" spells the whole header of a table of two columns, whose row 1,2 is not 1.2. */
+static bool check_one_name(const tsum_layout *layout, const survey *surveys) {
+    const survey *comma = &surveys[COMMA];
+    bool is_table = comma->rows && !comma->uneven && comma->header_width == comma->width &&
+                    comma->rows >= surveys[LINES].rows;
+    if (!is_table || !surveys[LINES].named || comma->named || layout->settings->decimal_mark)
+        return true;
+    return TSUM_REFUSE(
+        "%s: -c takes one column; if %s is one name, give --decimal-comma or --decimal-point",
+        layout->name, tsum_quote(tsum_span_of(layout->settings->column)).text);
 }
 
 /* With no numbers to go by, the header decides. */
@@ -171,9 +208,12 @@ bool tsum_choose_delimiter(tsum_layout *layout) {
     static const char delimiters[CANDIDATES] = {'\t', ';', '|', ',', TSUM_BLANKS, TSUM_WHOLE_LINES};
     layout->delimiter = take_declared_delimiter(&layout->start);
     if (layout->settings->delimiter) layout->delimiter = layout->settings->delimiter;
+    if ((!layout->delimiter || layout->delimiter == TSUM_BLANKS) && take_commented_header(layout))
+        layout->delimiter = TSUM_BLANKS;
     if (layout->delimiter) return true;
     survey surveys[CANDIDATES];
     for (int i = 0; i < CANDIDATES; i++) surveys[i] = take_survey(layout, delimiters[i]);
+    if (!check_one_name(layout, surveys)) return false;
     rule_out(surveys, layout->settings);
     return choose_among(layout, surveys);
 }

@@ -19,7 +19,8 @@ typedef struct {
     int width;  /* the cells in a row */
     int column; /* from 0 */
     bool has_header;
-    tsum_quoted label; /* the column's name in quotes, or its number */
+    bool has_unnamed_column; /* every row of the sample has one cell more than the header */
+    tsum_quoted label;       /* the column's name in quotes, or its number */
 
     char mark;          /* the decimal mark, or 0 while no cell has shown it */
     char others_mark;   /* the one that the other columns agree on, or 0 */

@@ -105,11 +105,23 @@ static bool add_cell(text_reader *reader, const tsum_row *row) {
     return true;
 }
 
+/* Between blanks, spare cells are usually the words of a last column of text, as from ps. If they
+ * are not, the name may stand over the wrong cell. */
+static bool check_spare_words(const tsum_layout *layout, const tsum_row *row) {
+    bool by_name = layout->settings->column && !layout->settings->column_number;
+    if (!by_name || !(layout->has_unnamed_column ||
+                      tsum_is_numeric(tsum_kind_of(tsum_cell(row, layout->width - 1)))))
+        return true;
+    return tsum_refuse_cell(
+        layout, row, "cannot tell whether",
+        " is its cell, since the row has more cells than the header has names; give -c NUMBER");
+}
+
 /* A row may leave off its last cells. But more cells than the others have, or digits in just one,
  * mean that a delimiter is out of place and the cell may be the wrong one. */
 static bool check_width(const tsum_layout *layout, const tsum_row *row) {
-    bool too_wide = row->count > layout->width && layout->delimiter != TSUM_BLANKS &&
-                    !tsum_is_blank_from(row, layout->width);
+    bool too_wide = row->count > layout->width && !tsum_is_blank_from(row, layout->width);
+    if (too_wide && layout->delimiter == TSUM_BLANKS) return check_spare_words(layout, row);
     bool unsplit = row->count == 1 && layout->column > 0 && tsum_has_digit(row->fields[0]);
     if (!too_wide && !unsplit) return true;
     tsum_span text = {row->fields[0].begin, row->fields[row->count - 1].end};
