@@ -10,7 +10,7 @@
 enum {
     BRIEF_TERMS = 1 << 14, /* take about as long as handing the GIL over and back */
     PIECE_BYTES = 256 << 20,
-    MOST_PARTIALS = 1 << 14 /* accumulators at once, which take 18 MiB */
+    MOST_PARTIALS = 1 << 10 /* more accumulators leave the cache, and cost up to half the speed */
 };
 
 static truesum_status call_library(const tsum_request *r) {
