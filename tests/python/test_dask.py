@@ -113,3 +113,32 @@ def test_on_a_cluster_of_processes(da):
             for axis in (None, (0, 2)):
                 lazy = getattr(truesum, op)(da.from_array(x, CHUNKINGS[2]), axis=axis)
                 assert_same_bits(client.compute(lazy).result(), expected(op, x, axis=axis))
+
+
+@pytest.mark.parametrize("chunks", [-1, 4])
+def test_a_mask_survives_broadcasting(da, chunks):
+    x, weights, hidden = cube("float64"), make("normal", 30, "float64"), make("normal", 30, "bool")
+    lazy, masked = da.from_array(x, chunks), np.ma.array(weights, mask=hidden)
+    for axis in (0, 2):
+        want = expected("dot", x, weights, axis=axis, where=~hidden)
+        check(truesum.dot(lazy, masked, axis=axis), want)
+        check(truesum.dot(da.from_array(masked, 7), lazy, axis=axis), want)
+    where = np.ma.array(np.ones(30, bool), mask=hidden)
+    check(truesum.mean(lazy, where=where), expected("mean", x, where=~hidden))
+
+
+def test_many_outputs_from_operands_that_both_broadcast(da):
+    x, y = make("normal", 400, "float32").reshape(200, 1, 2), make("normal", 200, "float32")
+    lazy = truesum.dot(da.from_array(x, (200, (0, 1), 1)), y.reshape(100, 2), axis=2)
+    check(lazy, np.asarray(truesum.dot(x, y.reshape(100, 2), axis=2)))
+
+
+def test_where_on_chunks_of_unknown_size_gives_a_scalar(da):
+    lazy = da.arange(10.0, chunks=4)
+    chosen = lazy[lazy > 2]
+    result = truesum.mean(chosen, where=chosen < 6).compute()
+    assert type(result) is np.float64 and result == 4
+    with pytest.raises(ValueError, match="does not broadcast"):
+        truesum.sum(lazy[:1], where=lazy > 2)
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        truesum.dot(chosen, chosen)

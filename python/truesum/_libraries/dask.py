@@ -22,7 +22,7 @@ from .._codes import (
 )
 from .._cuda import Queue, view_of_words
 from .._native import ACC_WORDS, View
-from .._request import Request, Shape, lay_out
+from .._request import Request, Shape, broadcast_shapes, lay_out
 from . import library_of
 from .base import Library, view_of_input
 from .numpy import numpy_type
@@ -45,7 +45,8 @@ def _partials_of_block(*blocks: Any, op: int, axes: Shape) -> Any:
     request = _block_request(op, axes, None, *blocks)
     library = library_of(request.x)
     x = library.view(request.x)
-    words = library.empty((*lay_out(axes, True, x)[1], ACC_WORDS), I64, request.x)
+    shape = lay_out(axes, True, x, request.y)[1]
+    words = library.empty((*shape, ACC_WORDS), I64, request.x)
     with Queue(library, x) as queue:
         y, mask = view_of_input(request.y, queue), library.view_of_mask(request, queue)
         _native.reduce(op, view_of_words(library.view(words)), queue.stream, x, y, mask, axes)
@@ -89,15 +90,29 @@ def _meta(like: Any, ndim: int, dtype: Any) -> Any:
     return numpy.empty_like(getattr(block, "_data", block), dtype, shape=(0,) * ndim)
 
 
-def _split_kept_axes(x: Any, axes: Shape) -> dict[int, Any]:
-    """Chunks, for those axes that need smaller ones, with at most _MOST_PARTIALS outputs each."""
-    chunks, room = {}, _MOST_PARTIALS
-    for a in reversed([a for a in range(x.ndim) if a not in axes and not math.isnan(x.shape[a])]):
-        size = min(max(*x.chunks[a], 1), room)
-        if size < max(x.chunks[a]):
-            chunks[a] = tuple(min(size, n - at) for n in x.chunks[a] for at in range(0, n, size))
+def _unify(operands: list[Any]) -> tuple[dict[int, Any], list[Any]]:
+    """The chunks of each axis, and the operands in those chunks, except where they broadcast."""
+    chunks, unified = dask.array.unify_chunks(*_indexed(operands))
+    return chunks, list(unified)
+
+
+def _indexed(operands: list[Any]) -> list[Any]:
+    return [item for operand in operands for item in (operand, tuple(range(operand.ndim)))]
+
+
+def _split_kept_axes(operands: list[Any], axes: Shape) -> list[Any]:
+    """The operands in chunks of at most _MOST_PARTIALS outputs each."""
+    smaller, room = {}, _MOST_PARTIALS
+    for a, chunks in sorted(_unify(operands)[0].items(), reverse=True):
+        if a in axes or math.isnan(sum(chunks)):
+            continue
+        size = min(max(*chunks, 1), room)
+        if size < max(chunks):
+            smaller[a] = tuple(min(size, n - at) for n in chunks for at in range(0, n, size))
         room //= size
-    return chunks
+    if not smaller:
+        return operands
+    return [x.rechunk({a: c for a, c in smaller.items() if x.shape[a] != 1}) for x in operands]
 
 
 def _map_blocks(function: Any, operands: list[Any], axes: Shape, **options: Any) -> Any:
@@ -107,19 +122,18 @@ def _map_blocks(function: Any, operands: list[Any], axes: Shape, **options: Any)
     return dask.array.blockwise(
         function,
         (*index, *new_axes),
-        *(item for operand in operands for item in (operand, index)),
+        *_indexed(operands),
         adjust_chunks=dict.fromkeys(axes, 1),
-        align_arrays=False,
         axes=axes,
         **options,
     )
 
 
 def _reduce(op: int, operands: list[Any], axes: Shape, out_type: int) -> Any:
-    """The operands have one shape and chunking. The summed axes are kept."""
+    """The operands are lined up. The summed axes are kept."""
     x, dtype = operands[0], numpy.dtype(numpy_type(out_type))
     meta = _meta(x, x.ndim, dtype)
-    in_one_chunk = all(x.numblocks[a] == 1 for a in axes)
+    in_one_chunk = all(operand.numblocks[a] == 1 for operand in operands for a in axes)
     if in_one_chunk or out_type <= U64:
         result = _map_blocks(_reduce_block, operands, axes, op=op, result_type=dtype, meta=meta)
         # Integers wrap, which is the same in any order.
@@ -129,8 +143,7 @@ def _reduce(op: int, operands: list[Any], axes: Shape, out_type: int) -> Any:
         parts = [_reduce(op, [part, *operands[1:]], axes, part_type) for part in (x.real, x.imag)]
         return dask.array.map_blocks(_pair, *parts, result_type=dtype, meta=meta)
 
-    if chunks := _split_kept_axes(x, axes):
-        operands = [operand.rechunk(chunks) for operand in operands]
+    operands = _split_kept_axes(operands, axes)
     words_meta = _meta(x, x.ndim + 1, numpy.int64)
     words = _map_blocks(
         _partials_of_block, operands, axes, op=op, new_axes={x.ndim: ACC_WORDS}, meta=words_meta
@@ -142,19 +155,32 @@ def _reduce(op: int, operands: list[Any], axes: Shape, out_type: int) -> Any:
     return words.map_blocks(_finish, finish, (), out_type, drop_axis=x.ndim, meta=meta)
 
 
-def _line_up(request: Request) -> list[Any]:
-    """x, and then y and the mask if there are any, all of one shape and chunking."""
-    operands = [request.x]
-    if request.y is not None:
-        operands = list(dask.array.broadcast_arrays(request.x, dask.array.asanyarray(request.y)))
-    if request.where is not None and request.where is not True:
-        where = dask.array.asarray(request.where)
-        if type_code(where.dtype) != BOOL:
-            raise TypeError(f"where must be bool, not {where.dtype}")
-        operands.append(dask.array.broadcast_to(where, operands[0].shape))
-    index = tuple(range(operands[0].ndim))
-    pairs = (item for operand in operands for item in (operand, index))
-    return list(dask.array.unify_chunks(*pairs)[1])
+def _mask(where: Any, shape: Shape) -> Any:
+    mask = dask.array.asanyarray(where)
+    if type_code(mask.dtype) != BOOL:
+        raise TypeError(f"where must be bool, not {mask.dtype}")
+    sizes = zip(reversed(mask.shape), reversed(shape), strict=False)
+    if mask.ndim > len(shape) or any(a not in (1, b) and not math.isnan(a + b) for a, b in sizes):
+        raise ValueError(f"where of shape {mask.shape} does not broadcast to x of shape {shape}")
+    return mask
+
+
+def _ready_to_broadcast(x: Any, ndim: int) -> Any:
+    """With ndim axes, and no empty chunks beside the one element of an axis of length 1."""
+    x = x[(None,) * (ndim - x.ndim)]
+    return x.rechunk({a: 1 for a in range(ndim) if x.shape[a] == 1})
+
+
+def _line_up(x: Any, y: Any, where: Any) -> list[Any]:
+    """x, and then y and the mask if there are any, with the same axes and chunks.
+
+    Broadcasting is left to each block's call, since Dask's own drops the mask of a masked array.
+    """
+    operands = [x] if y is None else [x, y]
+    shape = x.shape if y is None else broadcast_shapes(x.shape, y.shape)
+    if where is not None and where is not True:
+        operands.append(_mask(where, shape))
+    return _unify([_ready_to_broadcast(operand, len(shape)) for operand in operands])[1]
 
 
 class Dask(Library):
@@ -165,13 +191,18 @@ class Dask(Library):
         if request.out is not None or request.offsets is not None:
             raise TypeError("a Dask array takes no out and no segments")
         y = None if request.y is None else dask.array.asanyarray(request.y)
+        if y is not None and math.isnan(sum(request.x.shape + y.shape)):
+            raise ValueError("dot needs to know the arrays' shapes; call compute_chunk_sizes()")
         axes, _ = lay_out(request.axis, True, request.x, y)
         # A call on nothing refuses bad types now, and not when the graph is run.
         x_sample, y_sample = (a if a is None else numpy.empty(0, a.dtype) for a in (request.x, y))
         sample = Request(request.op, x_sample, y_sample, dtype=request.dtype)
         out_type = type_code(library_of(x_sample).reduce(sample).dtype)
-        result = _reduce(request.op, _line_up(request), axes, out_type)
-        return result if request.keepdims else result.squeeze(axes)
+        result = _reduce(request.op, _line_up(request.x, y, request.where), axes, out_type)
+        if request.keepdims:
+            return result
+        # Not squeeze, whose whole sum would be a 0-d array and not a scalar.
+        return result[tuple(0 if a in axes else slice(None) for a in range(result.ndim))]
 
 
 LIBRARY = Dask()
