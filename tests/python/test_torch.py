@@ -76,6 +76,13 @@ def test_a_wider_result_gives_a_gradient_of_the_inputs_type(torch, device):
     assert torch.equal(x.grad, 2 * x.detach())
 
 
+def test_a_narrower_result_does_not_coarsen_the_norms_gradient(torch, device):
+    for scale in (1, 2.0**-40, 2.0**40):
+        x = torch.tensor([scale, 2 * scale], dtype=torch.float64, device=device).requires_grad_()
+        (got,) = torch.autograd.grad(truesum.norm(x, dtype="float16"), x)
+        assert torch.equal(got, torch.autograd.grad(truesum.norm(x), x)[0])
+
+
 def test_no_grad_and_inference_mode(torch, device):
     x = torch.nn.Parameter(torch.ones(3, device=device))
     for mode in (torch.inference_mode, torch.no_grad):
@@ -139,6 +146,8 @@ def test_transforms_raise_and_never_drop_a_gradient(torch):
 
 
 def test_a_gradient_is_not_lost_to_another_library(torch):
+    with pytest.raises(RuntimeError, match="out does not support autograd"):
+        truesum.sum(torch.ones(2).numpy(), out=torch.zeros((), requires_grad=True))
     x = sample(torch, "cpu", 3)
     with pytest.raises(TypeError, match="requires a gradient"):
         truesum.dot(x.detach().numpy(), x)

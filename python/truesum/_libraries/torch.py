@@ -87,6 +87,7 @@ class Torch(Library):
         return view.toggle(NEGATED * x.is_neg() | CONJUGATED * x.is_conj())
 
     def view_of_out(self, out: Any) -> View:
+        _needs_gradient([out], out)
         torch.autograd.graph.increment_version(out)
         return self.view(out)
 

@@ -86,7 +86,12 @@ def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     if op == MEAN:
         gradient = gradient / _count(ctx, mask)
     if op == NORM:
-        norm = _with_summed_axes(ctx, norm).to(gradient.dtype)
+        if norm.dtype in (ctx.dtype, gradient.dtype):
+            norm = _with_summed_axes(ctx, norm).to(gradient.dtype)
+        else:  # dtype made it too coarse for x's gradient, or even 0 or infinite
+            norm = torch.ops.truesum.reduce.default(
+                x, None, mask, None, NORM, ctx.axes, True, gradient.dtype
+            )
         is_zero = norm == 0
         direction = _masked(x, mask).to(gradient.dtype) / norm.masked_fill(is_zero, 1)
         gradient = gradient.masked_fill(is_zero, 0) * direction
