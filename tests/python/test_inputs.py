@@ -56,6 +56,15 @@ def test_a_masked_arrays_mask_counts():
     assert truesum.Accumulator().add([masked, y]).count == (~hidden).sum() + 8
 
 
+def test_a_masked_where_or_out():
+    x, masked = np.array([1.0, 2.0, 4.0]), np.ma.array([5.0, 5.0, 5.0], mask=[0, 1, 0])
+    assert truesum.sum(x, where=masked > 0) == 5
+    with pytest.raises(TypeError, match="where must be bool"):
+        truesum.sum(masked, where=x)
+    with pytest.raises(ValueError, match="out has masked elements"):
+        truesum.sum(x, (), out=masked)
+
+
 def test_where_as_a_list_or_a_bool():
     x = np.array([1.0, 2.0, 4.0])
     masks = ([True, False, True], True, False, np.True_)
@@ -138,13 +147,44 @@ def test_an_array_api_library_gets_its_own_arrays():
 
 def test_a_table_is_converted_and_not_iterated():
     class Table:
+        shape = (2, 2)
+
         def __array__(self, dtype=None, copy=None):
-            return np.ones((2, 2))
+            return np.ones(self.shape)
 
         def __iter__(self):
             return iter([10, 20])  # column labels, as a DataFrame gives
 
     assert truesum.sum(Table()) == 4
+    with pytest.raises(ValueError, match="y has shape"):
+        truesum.dot([1, 1], Table())
+
+
+def test_a_conversion_does_not_lose_a_mask():
+    class Variable:
+        def __array__(self, dtype=None, copy=None):
+            return np.ma.masked_greater([1.0, 1e36], 10)
+
+    with pytest.raises(TypeError, match="has masked elements"):
+        truesum.sum(Variable())
+    assert truesum.sum(np.asanyarray(Variable())) == 1
+
+
+def test_a_conversion_that_rounds_integers_is_refused():
+    class Converts:
+        def __init__(self, values, **types):
+            vars(self).update(types, values=values)
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array(self.values, np.float64)
+
+    assert truesum.sum(Converts([[0, 2.0**60]], dtypes=["int64", "float64"])) == 2**60
+    for x in (
+        Converts([[2**53 + 1, 0.5]], dtypes=["int64", "float64"]),
+        Converts([2**53 + 1, np.nan], dtype="Int64"),
+    ):
+        with pytest.raises(TypeError, match="may round"):
+            truesum.nansum(x)
 
 
 numbers = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**1023), 2**1023)

@@ -99,16 +99,17 @@ class Library:
     def view_of_mask(self, request: Request, queue: Queue) -> View | None:
         where = self.where_as_array(request)
         hidden = self.hidden(request.x)
-        if request.y is not None:
-            more = library_of(request.y).hidden(request.y)
+        for operand in (request.y, where):
+            more = None if operand is None else library_of(operand).hidden(operand)
             if more is not None:
                 hidden = more if hidden is None else hidden | more
         if hidden is None:
             return view_of_input(where, queue)
         if where is None:
             return library_of(hidden).view(hidden).toggle(NEGATED)
-        if library_of(where).view(where).device != CPU:
-            return view_of_input(where, queue)  # which is refused, as a masked array is on the host
+        given = library_of(where).view(where)
+        if given.device != CPU or given.type != BOOL:
+            return view_of_input(where, queue)  # to be refused
         return view_of_input(~hidden & where, queue)
 
 

@@ -50,7 +50,7 @@ def words_of(op: int, x: Any, y: Any = None) -> bytes:
 
 class Numbers(Library):
     def view(self, x: Any) -> View:
-        raise TypeError(f"expected an array, not {type(x).__name__}")
+        raise TypeError(f"expected an array, not {type(x).__name__}; make an array of it")
 
     def reduce(self, request: Request) -> float:
         needs_array = (
@@ -65,6 +65,8 @@ class Numbers(Library):
                 f"a {type(request.x).__name__} gives a single float, with no axes, keepdims, out, "
                 "where or segments; make it an array"
             )
+        if len(getattr(request.y, "shape", ())) > 1:  # a table would give its columns' labels
+            raise ValueError(f"x is a vector, but y has shape {request.y.shape}; make x an array")
         element_type = F64 if request.dtype is None else type_code(request.dtype)
         if not F16 <= element_type <= F64:
             raise TypeError("an iterable gives a float, so dtype must be a float type")
