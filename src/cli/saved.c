@@ -76,24 +76,31 @@ static bool replace_file(const char *path, mode_t mode, const unsigned char *byt
     return false;
 }
 
-static bool is_an_input(const struct stat *target, const tsum_settings *settings) {
+static bool have_one_extension(const char *a, const char *b) {
+    const char *first = strrchr(a, '.');
+    const char *second = strrchr(b, '.');
+    return first && second && !strchr(first, '/') && strcmp(first, second) == 0;
+}
+
+static bool is_or_resembles_an_input(const struct stat *target, const tsum_settings *settings) {
     for (int i = 0; i < settings->file_count; i++) {
         struct stat file;
         const char *path = settings->files[i];
         int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &file) : stat(path, &file);
         if (!failed && file.st_dev == target->st_dev && file.st_ino == target->st_ino) return true;
+        if (target->st_size > 0 && have_one_extension(path, settings->save)) return true;
     }
     return false;
 }
 
-/* `truesum --save *.npy` must not cost anyone their first array. */
+/* `truesum --save *.csv` must not cost anyone their first file. */
 static bool holds_data(const struct stat *target, const tsum_settings *settings) {
     if (!S_ISREG(target->st_mode) || access(settings->save, R_OK) != 0) return false;
     tsum_input old;
     bool data = tsum_input_open(&old, settings->save) &&
                 !tsum_input_starts_with(&old, TSUM_SAVED_MAGIC, strlen(TSUM_SAVED_MAGIC)) &&
                 (tsum_input_starts_with(&old, TSUM_NPY_MAGIC, strlen(TSUM_NPY_MAGIC)) ||
-                 is_an_input(target, settings));
+                 is_or_resembles_an_input(target, settings));
     tsum_input_close(&old);
     return data;
 }

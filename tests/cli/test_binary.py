@@ -253,3 +253,11 @@ def test_the_gpu_gives_the_same_bits(tmp_path, dtype, args):
     assert on_gpu == value(*command, **options)
     if dtype == "<f4":
         assert float(json.loads(on_gpu)["files"][0]["value"]) == math.fsum(x.tolist())
+
+
+def test_a_forgotten_name_after_save_does_not_cost_the_first_file(tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for file in files:
+        file.write_text("1\n")
+    assert "would overwrite" in refusal("--parse", "f64", "--save", *files, status=2)
+    assert files[0].read_text() == "1\n"
