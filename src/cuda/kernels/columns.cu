@@ -34,14 +34,14 @@ template <class Sums> TSUM_DEVICE void merge_rows(Sums &mine, int rows, int widt
     int pitch = blockDim.x / 2;
     int thread = threadIdx.x;
 #pragma unroll 1
-    while (rows > 1) {
+    for (bool is_first = true; rows > 1; rows = (rows + 1) / 2, is_first = false) {
         int keepers = (rows + 1) / 2 * width;
-        if (thread >= keepers && thread < rows * width)
-            mine.store(handed + thread - keepers, pitch, skip_nan);
+        // The first round fills the memory. After it, each thread has a place of its own.
+        double *place = handed + thread - (is_first ? keepers : width);
+        if (thread >= keepers && thread < rows * width) mine.store(place, pitch, skip_nan);
         __syncthreads();
-        if (thread + keepers < rows * width) mine.merge_stored(handed + thread, pitch, skip_nan);
-        __syncthreads();
-        rows = (rows + 1) / 2;
+        if (thread + keepers < rows * width) mine.merge_stored(place + keepers, pitch, skip_nan);
+        if (is_first) __syncthreads();
     }
 }
 

@@ -94,6 +94,9 @@ template <class T> class TileTotal {
                 total += tsum_wrapped_share(take_word(i), T::FIRST_DIGIT + i);
             if (out) store_integer(out, finish.negate ? -total : total, finish.type);
         } else {
+            // Outputs come here mostly because their largest terms cancel.
+            while (end > first && __all_sync(ALL_LANES, bins.word(end - 1) == 0))
+                bins.set_word(--end, 0);
             tsum_scan scan = tsum_scan_start(T::FIRST_DIGIT + first);
 #pragma unroll 1
             for (int i = first; i < end; i++) tsum_scan_push(&scan, take_word(i));
