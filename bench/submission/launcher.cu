@@ -5,6 +5,7 @@
 __device__ uint64_t totals[TRUESUM_ACC_WORDS + TSUM_TALLY_WORDS];
 
 struct Device {
+    int index;
     tsum_card card;
     void *totals;
 };
@@ -13,16 +14,36 @@ tsum_geometry tsum_choose_geometry(const tsum_card *card, int64_t bytes) {
     return tsum_default_geometry(card, bytes);
 }
 
-// Describes the current device, once, for sum_f32. NULL if that fails.
-extern "C" Device *open_device() {
+// Makes a device current while it lives.
+struct Switch {
+    int before = -1;
+    int wanted;
+
+    explicit Switch(int index) : wanted(index) {
+        if (!cudaGetDevice(&before) && before != wanted) cudaSetDevice(wanted);
+    }
+    ~Switch() {
+        if (before >= 0 && before != wanted) cudaSetDevice(before);
+    }
+};
+
+// NULL unless a CUDA call has failed.
+extern "C" const char *last_error() {
+    cudaError_t error = cudaGetLastError();
+    return error ? cudaGetErrorString(error) : nullptr;
+}
+
+// Describes a device, once, for sum_f32. NULL if that fails.
+extern "C" Device *open_device(int index) {
+    Switch current(index);
     constexpr int SLOW_FP64_RATIO = 8;
-    Device device = {};
+    Device device = {index};
     tsum_card &card = device.card;
-    int index, ratio;
+    int ratio;
     auto ask = [&](int &value, cudaDeviceAttr what) {
         return cudaDeviceGetAttribute(&value, what, index);
     };
-    if (cudaGetDevice(&index) || ask(card.major, cudaDevAttrComputeCapabilityMajor) ||
+    if (ask(card.major, cudaDevAttrComputeCapabilityMajor) ||
         ask(card.minor, cudaDevAttrComputeCapabilityMinor) ||
         ask(card.sm_count, cudaDevAttrMultiProcessorCount) ||
         ask(card.l2_bytes, cudaDevAttrL2CacheSize) || ask(card.sm_khz, cudaDevAttrClockRate) ||
@@ -35,7 +56,9 @@ extern "C" Device *open_device() {
     return new Device(device);
 }
 
-extern "C" void sum_f32(const Device *device, const char *x, int64_t n, char *out) {
+// Returns NULL, or what went wrong.
+extern "C" const char *sum_f32(const Device *device, const char *x, int64_t n, char *out) {
+    Switch current(device->index);
     int64_t bytes = n * int64_t(sizeof(float));
     tsum_flat_params params = {};
     params.totals = static_cast<uint64_t *>(device->totals);
@@ -50,10 +73,5 @@ extern "C" void sum_f32(const Device *device, const char *x, int64_t n, char *ou
     tsum_flat_shape shape = tsum_choose_flat_shape(&device->card, &job.source, 1, bytes);
     params.mode = shape.mode;
     tsum_flat_f32<<<tsum_count_parts(shape, bytes), shape.threads>>>(params);
-}
-
-// NULL unless one of the above failed.
-extern "C" const char *last_error() {
-    cudaError_t error = cudaGetLastError();
-    return error ? cudaGetErrorString(error) : nullptr;
+    return last_error();
 }

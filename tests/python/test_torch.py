@@ -130,6 +130,8 @@ def test_transforms_raise_and_never_drop_a_gradient(torch):
 
     compiled = torch.compile(truesum.sum, backend="aot_eager")
     assert compiled(x) == 6
+    with forward_ad.dual_level():
+        assert compiled(x) == 6
     for attempt in (
         lambda: forward_mode(compiled),
         lambda: forward_mode(truesum.sum),

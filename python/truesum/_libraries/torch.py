@@ -47,8 +47,10 @@ def is_watched(tensors: list[Tensor]) -> bool:
 
 def refuse_transforms(tensors: list[Tensor]) -> None:
     """A registered operator would silently drop a tangent."""
-    has_tangent = forward_ad._current_level >= 0 and any(
-        forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors
+    # The compiler of PyTorch 2.11 hides tangents, so there any tensor may have one.
+    has_tangent = forward_ad._current_level >= 0 and (
+        torch.compiler.is_dynamo_compiling()
+        or any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors)
     )
     if has_tangent or torch._C._are_functorch_transforms_active():
         raise NotImplementedError(
