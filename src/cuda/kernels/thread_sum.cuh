@@ -15,7 +15,7 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
 
     // The whole warp calls this, and takes one way, as two would cost it the time of both.
     TSUM_DEVICE void add(const Batch<T> &batch, bool bins_only) {
-        if (__builtin_expect(!bins_only & (misses < MISSES_TO_GIVE_UP), 1)) {
+        if (__builtin_expect(!bins_only & (misses < MISSES_TO_GIVE_UP) & !looks_wide(batch), 1)) {
             ExactBracket<T> trial = exact;
 #pragma unroll
             for (int i = 0; i < Batch<T>::TERMS; i++) trial.add(batch[i]);
@@ -41,6 +41,7 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
     }
 
   private:
+    static constexpr bool IS_F32_SUM = T::TYPE == TRUESUM_F32 && T::KIND == TSUM_VALUE;
     static constexpr int PARTIALS = ExactBracket<T>::HEAD_COUNT + 1;
 
     // On data that keeps missing, the bracket is tried only now and then.
@@ -50,8 +51,18 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
     ExactBracket<T> exact; // its ends are equal
     int misses = 0;        // batches in a row that went to the bins
 
+    // A float32 block may have a single batch, and so no misses to learn from. If two of some
+    // lane's terms lie this far apart, the warp is unlikely to get by with the bracket.
+    static TSUM_DEVICE bool looks_wide(const Batch<T> &batch) {
+        if constexpr (!IS_F32_SUM) return false;
+        float first = fabsf(narrow_value(uint32_t(batch[0].x), T::TYPE));
+        float second = fabsf(narrow_value(uint32_t(batch[1].x), T::TYPE));
+        float smaller = fminf(first, second);
+        return __any_sync(ALL_LANES, smaller > 0 && fmaxf(first, second) > smaller * 0x1p16F);
+    }
+
     // Unrolling the other terms would spill registers.
-    static constexpr int UNROLLED = T::TYPE == TRUESUM_F32 && T::KIND == TSUM_VALUE ? 4 : 1;
+    static constexpr int UNROLLED = IS_F32_SUM ? 4 : 1;
 
     TSUM_DEVICE void add_to_bins(Batch<T> batch) {
 #pragma unroll UNROLLED
