@@ -112,6 +112,12 @@ def half_cases(size: int) -> Iterator[Case]:
         for threads in sorted({1, truesum.get_num_threads()}):
             calls = {"truesum": partial(truesum.sum, x), "torch": x.sum}
             yield Case(f"{dtype} normal", calls, {"torch": 1}, threads)
+    for kind in ("lognormal", "wide") if torch else ():
+        values = make_data(kind, "float32", size // 2)
+        x = torch.from_numpy(values).bfloat16()
+        floor = partial(_plain_sum, values[: size // 4], 1)  # as many bytes
+        calls = {"truesum": partial(truesum.sum, x), "floor": floor, "torch": x.sum}
+        yield Case(f"bfloat16 {kind}", calls, {"floor": 3})
 
 
 def axis_cases(size: int) -> Iterator[Case]:
