@@ -43,11 +43,6 @@ TSUM_INLINE tsum_term tsum_integer_term(uint64_t bits, truesum_type type) {
     return term;
 }
 
-TSUM_INLINE tsum_term tsum_element_term(uint64_t bits, truesum_type type) {
-    return tsum_is_float(type) ? tsum_float_term(bits, tsum_format_of(type))
-                               : tsum_integer_term(bits, type);
-}
-
 /* The exact product of two elements. */
 TSUM_INLINE tsum_term tsum_product_term(tsum_term x, tsum_term y) {
     tsum_term term = {(tsum_u128)(uint64_t)x.magnitude * (uint64_t)y.magnitude,
