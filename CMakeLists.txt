@@ -29,10 +29,10 @@ endif()
 find_package(Threads REQUIRED)
 
 # What the command, the extension and the tests link, to reach the internal headers too.
-add_library(truesum_objects OBJECT src/reduce.c)
+file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/api/*.c)
+add_library(truesum_objects OBJECT ${sources})
 target_include_directories(truesum_objects PUBLIC include src)
 target_link_libraries(truesum_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-add_subdirectory(src/core)
 add_subdirectory(src/cpu)
 add_subdirectory(src/cuda)
 add_subdirectory(src/cli)

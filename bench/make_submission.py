@@ -43,16 +43,16 @@ def inline(header: str, seen: set[str]) -> str:
 
 
 def cuda_source() -> str:
-    kernel = inline("cuda/kernels/flat.cu", set())
+    kernel = inline("cuda/walks/flat.cu", set())
     geometry = [p for p in paragraphs("src/cuda/geometry.c") if not re.search("forced|#include", p)]
     parts = [
         kernel.replace("TSUM_FLAT_TERMS(KERNEL)", "KERNEL(f32, TRUESUM_F32, TSUM_VALUE)"),
-        excerpt("src/cuda/context.h", "} tsum_card;"),
+        excerpt("src/cuda/runtime/context.h", "} tsum_card;"),
         excerpt("src/cuda/geometry.h", "} tsum_geometry;", "tsum_choose_geometry("),
         "// ---- From src/cuda/geometry.c ----",
         *geometry,
-        excerpt("src/cuda/walks.h", "} tsum_flat_shape;"),
-        excerpt("src/cuda/walk_flat.c", "shape tsum_choose_flat_shape(", "_t tsum_count_parts("),
+        excerpt("src/cuda/walks/walks.h", "} tsum_flat_shape;"),
+        excerpt("src/cuda/walks/flat.c", "shape tsum_choose_flat_shape(", "_t tsum_count_parts("),
         (PARTS / "launcher.cu").read_text(),
     ]
     return "\n\n".join(parts)

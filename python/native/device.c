@@ -4,7 +4,7 @@
  * that device's context, with the capture mode relaxed. */
 #include "native.h"
 
-#include "cuda/context.h"
+#include "cuda/runtime/context.h"
 
 typedef struct {
     cu_stream stream;

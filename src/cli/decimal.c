@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "cli/message.h"
-#include "core/round.h"
+#include "exact/round.h"
 
 enum {
     I128_DIGITS = 39,

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/binary/upload.h"
+#include "cli/commands/subcommands.h"
 #include "cli/message.h"
+#include "cli/output/result.h"
 #include "cli/readers.h"
-#include "cli/result.h"
-#include "cli/subcommands.h"
-#include "cli/upload.h"
 
 static bool add_file(const char *path, const tsum_settings *settings, tsum_subtotal *all,
                      tsum_result *result) {

@@ -9,7 +9,7 @@
 
 #include "cli/message.h"
 #include "core/error.h"
-#include "core/types.h"
+#include "exact/types.h"
 
 enum {
     MEAN = UCHAR_MAX + 1,

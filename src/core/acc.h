@@ -2,7 +2,7 @@
 #ifndef TSUM_CORE_ACC_H
 #define TSUM_CORE_ACC_H
 
-#include "core/round.h"
+#include "exact/round.h"
 
 /* Carries the digits and settles the tallies. A non-finite total has no digits. */
 void tsum_acc_normalize(truesum_acc *acc);

@@ -3,7 +3,7 @@
 #define TSUM_CORE_JOB_H
 
 #include "core/plan.h"
-#include "core/round.h"
+#include "exact/round.h"
 
 /* Segment i sums positions offsets[i] to offsets[i + 1] of the plan's one summed axis, for each of
  * the plan's outputs. On the CPU the offsets have been checked. */

@@ -2,7 +2,7 @@
 #ifndef TSUM_CORE_PLAN_H
 #define TSUM_CORE_PLAN_H
 
-#include "core/types.h"
+#include "exact/types.h"
 
 enum { TSUM_X, TSUM_Y, TSUM_MASK, TSUM_OUT, TSUM_OPERANDS };
 

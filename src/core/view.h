@@ -2,7 +2,7 @@
 #ifndef TSUM_CORE_VIEW_H
 #define TSUM_CORE_VIEW_H
 
-#include "core/types.h"
+#include "exact/types.h"
 
 /* After this, the view's element count and its extent in bytes fit an int64_t. */
 truesum_status tsum_view_check(const truesum_view *view, const char *name);

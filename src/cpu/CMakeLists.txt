@@ -1,6 +1,5 @@
-target_sources(truesum_objects PRIVATE exact.c fetch.c outputs.c panel.c panel_finish.c paths.c plain.c pool.c
-                                       run.c segments.c threads.c tiles.c
-                                       total.c workspace.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+target_sources(truesum_objects PRIVATE ${sources})
 
 # Only these files may use an instruction set that the processor might lack.
 function(add_leaves name)

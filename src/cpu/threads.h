@@ -2,7 +2,7 @@
 #ifndef TSUM_CPU_THREADS_H
 #define TSUM_CPU_THREADS_H
 
-#include "core/types.h"
+#include "exact/types.h"
 
 /* For `count` items of `bytes` each: at least 1, and at most `most`, or the default if that is 0.
  */

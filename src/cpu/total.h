@@ -2,7 +2,7 @@
 #ifndef TSUM_CPU_TOTAL_H
 #define TSUM_CPU_TOTAL_H
 
-#include "core/round.h"
+#include "exact/round.h"
 
 /* Far more often than the words need: it costs nothing, and ordinary tests then reach it. */
 enum { TSUM_TOTAL_ADDS = 1 << 12 };

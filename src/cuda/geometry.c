@@ -1,6 +1,6 @@
 #include "cuda/geometry.h"
 
-#include "cuda/kernels/params.h"
+#include "cuda/device/params.h"
 #include "cuda/tuning.h"
 
 static _Thread_local const tsum_geometry *forced;

@@ -1,5 +1,5 @@
 /* Chooses the walk for a job. */
-#include "cuda/walks.h"
+#include "cuda/walks/walks.h"
 
 enum {
     /* Under this, a row that is not whole vectors is mostly loose terms. */

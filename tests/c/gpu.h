@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 
 #include "check.h"
-#include "cuda/context.h"
+#include "cuda/runtime/context.h"
 
 /* Makes device 0 current for good. Exits if there is no GPU: as a skip, unless one is required. */
 static inline tsum_context *require_gpu(void) {

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cuda/launch.h"
+#include "cuda/runtime/launch.h"
 #include "gpu.h"
 
 enum { LENGTH = 1 << 20, WIDTH = 4, THREADS = 8, GLOBAL_CAPTURE = 0 };

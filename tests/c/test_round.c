@@ -1,5 +1,5 @@
 /* The one rounding: totals, means and roots at and beside the ties of every format. */
-#include "core/digits.h"
+#include "exact/digits.h"
 #include "random.h"
 
 /* Builds the words with the library's own add, which the oracle then checks as well. */

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "cuda/driver.h"
+#include "cuda/runtime/driver.h"
 
 enum { FAKE_DEVICES = 2, FAKE_ERROR = 999 };
 #define FAKE_ERROR_TEXT "a fault was injected"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-OURS = (ROOT / "src/cuda/driver.h").read_text()
+OURS = (ROOT / "src/cuda/runtime/driver.h").read_text()
 
 # Errors differ only in their prefix, and a name that is not here is the same in cuda.h.
 NVIDIA_NAMES = {
@@ -39,7 +39,7 @@ PRELUDE = """
 #include <type_traits>
 #include "core/error.h"
 namespace ours {
-#include "cuda/driver.h"
+#include "cuda/runtime/driver.h"
 }
 template <class A, class B> constexpr bool alike() {
     using To = std::remove_pointer_t<A>;

@@ -1,6 +1,6 @@
 /* Scratch is zero when it is handed out, and is shared only by work that cannot overlap. */
 #include "calls.h"
-#include "cuda/scratch.h"
+#include "cuda/runtime/scratch.h"
 
 enum { BYTES = 1500, DIRT = 0xA5 };
 

@@ -1,8 +1,8 @@
 /* What the tuner decides, on a card whose timings are made up. */
 #include <unistd.h>
 
-#include "cuda/kernels/probes.h"
-#include "cuda/timing.h"
+#include "cuda/tools/probes.h"
+#include "cuda/tools/timing.h"
 #include "cuda/tuning.h"
 #include "harness.h"
 

@@ -1,6 +1,6 @@
 # Built by ./run, with clang. The readers get a tiny window, so that short inputs cross its edge.
 get_target_property(command_sources truesum_cli SOURCES)
-list(FILTER command_sources EXCLUDE REGEX "/(main|bench[a-z_]*|tune|info|subcommands)\\.c$")
+list(FILTER command_sources EXCLUDE REGEX "/cli/(main\\.c|commands/)")
 add_library(fuzzed_readers STATIC harness.c ${command_sources})
 target_compile_definitions(fuzzed_readers PUBLIC TSUM_WINDOW_STEP=64)
 target_link_libraries(fuzzed_readers PUBLIC truesum_objects m)

@@ -1,8 +1,8 @@
 /* The first two bytes choose the options, and the rest is the file. */
 #include <stdlib.h>
 
-#include "cli/number.h"
-#include "cli/window.h"
+#include "cli/text/number.h"
+#include "cli/text/window.h"
 #include "harness.h"
 
 static tsum_settings choose_settings(unsigned layout, unsigned sum) {

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/result.h"
+#include "cli/output/result.h"
 
 bool fuzz_read(tsum_reader *reader, const void *data, size_t size, const tsum_settings *settings,
                tsum_subtotal *total) {

@@ -9,14 +9,14 @@ WALKS = "test_gpu_walks"
 
 # fmt: off
 BY_FILE = {
-    "cuda/kernels/params.h": [
+    "cuda/device/params.h": [
         ("too many arrival bits", "TSUM_ARRIVAL_BITS = 15", "TSUM_ARRIVAL_BITS = 16", ASSERTION),
         ("no room above the terms", "factors * most + 64", "factors * most", LIMITS),
     ],
-    "cuda/walk_flat.c": [
+    "cuda/walks/flat.c": [
         ("grid not capped", "tsum_min(parts, MOST_FULL_PARTS)", "parts", LIMITS),
     ],
-    "cuda/kernels/bins.cuh": [
+    "cuda/device/bins.cuh": [
         ("bins carried late", "BIN_CAPACITY / 2;", "BIN_CAPACITY + BIN_CAPACITY / 8;", LIMITS),
         ("other warps not counted", "terms * team_warps", "terms", LIMITS),
         ("carry of a negative half", "+ (low < 0)", "", LIMITS),
@@ -25,17 +25,17 @@ BY_FILE = {
         ("probe overflows", "0x1p-100F", "1.0F", WALKS),
         ("a piece too few", "bits + T::ROW_BITS - 1 +", "bits +", WALKS),
     ],
-    "cuda/kernels/block_total.cuh": [
+    "cuda/device/block_total.cuh": [
         ("block's words not carried",
          "(i < T::WORDS ? tsum_low_digit(word) : word) + tsum_carry_out(below)",
          "word + 0 * below", LIMITS),
         ("far words dropped", "value = word ? NAN : 0;", "value = 0;", WALKS),
     ],
-    "cuda/kernels/finish.cuh": [
+    "cuda/device/finish.cuh": [
         ("carry stays in its lane", "while (__any_sync(ALL_LANES, carry != 0))", "while (false)",
          WALKS),
     ],
-    "cuda/kernels/bracket.cuh": [
+    "cuda/device/bracket.cuh": [
         ("low end to nearest", "low = __dadd_rd(low, value);", "low += value;", TIES),
         ("high end to nearest", "high = __dadd_ru(high, value);", "high += value;", TIES),
         ("low product to nearest", "__fma_rd(x, y, low)", "fma(x, y, low)", TIES),
@@ -47,7 +47,7 @@ BY_FILE = {
         ("underflow taken as exact", "high = __dadd_ru(high, most - least);", "", TIES),
         ("infinity passes the bracket", "high - low == 0", "high == low", WALKS),
     ],
-    "cuda/kernels/certify.cuh": [
+    "cuda/device/certify.cuh": [
         ("head joined to nearest", "if (type == TRUESUM_F64) return {head + low",
          "if (true) return {head + low", TIES),
         ("low mean rounded up", "__ddiv_rd(sum.low, count)", "__ddiv_ru(sum.low, count)", TIES),
@@ -60,12 +60,12 @@ BY_FILE = {
         ("root's curve ignored", "__dadd_rd(least, -__dmul_ru(fabs(least), ratio))", "least", TIES),
         ("ends need not agree", "low == high ? low : TSUM_UNCERTAIN", "low", TIES),
     ],
-    "cuda/kernels/expansion.cuh": [
+    "cuda/device/expansion.cuh": [
         ("rest past a tie ignored", "is_past_tie ? further : nearest", "nearest", TIES),
         ("rounded twice", "total.to_nearest() : total.to_odd()",
          "total.to_nearest() : total.nearest", TIES),
     ],
-    "core/round.h": [
+    "exact/round.h": [
         ("root's search too short", "step = (uint64_t)1 << 12;", "step = (uint64_t)1 << 9;", TIES),
     ],
 }

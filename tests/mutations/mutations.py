@@ -21,7 +21,7 @@ class Mutation(NamedTuple):
 
 # fmt: off
 BY_FILE = {
-    "core/round.h": [
+    "exact/round.h": [
         ("ties go up", "(rest == half && (kept & 1))", "rest == half", ROUND),
         ("ties go down", "(rest == half && (kept & 1))", "0", ROUND),
         ("sticky bit ignored", "(value.sticky || (uint64_t)aligned != 0)",
@@ -45,7 +45,7 @@ BY_FILE = {
          "if (dropped > 64) return 0;", ROUND),
         ("mean of nothing", "tally.count <= 0", "tally.count < 0", ROUND),
     ],
-    "core/digits.h": [
+    "exact/digits.h": [
         ("carry overflows", "(word >> TSUM_DIGIT_BITS) + ((word >> (TSUM_DIGIT_BITS - 1)) & 1)",
          "(int64_t)((uint64_t)word + 0x80000000U) >> TSUM_DIGIT_BITS", ROUND),
         ("too few low digits", "-150 - 63 * TSUM_DIGIT_BITS", "-150 - 62 * TSUM_DIGIT_BITS",
@@ -54,7 +54,7 @@ BY_FILE = {
          ASSERTION),
         ("count wraps back", "if ((a.count | b.count) < 0) sum.count = -1;", "", ACC),
     ],
-    "core/term.h": [
+    "exact/term.h": [
         ("zero times infinity", "(special && term.magnitude == 0)", "0", WALKS),
         ("opposite infinities", "specials == (TSUM_PLUS_INF | TSUM_MINUS_INF)", "0", ROUND),
     ],

@@ -1,0 +1,187 @@
+#include "cli/binary/elements.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "cli/binary/upload.h"
+#include "cli/message.h"
+#include "core/error.h"
+
+/* Each thread reads into a buffer that stays in its cache. Mapping the file instead costs more
+ * than the copy wherever the page cache holds it in small pages. */
+enum { CHUNK_BYTES = 512 << 10, CHUNKS_PER_THREAD = 8, MOST_THREADS = 32 };
+
+typedef struct {
+    tsum_input *input;
+    tsum_elements elements;
+    const tsum_settings *settings;
+    int64_t bytes_read;
+} element_run;
+
+/* The squares of a complex number's parts go into one total, and the parts themselves in two. */
+static truesum_status add_chunk(const element_run *run, truesum_view x, size_t bytes,
+                                const truesum_acc *parts, void *stream) {
+    static const int first_axis = 0;
+    bool squares = run->settings->op == TRUESUM_NORM;
+    bool paired = tsum_is_complex(run->elements.type) && !squares;
+    x.type = run->elements.type;
+    if (tsum_is_complex(x.type)) x.type = x.type == TRUESUM_C64 ? TRUESUM_F32 : TRUESUM_F64;
+    int64_t shape[] = {(int64_t)bytes / tsum_type_size(x.type) / (paired ? 2 : 1), 2};
+    x.ndim = paired ? 2 : 1;
+    x.shape = shape;
+    truesum_view out = {parts, TRUESUM_ACC, paired, &shape[1], NULL, x.device, x.device_index, 0};
+    truesum_options options = TRUESUM_OPTIONS_INIT;
+    options.stream = stream;
+    options.threads = 1;
+    options.flags = TRUESUM_ACCUMULATE | (run->settings->skip_nan ? TRUESUM_SKIP_NAN : 0);
+    return truesum_reduce(squares ? TRUESUM_SUM_SQUARES : TRUESUM_SUM, &x, NULL, &first_axis, 1,
+                          &out, &options);
+}
+
+static truesum_status add_host_chunk(const element_run *run, const void *data, size_t bytes,
+                                     truesum_acc *parts) {
+    truesum_view x = {.data = data, .flags = run->elements.big_endian ? TRUESUM_BYTE_SWAPPED : 0};
+    return add_chunk(run, x, bytes, parts, NULL);
+}
+
+typedef struct {
+    const element_run *run;
+    int64_t chunks;
+    atomic_llong next;
+    atomic_bool failed;
+} shared_file;
+
+typedef struct {
+    shared_file *file;
+    pthread_t thread;
+    bool shows_progress;
+    truesum_acc parts[2];
+    char buffer[CHUNK_BYTES];
+} worker;
+
+static void *take_chunks(void *argument) {
+    worker *self = argument;
+    shared_file *file = self->file;
+    const tsum_input *input = file->run->input;
+    for (int64_t chunk; !file->failed && (chunk = file->next++) < file->chunks;) {
+        if (self->shows_progress) tsum_show_progress(input->name, chunk * CHUNK_BYTES, input->size);
+        if (!tsum_input_peek(input, chunk * CHUNK_BYTES, self->buffer, CHUNK_BYTES) ||
+            add_host_chunk(file->run, self->buffer, CHUNK_BYTES, self->parts) != TRUESUM_OK)
+            file->failed = true;
+    }
+    return NULL;
+}
+
+/* Sums a large file's whole chunks. After any trouble it sums none, and leaves the plain loop to
+ * meet the trouble again and report it. */
+static bool share_among_threads(element_run *run, tsum_subtotal *total) {
+    tsum_input *input = run->input;
+    shared_file file = {.run = run, .chunks = (input->size - input->position) / CHUNK_BYTES};
+    int64_t wanted = run->settings->threads ? run->settings->threads : truesum_get_num_threads();
+    wanted = tsum_min(tsum_min(wanted, MOST_THREADS), file.chunks / CHUNKS_PER_THREAD);
+    if (wanted < 2) return true;
+    worker *workers = tsum_allocate((size_t)wanted, sizeof *workers);
+    for (int i = 0; i < wanted; i++) workers[i].file = &file;
+    int count = 1;
+    while (count < wanted &&
+           pthread_create(&workers[count].thread, NULL, take_chunks, &workers[count]) == 0)
+        count++;
+    workers->shows_progress = true;
+    (void)take_chunks(workers);
+    for (int i = 1; i < count; i++) (void)pthread_join(workers[i].thread, NULL);
+
+    bool ok = true;
+    for (int i = 0; !file.failed && i < count; i++)
+        for (int part = 0; ok && part < 2; part++)
+            ok = tsum_succeeded(truesum_acc_merge(&total->parts[part], &workers[i].parts[part]),
+                                input->name);
+    free(workers);
+    if (file.failed) return true;
+    run->bytes_read = file.chunks * CHUNK_BYTES;
+    return ok && tsum_input_skip(input, run->bytes_read);
+}
+
+static bool sum_on_cpu(element_run *run, tsum_subtotal *total) {
+    bool ok = share_among_threads(run, total);
+    void *buffer = tsum_allocate(CHUNK_BYTES, 1);
+    for (size_t got = CHUNK_BYTES; ok && got == CHUNK_BYTES;) {
+        ok = tsum_input_read(run->input, buffer, CHUNK_BYTES, &got) &&
+             tsum_succeeded(add_host_chunk(run, buffer, got, total->parts), run->input->name);
+        run->bytes_read += (int64_t)got;
+    }
+    free(buffer);
+    return ok;
+}
+
+static void swap_bytes(void *data, size_t bytes, truesum_type type) {
+    int size = tsum_type_size(type) / (tsum_is_complex(type) ? 2 : 1);
+    uint16_t *shorts = data;
+    uint32_t *words = data;
+    uint64_t *longs = data;
+    for (size_t i = 0; size == 2 && i < bytes / 2; i++) shorts[i] = __builtin_bswap16(shorts[i]);
+    for (size_t i = 0; size == 4 && i < bytes / 4; i++) words[i] = __builtin_bswap32(words[i]);
+    for (size_t i = 0; size == 8 && i < bytes / 8; i++) longs[i] = __builtin_bswap64(longs[i]);
+}
+
+static bool feed_gpu(element_run *run, tsum_upload *upload, tsum_subtotal *total) {
+    const char *name = run->input->name;
+    truesum_view x = {.device = TRUESUM_CUDA, .device_index = run->settings->cuda_device};
+    for (;;) {
+        void *buffer = NULL;
+        size_t got = 0;
+        if (!tsum_succeeded(tsum_upload_next_buffer(upload, &buffer), name) ||
+            !tsum_input_read(run->input, buffer, TSUM_UPLOAD_BYTES, &got))
+            return false;
+        if (got == 0) return tsum_succeeded(tsum_upload_fetch(upload, total->parts), name);
+        run->bytes_read += (int64_t)got;
+        if (run->elements.big_endian) swap_bytes(buffer, got, run->elements.type);
+        if (!tsum_succeeded(tsum_upload_send(upload, got, &x.data), name) ||
+            !tsum_succeeded(add_chunk(run, x, got, upload->parts, upload->stream), name))
+            return false;
+    }
+}
+
+static bool sum_on_gpu(element_run *run, tsum_subtotal *total) {
+    tsum_upload upload;
+    bool ok =
+        tsum_succeeded(tsum_upload_open(&upload, run->settings->cuda_device), "--device cuda") &&
+        feed_gpu(run, &upload, total);
+    tsum_upload_close(&upload);
+    return ok;
+}
+
+static bool check_length(const char *name, tsum_elements elements, int64_t bytes) {
+    if (elements.bytes < 0 && bytes % tsum_type_size(elements.type) != 0)
+        return TSUM_REFUSE(
+            "%s: the file is truncated, or not of %s: %" PRId64 " bytes is not a multiple of %d",
+            name, tsum_type_name(elements.type), bytes, tsum_type_size(elements.type));
+    if (elements.bytes < 0 || bytes == elements.bytes) return true;
+    return TSUM_REFUSE("%s: the file %s: its header promises %" PRId64
+                       " bytes of data, and there are %" PRId64,
+                       name, bytes < elements.bytes ? "is truncated" : "goes on after its array",
+                       elements.bytes, bytes);
+}
+
+bool tsum_sum_elements(tsum_input *input, tsum_elements elements, const tsum_settings *settings,
+                       tsum_subtotal *total) {
+    if (tsum_is_complex(elements.type) && settings->skip_nan)
+        return TSUM_MISUSE("%s: --skip-nan does not take complex numbers", input->name);
+    if (input->size >= 0 && !check_length(input->name, elements, input->size - input->position))
+        return false;
+    element_run run = {input, elements, settings, 0};
+    if (!(settings->cuda ? sum_on_gpu(&run, total) : sum_on_cpu(&run, total)) ||
+        !check_length(input->name, elements, run.bytes_read))
+        return false;
+    int64_t count = run.bytes_read / tsum_type_size(elements.type);
+    total->type = elements.type;
+    total->count = settings->skip_nan ? total->parts[0].words[TRUESUM_ACC_COUNT] : count;
+    total->skipped = count - total->count;
+    return true;
+}
+
+bool tsum_read_raw(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
+    tsum_elements elements = {settings->raw, settings->raw_big_endian, -1};
+    return tsum_sum_elements(input, elements, settings, total);
+}

@@ -1,0 +1,40 @@
+/* Two pairs of pinned and device buffers: one is filled while the other is copied and summed. */
+#ifndef TSUM_CLI_BINARY_UPLOAD_H
+#define TSUM_CLI_BINARY_UPLOAD_H
+
+#include "cuda/runtime/context.h"
+
+enum { TSUM_UPLOAD_BYTES = 4 << 20, TSUM_UPLOAD_SLOTS = 2 };
+
+typedef struct {
+    void *pinned;
+    cu_memory device;
+    cu_event copied;
+} tsum_upload_slot;
+
+typedef struct {
+    tsum_call call;
+    bool begun;
+    cu_stream stream; /* orders all the work, so a device buffer is summed before it is refilled */
+    cu_memory parts;  /* two accumulators, empty at first */
+    tsum_upload_slot slots[TSUM_UPLOAD_SLOTS];
+    int current;
+} tsum_upload;
+
+/* Whether `device` can be used at all. */
+truesum_status tsum_upload_probe(int device);
+
+/* Close it even if this fails. */
+truesum_status tsum_upload_open(tsum_upload *upload, int device);
+void tsum_upload_close(tsum_upload *upload);
+
+/* Waits until a pinned buffer is free to fill. */
+truesum_status tsum_upload_next_buffer(tsum_upload *upload, void **buffer);
+
+/* Queues the copy of that buffer, and says where it will arrive. */
+truesum_status tsum_upload_send(tsum_upload *upload, size_t bytes, const void **on_device);
+
+/* Waits for all the work, and copies the accumulators back. */
+truesum_status tsum_upload_fetch(tsum_upload *upload, truesum_acc parts[2]);
+
+#endif

@@ -1,0 +1,72 @@
+/* The results on standard output, as rows or as JSON. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/output/result.h"
+#include "cli/text/characters.h"
+
+/* A byte that is not UTF-8 becomes a lone surrogate, as in Python's file names. */
+static void print_json_string(const char *text) {
+    const char *end = text + strlen(text);
+    putchar('"');
+    while (text < end) {
+        uint32_t code = 0;
+        int size = tsum_decode_utf8((tsum_span){text, end}, &code);
+        if (size == 0)
+            printf("\\udc%02x", (unsigned char)*text);
+        else if (code == '"' || code == '\\')
+            printf("\\%c", *text);
+        else if (tsum_is_control(code))
+            printf("\\u%04" PRIx32, code);
+        else
+            printf("%.*s", size, text);
+        text += size ? size : 1;
+    }
+    putchar('"');
+}
+
+/* The value is a string: JSON has no NaN, and most parsers would round a long number. */
+static void print_json_fields(const tsum_result *result) {
+    printf("\"value\": \"%s\", \"type\": \"%s\", \"count\": %" PRId64 ", \"skipped\": %" PRId64,
+           result->value, result->type, result->count, result->skipped);
+}
+
+static void print_json(const tsum_result *results, const tsum_settings *settings) {
+    truesum_op op = settings->op;
+    printf("{\"operation\": \"%s\", ", op == TRUESUM_SUM    ? "sum"
+                                       : op == TRUESUM_MEAN ? "mean"
+                                                            : "norm");
+    print_json_fields(&results[settings->file_count]);
+    printf(", \"files\": [");
+    for (int i = 0; i < settings->file_count; i++) {
+        printf("%s{\"file\": ", i ? ", " : "");
+        print_json_string(settings->files[i]);
+        printf(", ");
+        print_json_fields(&results[i]);
+        putchar('}');
+    }
+    puts("]}");
+}
+
+static void print_row(const char *value, const char *name) {
+    printf("%s  ", value);
+    /* A line end in a name would pass for another row. */
+    if (strpbrk(name, "\r\n"))
+        print_json_string(name);
+    else
+        printf("%s", name);
+    putchar('\n');
+}
+
+void tsum_print_results(const tsum_result *results, const tsum_settings *settings) {
+    int count = settings->file_count;
+    if (settings->json) {
+        print_json(results, settings);
+    } else if (count == 1) {
+        puts(results->value);
+    } else {
+        for (int i = 0; i < count; i++) print_row(results[i].value, settings->files[i]);
+        print_row(results[count].value, "total");
+    }
+}

@@ -1,0 +1,123 @@
+#include "cli/text/characters.h"
+
+#include <stdio.h>
+#include <string.h>
+
+tsum_span tsum_span_of(const char *text) { return (tsum_span){text, text + strlen(text)}; }
+
+bool tsum_has_digit(tsum_span text) {
+    while (!tsum_is_empty(text) && !tsum_is_digit(*text.begin)) text.begin++;
+    return !tsum_is_empty(text);
+}
+
+int tsum_decode_utf8(tsum_span text, uint32_t *code) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text.begin;
+    *code = bytes[0];
+    if (bytes[0] < 0x80) return 1;
+    int size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || (size_t)size > tsum_span_size(text)) return 0;
+    *code &= 0x7fU >> size;
+    for (int i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) return 0;
+        *code = *code << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = *code >= 0xd800 && *code < 0xe000;
+    return *code >= least[size] && *code <= 0x10ffff && !surrogate ? size : 0;
+}
+
+char *tsum_encode_utf8(uint32_t code, char *out) {
+    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (char)(trailing ? 0xff80U >> trailing | code >> (6 * trailing) : code);
+    while (trailing--) *out++ = (char)(0x80 | (code >> (6 * trailing) & 0x3f));
+    return out;
+}
+
+uint32_t tsum_next_character(tsum_span *text) {
+    static const uint16_t windows_1252[] = {
+        0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021, 0x2c6,  0x2030, 0x160,
+        0x2039, 0x152,  0x8d,   0x17d,  0x8f,   0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178};
+    uint32_t code = 0;
+    int size = tsum_decode_utf8(*text, &code);
+    if (size == 0) {
+        code = (unsigned char)*text->begin;
+        if (code < 0xa0) code = windows_1252[code - 0x80];
+    }
+    text->begin += size ? size : 1;
+    return code;
+}
+
+bool tsum_is_space(uint32_t code) {
+    /* NUL pads fixed-width exports, and 0x1a ends DOS files. */
+    if (code < 0x80) return code == ' ' || (code >= '\t' && code <= '\r') || !code || code == 0x1a;
+    return code == 0xa0 || (code >= 0x2000 && code <= 0x200f) ||
+           (code >= 0x202a && code <= 0x202f) || code == 0x3000 || code == 0xfeff;
+}
+
+tsum_span tsum_trim(tsum_span text) {
+    if (tsum_is_empty(text) || (tsum_is_graphic(*text.begin) && tsum_is_graphic(text.end[-1])))
+        return text;
+    tsum_span trimmed = {text.end, text.end};
+    while (!tsum_is_empty(text)) {
+        const char *start = text.begin;
+        if (tsum_is_graphic(*start))
+            text.begin++;
+        else if (tsum_is_space(tsum_next_character(&text)))
+            continue;
+        if (tsum_is_empty(trimmed)) trimmed.begin = start;
+        trimmed.end = text.begin;
+    }
+    return trimmed;
+}
+
+/* Latin, Greek and Cyrillic. The C library's tables would need a locale to be installed. */
+static uint32_t lower_case(uint32_t c) {
+    if (c > 0xff00 && c < 0xff5f) c -= 0xfee0; /* full width */
+    if ((c >= 'A' && c <= 'Z') || (c >= 0xc0 && c <= 0xde && c != 0xd7) ||
+        (c >= 0x391 && c <= 0x3ab) || (c >= 0x410 && c <= 0x42f))
+        return c + 0x20;
+    if ((c >= 0x100 && c <= 0x137) || (c >= 0x14a && c <= 0x177)) return c | 1;
+    if ((c >= 0x139 && c <= 0x148) || (c >= 0x179 && c <= 0x17e)) return c + (c & 1);
+    if (c >= 0x400 && c <= 0x40f) return c + 0x50;
+    return c == 0x3c2 ? 0x3c3 : c;
+}
+
+static uint32_t next_letter(tsum_span *text, bool any_case) {
+    uint32_t code = tsum_next_character(text);
+    if (code == '"' && !tsum_is_empty(*text) && *text->begin == '"') text->begin++;
+    if (!tsum_is_space(code)) return any_case ? lower_case(code) : code;
+    *text = tsum_trim(*text);
+    return ' ';
+}
+
+bool tsum_spells(tsum_span cell, tsum_span name, bool any_case) {
+    while (!tsum_is_empty(cell) && !tsum_is_empty(name))
+        if (next_letter(&cell, any_case) != next_letter(&name, any_case)) return false;
+    return tsum_is_empty(cell) && tsum_is_empty(name);
+}
+
+bool tsum_is_one_of(tsum_span text, const char *const *words) {
+    if (tsum_is_empty(text)) return false;
+    bool ascii = tsum_is_graphic(*text.begin);
+    for (; *words; words++) {
+        if (ascii && lower_case((unsigned char)*text.begin) != (unsigned char)**words) continue;
+        if (tsum_spells(text, tsum_span_of(*words), true)) return true;
+    }
+    return false;
+}
+
+tsum_quoted tsum_quote(tsum_span text) {
+    tsum_quoted quoted = {"\""};
+    char *out = quoted.text + 1;
+    const char *last = quoted.text + sizeof quoted.text - sizeof "\\xff...\"";
+    while (!tsum_is_empty(text) && out < last) {
+        uint32_t code = tsum_next_character(&text);
+        if (tsum_is_control(code))
+            out += snprintf(out, sizeof "\\xff", "\\x%02x", code & 0xff);
+        else
+            out = tsum_encode_utf8(code, out);
+    }
+    (void)snprintf(out, sizeof "...\"", "%s\"", tsum_is_empty(text) ? "" : "...");
+    return quoted;
+}

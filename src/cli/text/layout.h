@@ -1,0 +1,48 @@
+/* Works out, from the start of a text, how it is laid out. Where two readings are both likely and
+ * give different sums, it refuses and names the option that settles the matter. */
+#ifndef TSUM_CLI_TEXT_LAYOUT_H
+#define TSUM_CLI_TEXT_LAYOUT_H
+
+#include "cli/options.h"
+#include "cli/text/number.h"
+#include "cli/text/row.h"
+
+enum { TSUM_SAMPLE_ROWS = 1000 };
+
+typedef struct {
+    const char *name; /* of the input */
+    const tsum_settings *settings;
+    tsum_row row;      /* scratch */
+    tsum_cursor start; /* of the sample; once the header is known, of the data */
+
+    char delimiter;
+    int width;  /* the cells in a row */
+    int column; /* from 0 */
+    bool has_header;
+    bool has_unnamed_column; /* every row of the sample has one cell more than the header */
+    tsum_quoted label;       /* the column's name in quotes, or its number */
+
+    char mark;          /* the decimal mark, or 0 while no cell has shown it */
+    char others_mark;   /* the one that the other columns agree on, or 0 */
+    bool small_numbers; /* the column has whole numbers of up to three digits */
+    bool ungrouped;     /* or of more, with no separator */
+    int ambiguous;      /* its cells like 1,234 */
+} tsum_layout;
+
+/* The steps, in order. */
+bool tsum_choose_delimiter(tsum_layout *layout);
+bool tsum_choose_column(tsum_layout *layout);
+void tsum_survey_marks(tsum_layout *layout);
+
+/* The decimal mark that tsum_scan_plain may assume. */
+char tsum_plain_mark(const tsum_layout *layout);
+
+/* The power of ten that scales the digits of the row's cell. It may settle the mark. */
+bool tsum_choose_scale(tsum_layout *layout, const tsum_row *row, const tsum_number *number,
+                       int *exponent);
+
+/* Always false. Says where the cell is, and then `before`, the cell, and `after`. */
+bool tsum_refuse_cell(const tsum_layout *layout, const tsum_row *row, const char *before,
+                      const char *after);
+
+#endif

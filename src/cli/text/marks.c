@@ -1,0 +1,109 @@
+/* Decides whether the decimal mark is a point or a comma. A column has only one. */
+#include <inttypes.h>
+
+#include "cli/message.h"
+#include "cli/text/layout.h"
+
+/* So many cells with exactly three digits after the mark, beside whole numbers, are no chance. */
+enum { MANY_CELLS = 20 };
+
+bool tsum_refuse_cell(const tsum_layout *layout, const tsum_row *row, const char *before,
+                      const char *after) {
+    return TSUM_REFUSE("%s:%" PRId64 ": column %s: %s %s%s", layout->name, row->line,
+                       layout->label.text, before, tsum_quote(tsum_cell(row, layout->column)).text,
+                       after);
+}
+
+static void survey_cell(tsum_layout *layout, tsum_span cell) {
+    tsum_number number;
+    if (tsum_read_number(cell, &number) != TSUM_CELL_NUMBER) return;
+    layout->mark = tsum_only_mark(&number);
+    if (tsum_is_ambiguous(&number))
+        layout->ambiguous++;
+    else if (number.count > 3)
+        layout->ungrouped = true;
+    else if (number.count > 0)
+        layout->small_numbers = true; /* 0 goes with any form */
+}
+
+void tsum_survey_marks(tsum_layout *layout) {
+    tsum_cursor cursor = layout->start;
+    tsum_row *row = &layout->row;
+    tsum_number number;
+    bool points = false;
+    bool commas = false;
+    layout->mark = layout->settings->decimal_mark;
+    for (int i = 0; !layout->mark && tsum_next_filled_row(&cursor, layout->delimiter, row); i++) {
+        survey_cell(layout, tsum_cell(row, layout->column));
+        for (int column = 0; i < TSUM_SAMPLE_ROWS && column < row->count; column++) {
+            if (tsum_read_number(tsum_cell(row, column), &number) != TSUM_CELL_NUMBER) continue;
+            points |= tsum_only_mark(&number) == '.';
+            commas |= tsum_only_mark(&number) == ',';
+        }
+    }
+    if (points != commas) layout->others_mark = points ? '.' : ',';
+}
+
+/* Between commas "12,426" is thousands, so a "12,5" near it is a contradiction and no proof. */
+static bool mark_is_doubtful(const tsum_layout *layout) {
+    return layout->mark == ',' && layout->delimiter == ',' && !layout->settings->decimal_mark;
+}
+
+char tsum_plain_mark(const tsum_layout *layout) {
+    return (char)(layout->mark && !mark_is_doubtful(layout) ? layout->mark : '0');
+}
+
+/* 1,234 beside 567 does; beside 5678 it does not. */
+static bool looks_grouped(const tsum_layout *layout) {
+    return layout->small_numbers && !layout->ungrouped;
+}
+
+/* The mark of 1,234 or 1.234 when no cell of the column shows it, or 0 if that is a toss-up. */
+static char customary_mark(const tsum_layout *layout, const tsum_row *row,
+                           const tsum_number *number) {
+    bool has_point = number->with_point.exponent < 0;
+    bool semicolons = layout->delimiter == ';';
+    bool quoted_line =
+        layout->delimiter == TSUM_WHOLE_LINES && *row->fields[layout->column].begin == '"';
+    bool commas = layout->delimiter == ',' || quoted_line;
+    if (layout->others_mark == ',') return semicolons || (!has_point && !commas) ? ',' : 0;
+    if (commas || layout->others_mark == '.') return '.';
+    if (semicolons && !looks_grouped(layout)) return has_point ? 0 : ',';
+    if (semicolons) return layout->ambiguous < MANY_CELLS ? 0 : has_point ? ',' : '.';
+    if (number->currency) return number->currency == '$' || number->currency == 0xa3 ? '.' : 0;
+    return has_point || looks_grouped(layout) ? '.' : 0;
+}
+
+static bool settle_ambiguous(tsum_layout *layout, const tsum_row *row, const tsum_number *number) {
+    if (!layout->mark) {
+        layout->mark = customary_mark(layout, row, number);
+        bool comma = layout->mark == ',';
+        bool unproven_point = layout->mark == '.' && looks_grouped(layout) &&
+                              layout->delimiter != ',' && !layout->others_mark;
+        if (comma || unproven_point)
+            TSUM_NOTE(
+                "%s: in %s, taking the decimal mark to be a %s; if it is not, give --decimal-%s",
+                layout->name, tsum_quote(tsum_cell(row, layout->column)).text,
+                comma ? "comma" : "point", comma ? "point" : "comma");
+    }
+    return (layout->mark && !mark_is_doubtful(layout)) ||
+           tsum_refuse_cell(layout, row, "the number",
+                            " is ambiguous; give --decimal-point or --decimal-comma to say which "
+                            "is the decimal mark");
+}
+
+bool tsum_choose_scale(tsum_layout *layout, const tsum_row *row, const tsum_number *number,
+                       int *exponent) {
+    if (tsum_is_ambiguous(number) && !settle_ambiguous(layout, row, number)) return false;
+    if (!layout->mark) layout->mark = tsum_only_mark(number);
+    tsum_reading reading = layout->mark == ',' ? number->with_comma : number->with_point;
+    *exponent = reading.exponent;
+    if (reading.fits) return true;
+    if (layout->mark == ',')
+        return tsum_refuse_cell(layout, row, "cannot read",
+                                " with the column's decimal comma; if the mark is a point "
+                                "throughout, give --decimal-point");
+    return tsum_refuse_cell(layout, row, "cannot read",
+                            " with the column's decimal point; if the mark is a comma "
+                            "throughout, give --decimal-comma");
+}

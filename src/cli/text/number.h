@@ -1,0 +1,122 @@
+/* Reads one cell as a number. */
+#ifndef TSUM_CLI_TEXT_NUMBER_H
+#define TSUM_CLI_TEXT_NUMBER_H
+
+#include <string.h>
+
+#include "cli/decimal.h"
+#include "cli/text/characters.h"
+
+/* ---- The plain form, which nearly every cell has: -12.5e3 ----------------------------------- */
+
+typedef struct {
+    uint64_t magnitude;
+    int exponent;
+    bool negative;
+} tsum_plain;
+
+/* Appends a run of digits, which may wrap. It reads up to 8 bytes past them. */
+static inline const char *tsum_scan_digits(const char *at, uint64_t *value) {
+    static const uint64_t ones = 0x0101010101010101;
+    static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    for (;;) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word ^= '0' * ones;
+        uint64_t others = (word | (word + (0x80 - 10) * ones)) & 0x80 * ones;
+        int count = others ? __builtin_ctzll(others) / 8 : 8;
+        /* With the digits at the top, join neighbours: in ones, then twos, then fours. */
+        word = word << (32 - 4 * count) << (32 - 4 * count);
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+        *value = *value * powers[count] + (uint32_t)(word * 10000 + (word >> 32));
+        at += count;
+        if (count < 8 || !tsum_is_digit(*at)) return at;
+    }
+}
+
+/* Returns where the number ends, or NULL to leave the cell to tsum_read_number. The text is in a
+ * window. `mark` is the decimal mark, or a digit to take none. */
+static inline __attribute__((always_inline)) const char *tsum_scan_plain(const char *at, char mark,
+                                                                         tsum_plain *number) {
+    *number = (tsum_plain){0, 0, *at == '-'};
+    const char *first = at + number->negative;
+    at = tsum_scan_digits(first, &number->magnitude);
+    ptrdiff_t digits = at - first;
+    if (*at == mark) {
+        const char *fraction = at + 1;
+        at = tsum_scan_digits(fraction, &number->magnitude);
+        if (at == fraction) return NULL;
+        digits += at - fraction;
+        number->exponent = (int)(fraction - at);
+    }
+    if (digits == 0) return NULL;
+    if (digits > TSUM_U64_DIGITS) {
+        if (digits > (ptrdiff_t)2 * TSUM_U64_DIGITS) return NULL;
+        for (; first < at && (*first == '0' || *first == mark); first++) digits -= *first == '0';
+        if (digits > TSUM_U64_DIGITS) return NULL;
+    }
+    if ((*at | 0x20) == 'e') {
+        bool down = at[1] == '-';
+        const char *start = at + 1 + (down || at[1] == '+');
+        uint64_t exponent = 0;
+        at = tsum_scan_digits(start, &exponent);
+        if (at == start || at - start > 8 || exponent > TSUM_MAX_EXPONENT) return NULL;
+        number->exponent += down ? -(int)exponent : (int)exponent;
+    }
+    return at;
+}
+
+/* ---- Every form ----------------------------------------------------------------------------- */
+
+typedef enum {
+    TSUM_CELL_EMPTY,
+    TSUM_CELL_MISSING, /* NA and the like */
+    TSUM_CELL_TEXT,
+    TSUM_CELL_NUMBER,
+    TSUM_CELL_NAN,
+    TSUM_CELL_INFINITY,
+    TSUM_CELL_TOO_LONG,
+    TSUM_CELL_HUGE_EXPONENT
+} tsum_cell_kind;
+
+static inline bool tsum_is_numeric(tsum_cell_kind kind) { return kind >= TSUM_CELL_NUMBER; }
+
+/* The digits are the same whichever the decimal mark is; only their scale differs. */
+typedef struct {
+    bool fits;
+    int exponent;
+} tsum_reading;
+
+typedef struct {
+    tsum_reading with_point;
+    tsum_reading with_comma;
+    bool negative;
+    uint32_t currency; /* its sign, the letters of its code, or 0 */
+    int count;
+    char digits[TSUM_MAX_NUMBER_BYTES];
+} tsum_number;
+
+tsum_cell_kind tsum_read_number(tsum_span cell, tsum_number *number);
+tsum_cell_kind tsum_kind_of(tsum_span cell);
+
+/* A quick way for the usual amounts: -$1,234.50 or 1.234,50 EUR. False leaves the cell to
+ * tsum_read_number. The cell and `mark` are as for tsum_scan_plain. */
+bool tsum_scan_amount(tsum_span cell, char mark, tsum_plain *number, uint32_t *currency);
+
+/* The one decimal mark that the number can have, or 0 if both fit. */
+static inline char tsum_only_mark(const tsum_number *number) {
+    if (number->with_point.fits == number->with_comma.fits) return 0;
+    return number->with_point.fits ? '.' : ',';
+}
+
+/* As 1,234 and 1.234 are. */
+static inline bool tsum_is_ambiguous(const tsum_number *number) {
+    return !tsum_only_mark(number) && number->with_point.exponent != number->with_comma.exponent;
+}
+
+/* Whether text starts as a number does, and so is likelier a bad number than a name. */
+bool tsum_starts_like_number(tsum_span cell);
+
+#endif

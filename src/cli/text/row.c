@@ -1,0 +1,207 @@
+#include "cli/text/row.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "cli/message.h"
+
+#ifdef __SSE2__
+/* A bit for each `a`, `b` and line end. */
+static inline unsigned stops_among(__m128i bytes, char a, char b) {
+    __m128i given = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(a)),
+                                 _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b)));
+    __m128i line_ends = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')),
+                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')));
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(given, line_ends));
+}
+#endif
+
+/* The first `a`, `b` or line end. */
+static inline const char *find_stop(const char *at, char a, char b) {
+#ifdef __SSE2__
+    for (;; at += sizeof(__m128i)) {
+        unsigned found = stops_among(_mm_loadu_si128((const __m128i *)at), a, b);
+        if (found) return at + __builtin_ctz(found);
+    }
+#else
+    while (*at != a && *at != b && !tsum_is_line_end(*at)) at++;
+    return at;
+#endif
+}
+
+static const char *skip_blanks(const char *at) {
+    while (*at == ' ' || *at == '\t') at++;
+    return at;
+}
+
+/* Moves from an opening quote to just after its closing one. */
+static bool pass_quotes(tsum_cursor *cursor) {
+    const char *at = cursor->text.begin + 1;
+    while (at < cursor->text.end) {
+        at = find_stop(at, '"', '"');
+        if (*at != '"') {
+            at = tsum_after_line_end(at);
+            cursor->line++;
+        } else if (at[1] == '"') {
+            at += 2;
+        } else {
+            cursor->text.begin = at + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Text after a closing quote is kept, as in `"Weird" Al`. But if the quotes took in a line end,
+ * they are likelier two stray ones, and to go on would lose the rows between them. */
+static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, char twin) {
+    int64_t line = cursor->line;
+    if (!pass_quotes(cursor)) return TSUM_ROW_OPEN_QUOTE;
+    tsum_span after = {cursor->text.begin, find_stop(cursor->text.begin, delimiter, twin)};
+    cursor->text.begin = after.end;
+    return cursor->line == line || tsum_is_empty(tsum_trim(after)) ? TSUM_ROW_READ
+                                                                   : TSUM_ROW_STRAY_QUOTE;
+}
+
+static bool widen(tsum_row *row) {
+    if (row->capacity == TSUM_MAX_COLUMNS) return false;
+    int capacity = row->capacity ? 4 * row->capacity : 1024;
+    tsum_span *fields = tsum_allocate((size_t)capacity, sizeof *fields);
+    if (row->fields) memcpy(fields, row->fields, (size_t)row->capacity * sizeof *fields);
+    free(row->fields);
+    row->fields = fields;
+    row->capacity = capacity;
+    return true;
+}
+
+#ifdef __SSE2__
+enum { BLOCK_BYTES = 64 };
+static_assert(BLOCK_BYTES <= (int)TSUM_WINDOW_PADDING, "a block could pass the window's end");
+
+/* The usual row, a block at a time. It gives up, with NULL, at a quote or when the row is full.
+ * Otherwise it returns the row's line end. */
+static const char *split_unquoted(const char *block, char delimiter, tsum_row *row) {
+    const char *begin = block;
+    tsum_span *field = row->fields;
+    for (; row->capacity - (field - row->fields) > BLOCK_BYTES; block += BLOCK_BYTES) {
+        uint64_t delimiters = 0;
+        uint64_t stops = 0;
+        for (int i = 0; i < BLOCK_BYTES && !stops; i += sizeof(__m128i)) {
+            __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+            __m128i found = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter));
+            delimiters |= (uint64_t)_mm_movemask_epi8(found) << i;
+            stops = (uint64_t)stops_among(bytes, '"', '"') << i;
+        }
+        for (delimiters &= ~stops & (stops - 1); delimiters; delimiters &= delimiters - 1) {
+            const char *end = block + __builtin_ctzll(delimiters);
+            *field++ = (tsum_span){begin, end};
+            begin = end + 1;
+        }
+        if (!stops) continue;
+        *field = (tsum_span){begin, block + __builtin_ctzll(stops)};
+        row->count = (int)(field - row->fields) + 1;
+        return *field->end == '"' ? NULL : field->end;
+    }
+    return NULL;
+}
+#else
+static const char *split_unquoted(const char *block, char delimiter, tsum_row *row) {
+    (void)block, (void)delimiter, (void)row;
+    return NULL;
+}
+#endif
+
+static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
+    const char *at = cursor->text.begin;
+    int64_t line = cursor->line;
+    char twin = (char)(delimiter == TSUM_BLANKS ? '\t' : delimiter);
+    if (delimiter == TSUM_BLANKS || delimiter == TSUM_WHOLE_LINES) {
+        at = skip_blanks(at);
+        if (at[0] == '#' && (unsigned char)at[1] <= ' ') at = find_stop(at, '\n', '\n');
+    }
+    int count = 0;
+    for (;; at++) {
+        if ((!row->fields || count == row->capacity) && !widen(row)) return TSUM_ROW_TOO_WIDE;
+        while (*at == ' ') at++;
+        const char *begin = at;
+        if (*at == '"') {
+            tsum_cursor inside = {{at, cursor->text.end}, line};
+            tsum_row_status status = pass_quoted_field(&inside, delimiter, twin);
+            if (status != TSUM_ROW_READ) return status;
+            at = inside.text.begin;
+            line = inside.line;
+        } else {
+            at = find_stop(at, delimiter, twin);
+        }
+        row->fields[count++] = (tsum_span){begin, at};
+        if (delimiter == TSUM_BLANKS) {
+            at = skip_blanks(at);
+            if (!tsum_is_line_end(*at)) at--;
+        }
+        if (tsum_is_line_end(*at)) break;
+    }
+    row->count = count;
+    cursor->text.begin = tsum_after_line_end(at);
+    cursor->line = line + 1;
+    return TSUM_ROW_READ;
+}
+
+tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
+    if (tsum_is_empty(cursor->text)) return TSUM_ROW_NONE;
+    row->line = cursor->line;
+    bool special = delimiter == TSUM_BLANKS || delimiter == TSUM_WHOLE_LINES;
+    const char *end =
+        special || !row->fields ? NULL : split_unquoted(cursor->text.begin, delimiter, row);
+    if (!end) return split_any_row(cursor, delimiter, row);
+    cursor->text.begin = tsum_after_line_end(end);
+    cursor->line++;
+    return TSUM_ROW_READ;
+}
+
+bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
+    while (tsum_split_row(cursor, delimiter, row) == TSUM_ROW_READ)
+        if (!tsum_is_blank_from(row, 0)) return true;
+    return false;
+}
+
+tsum_span tsum_cell(const tsum_row *row, int column) {
+    if (column >= row->count) return tsum_span_of("");
+    tsum_span cell = tsum_trim(row->fields[column]);
+    if (tsum_span_size(cell) < 2 || *cell.begin != '"' || cell.end[-1] != '"') return cell;
+    return tsum_trim((tsum_span){cell.begin + 1, cell.end - 1});
+}
+
+bool tsum_is_blank_from(const tsum_row *row, int first) {
+    for (int column = first; column < row->count; column++)
+        if (!tsum_is_empty(tsum_cell(row, column))) return false;
+    return true;
+}
+
+/* numpy.savetxt, among others, writes its header as a comment. */
+static tsum_span without_hash(tsum_span cell) {
+    if (tsum_span_size(cell) < 2 || *cell.begin != '#') return cell;
+    return tsum_trim((tsum_span){cell.begin + 1, cell.end});
+}
+
+int tsum_find_name(const tsum_row *row, const char *name, bool *twice) {
+    tsum_span wanted = tsum_trim(tsum_span_of(name));
+    int found = -1;
+    *twice = false;
+    for (int any_case = 0; any_case < 2 && found < 0; any_case++) {
+        for (int column = 0; column < row->count; column++) {
+            tsum_span cell = tsum_cell(row, column);
+            if (!tsum_spells(cell, wanted, any_case) &&
+                !(any_case && column == 0 && tsum_spells(without_hash(cell), wanted, true)))
+                continue;
+            if (found < 0)
+                found = column;
+            else
+                *twice = true;
+        }
+    }
+    return found;
+}

@@ -1,0 +1,44 @@
+/* Splits text into rows of cells, with CSV's quoting. */
+#ifndef TSUM_CLI_TEXT_ROW_H
+#define TSUM_CLI_TEXT_ROW_H
+
+#include "cli/text/window.h"
+
+/* Two delimiters are special: one makes a cell of each line, and one splits at runs of blanks. */
+enum { TSUM_WHOLE_LINES = '\n', TSUM_BLANKS = ' ' };
+
+enum { TSUM_MAX_COLUMNS = 1 << 20 };
+
+typedef struct {
+    tsum_span *fields; /* as written, with padding and quotes; release with free() */
+    int count;
+    int capacity;
+    int64_t line;
+} tsum_row;
+
+typedef enum {
+    TSUM_ROW_READ,
+    TSUM_ROW_NONE,       /* the text is used up */
+    TSUM_ROW_OPEN_QUOTE, /* the text ends inside quotes */
+    TSUM_ROW_STRAY_QUOTE,
+    TSUM_ROW_TOO_WIDE
+} tsum_row_status;
+
+/* Advances the cursor only if a row is read. A comment, "# " and the rest of its line, reads as a
+ * blank row under the two special delimiters. */
+tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *row);
+
+/* Reads the next row that is not blank, for looking ahead; any trouble counts as the end. */
+bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row);
+
+/* A field without its padding and quotes. Past the row's end it is empty. */
+tsum_span tsum_cell(const tsum_row *row, int column);
+
+/* Whether the cells from `first` on are all empty. */
+bool tsum_is_blank_from(const tsum_row *row, int first);
+
+/* The column of the cell that spells `name`, or -1. Exact case wins. *twice says that another
+ * cell fits as well. */
+int tsum_find_name(const tsum_row *row, const char *name, bool *twice);
+
+#endif

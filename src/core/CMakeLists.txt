@@ -1,1 +1,0 @@
-target_sources(truesum_objects PRIVATE acc.c error.c plan.c saved.c validate.c view.c)

@@ -1,0 +1,105 @@
+// From a bracket to a result. Rounding is monotonic, so if both ends round alike, the true value
+// between them does too.
+#pragma once
+
+#include <cuda_bf16.h>
+
+#include "cuda/device/bracket.cuh"
+#include "cuda/device/output.cuh"
+
+namespace tsum {
+
+// For a float64 output, the ends already rounded to nearest. For others, bounds on the value.
+struct Ends {
+    double low, high;
+};
+
+TSUM_DEVICE Ends join(double head, double low, double high, truesum_type type) {
+    if (type == TRUESUM_F64) return {head + low, head + high};
+    return {__dadd_rd(head, low), __dadd_ru(head, high)};
+}
+
+// (sum + e) / count = q + (sum - q * count + e) / count
+TSUM_DEVICE Ends divide_f64(double sum, Ends error, double count) {
+    double quotient = sum / count;
+    double least = __dadd_rd(__fma_rd(-quotient, count, sum), error.low);
+    double most = __dadd_ru(__fma_ru(-quotient, count, sum), error.high);
+    return join(quotient, __ddiv_rd(least, count), __ddiv_ru(most, count), TRUESUM_F64);
+}
+
+// With t = (sum + e - r * r) / 2r, the root lies between r + t - 2 t * t / r and r + t. The lower
+// bound holds, and grows with t, while |t| <= r / 4.
+TSUM_DEVICE Ends root_f64(double sum, Ends error) {
+    if (sum == 0 && error.low == 0 && error.high == 0) return {0, 0};
+    double root = sqrt(sum);
+    double least = __ddiv_rd(__dadd_rd(__fma_rd(-root, root, sum), error.low), 2 * root);
+    double most = __ddiv_ru(__dadd_ru(__fma_ru(-root, root, sum), error.high), 2 * root);
+    double ratio = __ddiv_ru(2 * fabs(least), root);
+    if (!(ratio <= 0.25)) return {0, 1};
+    return join(root, __dadd_rd(least, -__dmul_ru(fabs(least), ratio)), most, TRUESUM_F64);
+}
+
+TSUM_DEVICE Ends apply_finish(double head, double low, double high, double count,
+                              tsum_finish_kind kind, truesum_type type) {
+    if (kind == TSUM_ROUND) return join(head, low, high, type);
+    if (type == TRUESUM_F64) {
+        double error = two_sum(head, low);
+        Ends errors = {error, __dadd_ru(error, __dadd_ru(high, -low))};
+        return kind == TSUM_DIVIDE ? divide_f64(head, errors, count) : root_f64(head, errors);
+    }
+    Ends sum = join(head, low, high, type);
+    if (kind == TSUM_DIVIDE) return {__ddiv_rd(sum.low, count), __ddiv_ru(sum.high, count)};
+    return {__dsqrt_rd(sum.low), __dsqrt_ru(sum.high)};
+}
+
+TSUM_DEVICE uint64_t agreed(uint64_t low, uint64_t high) {
+    return low == high ? low : TSUM_UNCERTAIN;
+}
+
+// Comparing bits keeps the sign of an underflow.
+TSUM_DEVICE uint64_t round_ends(Ends ends, truesum_type type) {
+    if (!(ends.low <= ends.high)) return TSUM_UNCERTAIN;
+    double low = ends.low + 0.0; // x - x rounds down to -0
+    double high = ends.high;
+    if (type == TRUESUM_F32)
+        return agreed(__float_as_uint(__double2float_rn(low)),
+                      __float_as_uint(__double2float_rn(high)));
+    if (type == TRUESUM_F64) return agreed(__double_as_longlong(low), __double_as_longlong(high));
+    if (type == TRUESUM_F16)
+        return agreed(__half_as_ushort(__double2half(low)), __half_as_ushort(__double2half(high)));
+    return agreed(__nv_bfloat16_raw(__double2bfloat16(low)).x,
+                  __nv_bfloat16_raw(__double2bfloat16(high)).x);
+}
+
+TSUM_DEVICE bool store_verdict(char *out, uint64_t bits, truesum_type type) {
+    store_float(out, bits, type);
+    return bits != TSUM_UNCERTAIN;
+}
+
+template <int HEADS>
+__device__ __noinline__ bool certify_any(Bracket<HEADS> sum, int64_t count, tsum_finish finish,
+                                         char *out) {
+    // With no head the terms are narrow, and cannot overflow a double: a NaN is their own.
+    if (HEADS == 0 && isnan(sum.low))
+        return store_verdict(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
+    if (finish.negate) sum = {{0 - sum.head[0]}, 0 - sum.high, 0 - sum.low};
+    Ends ends =
+        apply_finish(sum.head[0], sum.low, sum.high, double(count), finish.kind, finish.type);
+    return store_verdict(out, round_ends(ends, finish.type), finish.type);
+}
+
+// Stores the result and returns true, or else stores TSUM_UNCERTAIN: an output holds its own mark,
+// so marks take no memory however many there are. The finish is one that rounds.
+// Only the usual finish is inline, as a small sum's time is mostly that of fetching its code.
+template <class T>
+TSUM_DEVICE bool certify(const Estimate<T> &sum, int64_t count, const tsum_finish &finish,
+                         char *out) {
+    bool is_usual = (finish.kind == TSUM_ROUND) & (finish.type == T::TYPE) & !finish.negate;
+    if (__builtin_expect(!is_usual | !(sum.low <= sum.high), 0))
+        return certify_any(sum, count, finish, out);
+    Ends ends = {sum.low, sum.high};
+    if constexpr (T::IS_F64) ends = join(sum.head[0], sum.low, sum.high, T::TYPE);
+    return store_verdict(out, round_ends(ends, T::TYPE), T::TYPE);
+}
+
+} // namespace tsum

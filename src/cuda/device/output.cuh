@@ -1,0 +1,67 @@
+// Finding and storing outputs.
+#pragma once
+
+#include "cuda/device/warp.cuh"
+
+namespace tsum {
+
+// In bytes, for each operand.
+struct Offsets {
+    int64_t of[TSUM_OPERANDS];
+};
+
+static __device__ __noinline__ Offsets locate_by_division(const tsum_axis *axes, int rank,
+                                                          int64_t index) {
+    Offsets offsets = {};
+    tsum_locate(axes, rank, index, offsets.of);
+    return offsets;
+}
+
+TSUM_DEVICE Offsets locate(const tsum_axis *axes, int rank, int64_t index) {
+    if (rank > 1) return locate_by_division(axes, rank, index);
+    Offsets offsets = {};
+    tsum_locate(axes, 1, index, offsets.of);
+    return offsets;
+}
+
+// An output, and its first term.
+struct Place {
+    const char *x, *y;
+    char *out;
+};
+
+TSUM_DEVICE Place place_of(const tsum_fast_job &job, int64_t output) {
+    Offsets at = locate(job.kept, job.kept_rank, output);
+    return {job.source.x + at.of[TSUM_X], job.source.y + at.of[TSUM_Y], job.out + at.of[TSUM_OUT]};
+}
+
+static __device__ __noinline__ Place place_of_later(const tsum_fast_job &job, unsigned output) {
+    return place_of(job, output);
+}
+
+// Output 0 is found without a look at the axes, which spares a flat sum that latency.
+TSUM_DEVICE Place place_of_block(const tsum_fast_job &job, unsigned output) {
+    if (__builtin_expect(output != 0, 0)) return place_of_later(job, output);
+    return {job.source.x, job.source.y, job.out};
+}
+
+TSUM_DEVICE void store_float(char *out, uint64_t bits, truesum_type type) {
+    if (type == TRUESUM_F32)
+        *reinterpret_cast<uint32_t *>(out) = uint32_t(bits);
+    else if (type == TRUESUM_F64)
+        *reinterpret_cast<uint64_t *>(out) = bits;
+    else
+        *reinterpret_cast<uint16_t *>(out) = uint16_t(bits);
+}
+
+TSUM_DEVICE void store_integer(char *out, uint64_t bits, truesum_type type) {
+    for (int i = 0; i < tsum_type_size(type); i++) out[i] = char(bits >> 8 * i);
+}
+
+TSUM_DEVICE bool is_marked_uncertain(const char *out, truesum_type type) {
+    if (type == TRUESUM_F32) return *reinterpret_cast<const int32_t *>(out) == -1;
+    if (type == TRUESUM_F64) return *reinterpret_cast<const int64_t *>(out) == -1;
+    return *reinterpret_cast<const int16_t *>(out) == -1;
+}
+
+} // namespace tsum

@@ -1,0 +1,29 @@
+// How the launches of one call follow each other.
+#pragma once
+
+#include "cuda/device/warp.cuh"
+
+namespace tsum {
+
+// Looks first, as millions of stores to one word would queue up.
+TSUM_DEVICE void raise_note(unsigned &note) {
+    if (!note) note = 1;
+}
+
+// From sm_90 on, a later pass may be set up while the one before still runs, which hides most of
+// the cost of a pass that finds nothing to do. Only a pass that another of ours follows allows it.
+TSUM_DEVICE void allow_next_pass() {
+#if __CUDA_ARCH__ >= TSUM_OVERLAP_ARCH * 10
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// A later pass must call this before it reads or writes memory.
+TSUM_DEVICE void await_earlier_pass(const tsum_notes *notes) {
+    if (threadIdx.x == 0) prefetch(notes);
+#if __CUDA_ARCH__ >= TSUM_OVERLAP_ARCH * 10
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+} // namespace tsum

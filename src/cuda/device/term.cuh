@@ -1,0 +1,77 @@
+// The term: an element type, and whether it is summed as x, x * x or x * y.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include "cuda/device/warp.cuh"
+
+namespace tsum {
+
+// Keeps the compiler from rebuilding an address, at length, for each load that uses it.
+TSUM_DEVICE const char *opaque(const char *address) {
+    asm("" : "+l"(address));
+    return address;
+}
+
+// An element's bits, zero-extended.
+template <bool IS_64> struct BitsOf { using Type = uint32_t; };
+template <> struct BitsOf<true> { using Type = uint64_t; };
+
+TSUM_DEVICE float narrow_value(uint32_t bits, truesum_type type) {
+    if (type == TRUESUM_F16) return __half2float(__ushort_as_half((unsigned short)bits));
+    return __uint_as_float(type == TRUESUM_BF16 ? bits << 16 : bits);
+}
+
+template <truesum_type ELEMENT, tsum_term_kind TERM_KIND> struct Term {
+    static constexpr truesum_type TYPE = ELEMENT;
+    static constexpr tsum_term_kind KIND = TERM_KIND;
+    static constexpr bool IS_INTEGER = TYPE <= TRUESUM_U64;
+    static constexpr bool IS_F64 = TYPE == TRUESUM_F64;
+    // Each such term is exactly one double, far from overflow and underflow.
+    static constexpr bool IS_NARROW = !IS_INTEGER && !IS_F64;
+    static constexpr bool HAS_Y = KIND == TSUM_PRODUCT;
+    static constexpr int SIZE = TYPE <= TRUESUM_U8                            ? 1
+                                : TYPE <= TRUESUM_U16                         ? 2
+                                : TYPE <= TRUESUM_U32 || TYPE == TRUESUM_F32  ? 4
+                                : TYPE == TRUESUM_F16 || TYPE == TRUESUM_BF16 ? 2
+                                                                              : 8;
+    static constexpr int FIRST_DIGIT = tsum_range_of(TYPE, KIND).first_digit;
+    static constexpr int WORDS = tsum_range_of(TYPE, KIND).words;
+    static constexpr int ROW_BITS = tsum_range_of(TYPE, KIND).row_bits;
+
+    using Bits = typename BitsOf<SIZE == 8>::Type;
+
+    static TSUM_DEVICE double value(Bits bits) {
+        if constexpr (IS_F64)
+            return __longlong_as_double((long long)bits);
+        else
+            return narrow_value(bits, TYPE);
+    }
+
+    static TSUM_DEVICE bool is_nan(Bits bits) {
+        if constexpr (IS_INTEGER) return false;
+        if constexpr (IS_F64) return isnan(value(bits));
+        return isnan(narrow_value(uint32_t(bits), TYPE));
+    }
+
+    static TSUM_DEVICE Bits load(const char *at) {
+        if constexpr (SIZE == 1) return __ldg(reinterpret_cast<const unsigned char *>(at));
+        if constexpr (SIZE == 2) return __ldg(reinterpret_cast<const unsigned short *>(at));
+        if constexpr (SIZE == 4) return __ldg(reinterpret_cast<const unsigned *>(at));
+        return Bits(__ldg(reinterpret_cast<const unsigned long long *>(at)));
+    }
+};
+
+// The factors of one term. y repeats x unless the term is a product.
+template <class T> struct Factors {
+    typename T::Bits x, y;
+
+    static TSUM_DEVICE Factors load(const char *x, const char *y, int64_t index) {
+        typename T::Bits first = T::load(x + index * T::SIZE);
+        return {first, T::HAS_Y ? T::load(y + index * T::SIZE) : first};
+    }
+
+    TSUM_DEVICE bool has_nan() const { return T::is_nan(x) || T::is_nan(y); }
+};
+
+} // namespace tsum

@@ -1,0 +1,164 @@
+// The exact totals of a tile of outputs, which a team of warps builds in one set of bins.
+// Lane l works for output l % outputs, so a tile of one output has all 32 columns.
+#pragma once
+
+#include "cuda/device/bins.cuh"
+#include "cuda/device/finish.cuh"
+
+namespace tsum {
+
+// One warp, or a whole block.
+struct Team {
+    int size; // in warps
+    int rank; // this warp's
+
+    TSUM_DEVICE void sync() const {
+        if (size == 1)
+            __syncwarp();
+        else
+            __syncthreads();
+    }
+};
+
+// The bins are all zeros before and after.
+template <class T> class TileTotal {
+  public:
+    Bins<T> bins;
+    int64_t count = 0;
+
+    TSUM_DEVICE TileTotal(int *team_rows, int tile_bits)
+        : bins(team_rows), rows(team_rows), outputs(1 << tile_bits) {}
+
+    // Afterwards the team's first warp holds all the tallies, and goes on alone.
+    TSUM_DEVICE void gather(Team team) {
+        specials = bins.specials();
+        first = warp_min(bins.first_word());
+        end = warp_max(bins.end_word());
+        if (team.size > 1) gather_warps(team);
+        __syncwarp();
+        count = sum_of_lanes(count, outputs);
+        specials = union_of_lanes(specials, outputs);
+    }
+
+    // Adds the tile to the words that `parts` teams share. True in the last, which takes the sum.
+    TSUM_DEVICE bool combine(uint64_t *shared, int parts) {
+        uint64_t *mine = shared + 1 + lane();
+        bool leads = lane() < outputs;
+        int64_t carry = 0;
+#pragma unroll 1
+        for (int i = first; i <= end && i < T::WORDS; i++) {
+            int64_t digit = tsum_carry_step(take_word(i), &carry);
+            if (leads && digit) atomic_add(mine + i * outputs, digit);
+        }
+        uint64_t *shared_count = mine + T::WORDS * outputs;
+        auto *shared_specials = reinterpret_cast<unsigned *>(shared_count + outputs);
+        if (leads) atomic_add(shared_count, count);
+        if (leads && specials) atomicOr(shared_specials, specials);
+        __threadfence();
+        __syncwarp();
+        bool last =
+            lane() == 0 && atomicInc(reinterpret_cast<unsigned *>(shared), parts - 1) == parts - 1U;
+        __threadfence();
+        if (!__any_sync(ALL_LANES, last)) return false;
+
+        static_assert(TSUM_DIGIT_BITS - 1 + TSUM_ARRIVAL_BITS < 47, "a sum must fit set_word");
+        first = T::WORDS;
+        end = 0;
+        if (leads) {
+#pragma unroll 8
+            for (int i = 0; i < T::WORDS; i++) {
+                int64_t word = (int64_t)__ldcg(mine + i * outputs);
+                bins.set_word(i, word);
+                if (word) first = min(first, i), end = i + 1;
+            }
+            count = (int64_t)__ldcg(shared_count);
+            specials = __ldcg(shared_specials);
+#pragma unroll 1
+            for (int i = 0; i < T::WORDS + TSUM_TALLY_WORDS; i++) mine[i * outputs] = 0;
+        }
+        first = warp_min(first);
+        end = warp_max(end);
+        return true;
+    }
+
+    // `out` is null for an output that is not to be stored.
+    TSUM_DEVICE void finish(const tsum_finish &finish, bool squares, char *out) {
+        if (lane() >= outputs) out = nullptr;
+        tsum_tally tally = {count, squares ? count : 0, specials};
+        if (tsum_finish_is_acc(finish)) {
+            finish_into_accs(tally, finish, out);
+        } else if (T::IS_INTEGER && finish.kind == TSUM_WRAP) {
+            uint64_t total = 0;
+#pragma unroll 1
+            for (int i = first; i < end; i++)
+                total += tsum_wrapped_share(take_word(i), T::FIRST_DIGIT + i);
+            if (out) store_integer(out, finish.negate ? -total : total, finish.type);
+        } else {
+            // Outputs come here mostly because their largest terms cancel.
+            while (end > first && __all_sync(ALL_LANES, bins.word(end - 1) == 0))
+                bins.set_word(--end, 0);
+            tsum_scan scan = tsum_scan_start(T::FIRST_DIGIT + first);
+#pragma unroll 1
+            for (int i = first; i < end; i++) tsum_scan_push(&scan, take_word(i));
+            if (out) store_float(out, tsum_round(tsum_scan_end(&scan), tally, finish), finish.type);
+        }
+    }
+
+  private:
+    int *rows;
+    int outputs;
+    unsigned specials;
+    int first; // the words outside first to end are 0
+    int end;
+
+    TSUM_DEVICE void gather_warps(Team team) {
+        constexpr int MOST_WARPS = TSUM_TILE_THREADS / TSUM_WARP;
+        __shared__ int64_t counts[MOST_WARPS][TSUM_WARP];
+        __shared__ unsigned char sets[MOST_WARPS][TSUM_WARP];
+        __shared__ int reach[MOST_WARPS][2];
+        counts[team.rank][lane()] = count;
+        sets[team.rank][lane()] = specials;
+        if (lane() == 0) reach[team.rank][0] = first, reach[team.rank][1] = end;
+        __syncthreads();
+        if (team.rank != 0) return;
+#pragma unroll 1
+        for (int w = 1; w < team.size; w++) {
+            count += counts[w][lane()];
+            specials |= sets[w][lane()];
+            first = min(first, reach[w][0]);
+            end = max(end, reach[w][1]);
+        }
+    }
+
+    TSUM_DEVICE int64_t take_word(int index) {
+        int64_t word = bins.word(index);
+        bins.set_word(index, 0);
+        return sum_of_lanes(word, outputs);
+    }
+
+    // The warp stores one accumulator at a time, so each output's digits go back into its column.
+    TSUM_DEVICE void finish_into_accs(tsum_tally tally, const tsum_finish &finish, char *out) {
+        end = min(end + 1, T::WORDS);
+        int64_t carry = 0;
+#pragma unroll 1
+        for (int i = first; i < end; i++) bins.set_word(i, tsum_carry_step(take_word(i), &carry));
+        __syncwarp();
+#pragma unroll 1
+        for (unsigned left = __ballot_sync(ALL_LANES, out != nullptr); left; left &= left - 1) {
+            int owner = __ffs(int(left)) - 1;
+            Bins<T> column(rows + owner - lane());
+            auto read = [&](int digit) { return column.word(digit - T::FIRST_DIGIT); };
+            tsum_tally owned = {__shfl_sync(ALL_LANES, tally.count, owner),
+                                __shfl_sync(ALL_LANES, tally.squares, owner),
+                                __shfl_sync(ALL_LANES, tally.specials, owner)};
+            finish_into_acc(LaneWords::gather(T::FIRST_DIGIT + first, T::FIRST_DIGIT + end, read),
+                            owned, finish,
+                            reinterpret_cast<char *>(__shfl_sync(ALL_LANES, uint64_t(out), owner)));
+        }
+        __syncwarp();
+#pragma unroll 1
+        for (int i = first; i < end; i++) bins.set_word(i, 0);
+    }
+};
+
+} // namespace tsum

@@ -1,0 +1,51 @@
+/* What we keep for each CUDA context, and the span of one call inside it. */
+#ifndef TSUM_CUDA_RUNTIME_CONTEXT_H
+#define TSUM_CUDA_RUNTIME_CONTEXT_H
+
+#include "cuda/gpu.h"
+#include "cuda/runtime/driver.h"
+
+typedef struct {
+    char name[96];
+    int major;
+    int minor;
+    int sm_count;
+    int l2_bytes;
+    int sm_khz;
+    int memory_khz;
+    int bus_bits;
+    bool slow_fp64; /* or TRUESUM_CUDA_PATH=integer asks to treat it so */
+} tsum_card;
+
+/* Needs no context. */
+truesum_status tsum_describe_card(int device, tsum_card *card);
+
+enum { TSUM_SPARE_TOTALS = 16 };
+
+/* Lives as long as the process, as a driver thread may hand scratch back at any time. */
+typedef struct tsum_context {
+    unsigned long long id;
+    tsum_card card;
+    struct tsum_kernel_cache *kernels;
+    struct tsum_scratch_pool *scratch;
+    struct tsum_context *next;
+    _Atomic(void *) spare_totals[TSUM_SPARE_TOTALS]; /* accumulators in pinned memory, or NULL */
+} tsum_context;
+
+typedef struct {
+    tsum_context *context;
+    cu_stream stream;
+    int device;
+    bool pushed;
+} tsum_call;
+
+/* Makes a context of the device current: the caller's if it is one, else the primary context. */
+truesum_status tsum_call_begin(tsum_queue queue, tsum_call *call);
+
+/* Restores the caller's context. Returns `status`, or else its own failure. */
+truesum_status tsum_call_end(const tsum_call *call, truesum_status status);
+
+/* Fails, calling the pointer `name`, unless the call's device can reach it. */
+truesum_status tsum_check_pointer(const tsum_call *call, const void *pointer, const char *name);
+
+#endif

@@ -1,0 +1,16 @@
+/* What the measuring kernels and their launcher share. Compiles as C and as CUDA. */
+#ifndef TSUM_CUDA_TOOLS_PROBES_H
+#define TSUM_CUDA_TOOLS_PROBES_H
+
+#include <stdint.h>
+
+enum { TSUM_PROBE_VECTORS = 4 }; /* for each thread */
+
+typedef struct {
+    void *memory;    /* aligned to 16 bytes */
+    int64_t vectors; /* of 16 bytes */
+    unsigned *sink;  /* may be overwritten */
+    int binades;     /* over which a fill spreads its values, at most 64 */
+} tsum_probe;
+
+#endif

@@ -1,0 +1,86 @@
+#include "cuda/tools/timing.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "cuda/runtime/launch.h"
+#include "cuda/tools/probes.h"
+
+static truesum_status acquire_resources(tsum_timer *timer) {
+    TSUM_TRY(TSUM_CU(cuStreamCreate, &timer->call.stream, CU_STREAM_NON_BLOCKING));
+    for (int e = 0; e < 2; e++) TSUM_TRY(TSUM_CU(cuEventCreate, &timer->events[e], 0));
+    TSUM_TRY(TSUM_CU(cuMemAlloc, &timer->flush, TSUM_FLUSH_BYTES));
+    TSUM_TRY(TSUM_CU(cuMemAlloc, &timer->out, sizeof(float)));
+    return tsum_fill_floats(timer, timer->flush, TSUM_FLUSH_BYTES, 1);
+}
+
+truesum_status tsum_timer_open(int device, tsum_timer *timer) {
+    *timer = (tsum_timer){0};
+    TSUM_TRY(tsum_call_begin((tsum_queue){device, NULL}, &timer->call));
+    truesum_status status = acquire_resources(timer);
+    return status == TRUESUM_OK ? status : tsum_timer_close(timer, status);
+}
+
+truesum_status tsum_timer_close(tsum_timer *timer, truesum_status status) {
+    if (timer->call.stream) {
+        (void)tsum_driver.cuStreamSynchronize(timer->call.stream);
+        (void)tsum_driver.cuStreamDestroy(timer->call.stream);
+    }
+    for (int e = 0; e < 2; e++)
+        if (timer->events[e]) (void)tsum_driver.cuEventDestroy(timer->events[e]);
+    if (timer->flush) (void)tsum_driver.cuMemFree(timer->flush);
+    if (timer->out) (void)tsum_driver.cuMemFree(timer->out);
+    return tsum_call_end(&timer->call, status);
+}
+
+static truesum_status launch_probe(const tsum_timer *timer, const char *name, int threads,
+                                   tsum_probe probe) {
+    int64_t blocks = tsum_ceil_div(probe.vectors, (int64_t)threads * TSUM_PROBE_VECTORS);
+    tsum_grid grid = {.blocks = tsum_max(blocks, 1), .threads = threads};
+    return tsum_launch(&timer->call, (tsum_kernel){tsum_image_probes, name}, grid, &probe);
+}
+
+truesum_status tsum_read_floor(const tsum_timer *timer, const void *x, int64_t bytes, int variant) {
+    return launch_probe(timer, variant % 2 ? "probe_read_evict_first" : "probe_read_plain",
+                        256 << variant / 2, (tsum_probe){(void *)x, bytes / 16, timer->out, 0});
+}
+
+truesum_status tsum_fill_floats(const tsum_timer *timer, void *x, int64_t bytes, int binades) {
+    return launch_probe(timer, "probe_fill", 256, (tsum_probe){x, bytes / 16, NULL, binades});
+}
+
+truesum_status tsum_time(const tsum_timer *timer, tsum_cache_state cache, tsum_timed_work *work,
+                         const void *job, int candidate, double *us) {
+    /* About 150 us: the host queues all the rest meanwhile, so its own time does not count. */
+    const int64_t spin_cycles = 300000;
+    TSUM_TRY(tsum_launch(&timer->call, (tsum_kernel){tsum_image_probes, "probe_spin"},
+                         (tsum_grid){.blocks = 1, .threads = 1}, &spin_cycles));
+    TSUM_TRY(cache == TSUM_CACHE_DIRTY ? tsum_fill_floats(timer, timer->flush, TSUM_FLUSH_BYTES, 1)
+             : cache == TSUM_CACHE_CLEAN ? tsum_read_floor(timer, timer->flush, TSUM_FLUSH_BYTES, 0)
+                                         : work(timer, job, candidate));
+    TSUM_TRY(TSUM_CU(cuEventRecord, timer->events[0], timer->call.stream));
+    TSUM_TRY(work(timer, job, candidate));
+    TSUM_TRY(TSUM_CU(cuEventRecord, timer->events[1], timer->call.stream));
+    TSUM_TRY(TSUM_CU(cuEventSynchronize, timer->events[1]));
+    float milliseconds = 0;
+    TSUM_TRY(TSUM_CU(cuEventElapsedTime, &milliseconds, timer->events[0], timer->events[1]));
+    *us = 1e3 * milliseconds;
+    return TRUESUM_OK;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    double x = *(const double *)a;
+    double y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double tsum_quantile(double *values, int count, double fraction) {
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    return values[(int)(fraction * (count - 1))];
+}
+
+double tsum_seconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,44 @@
+/* Timing work on a GPU, for the tuner and for `truesum bench`. */
+#ifndef TSUM_CUDA_TOOLS_TIMING_H
+#define TSUM_CUDA_TOOLS_TIMING_H
+
+#include "cuda/runtime/context.h"
+
+/* What the cache holds as the work starts: lines that must be written back, as in the vectorsum_v2
+ * task; lines of other data; or whatever the same work left there. */
+typedef enum { TSUM_CACHE_DIRTY, TSUM_CACHE_CLEAN, TSUM_CACHE_WARM } tsum_cache_state;
+
+enum { TSUM_FLUSH_BYTES = 256 << 20, TSUM_FLOOR_VARIANTS = 6 };
+
+typedef struct {
+    tsum_call call; /* on a stream of the timer's own */
+    cu_event events[2];
+    cu_memory flush;
+    cu_memory out; /* room for one result */
+} tsum_timer;
+
+/* The device's context is current until the close, which returns `status` or else its own failure.
+ */
+truesum_status tsum_timer_open(int device, tsum_timer *timer);
+truesum_status tsum_timer_close(tsum_timer *timer, truesum_status status);
+
+/* Queues one of several candidates on the timer's stream. */
+typedef truesum_status tsum_timed_work(const tsum_timer *timer, const void *job, int candidate);
+
+/* Runs a candidate once, and gives its time on the device. A first run also loads its kernel. */
+truesum_status tsum_time(const tsum_timer *timer, tsum_cache_state cache, tsum_timed_work *work,
+                         const void *job, int candidate, double *us);
+
+/* Queues a kernel that only loads x. The fastest variant is the read floor. */
+truesum_status tsum_read_floor(const tsum_timer *timer, const void *x, int64_t bytes, int variant);
+
+/* Queues a fill with positive floats that are spread over 1 to 64 binades. */
+truesum_status tsum_fill_floats(const tsum_timer *timer, void *x, int64_t bytes, int binades);
+
+/* Sorts the values, and gives the one that `fraction` of the others lie below. */
+double tsum_quantile(double *values, int count, double fraction);
+
+/* On the host's steady clock. */
+double tsum_seconds(void);
+
+#endif

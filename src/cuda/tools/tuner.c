@@ -1,0 +1,179 @@
+/* Searches for the fastest launch geometries. */
+#include <stdio.h>
+
+#include "cuda/tools/classic.h"
+#include "cuda/tools/timing.h"
+#include "cuda/tuning.h"
+
+static const int thread_counts[] = {128, 256, 512, 1024};
+static const int batch_counts[] = {1, 2, 3, 4, 6, 8, TSUM_MOST_TUNED_BATCHES};
+static const int double_atomic_blocks[] = {TSUM_DOUBLE_ATOMIC_BLOCKS, 2960, 5920, 11840};
+
+enum {
+    THREAD_COUNTS = sizeof thread_counts / sizeof *thread_counts,
+    BATCH_COUNTS = sizeof batch_counts / sizeof *batch_counts,
+    GEOMETRIES = 1 + 2 * THREAD_COUNTS * BATCH_COUNTS,
+    BLOCK_COUNTS = sizeof double_atomic_blocks / sizeof *double_atomic_blocks,
+    DEFAULT = 0, /* the candidate to beat */
+    SCREENING_ROUNDS = 7,
+    DUEL_ROUNDS = 21,
+    NARROW_BINADES = 4,
+    WIDE_BINADES = 64
+};
+
+/* Screening stops early on a slow card, which keeps the whole search under 10 s. */
+static const double SCREENING_SECONDS = 0.2;
+/* Differences below this share of the time do not hold from one run to the next. */
+static const double NOISE = 0.005;
+
+typedef struct {
+    float *x;
+    int64_t bytes;
+} input;
+
+typedef struct {
+    const tsum_timer *timer;
+    const input *data;
+    tsum_timed_work *work;
+    int candidates;
+} contest;
+
+typedef struct {
+    int winner;
+    double default_us;
+    double winner_us;
+    double sure_gain_us; /* which three rounds in four reached */
+} outcome;
+
+static tsum_geometry geometry_of(const tsum_timer *timer, int64_t bytes, int candidate) {
+    if (candidate == DEFAULT) return tsum_default_geometry(&timer->call.context->card, bytes);
+    int shape = (candidate - 1) / 2;
+    return (tsum_geometry){thread_counts[shape / BATCH_COUNTS], batch_counts[shape % BATCH_COUNTS],
+                           candidate % 2 == 0};
+}
+
+static truesum_status exact_sum(const tsum_timer *timer, const void *job, int candidate) {
+    const input *data = job;
+    tsum_geometry geometry = geometry_of(timer, data->bytes, candidate);
+    tsum_force_geometry(&geometry);
+    truesum_status status = truesum_cuda_sum_f32(data->x, (size_t)data->bytes / sizeof(float),
+                                                 timer->out, timer->call.stream);
+    tsum_force_geometry(NULL);
+    return status;
+}
+
+static truesum_status double_atomic_sum(const tsum_timer *timer, const void *job, int candidate) {
+    const input *data = job;
+    tsum_classic_task task = {data->x, data->bytes / (int64_t)sizeof(float), timer->out, NULL, 0};
+    return tsum_double_atomic(&timer->call, task, double_atomic_blocks[candidate]);
+}
+
+static truesum_status time_one(const contest *match, int candidate, double *us) {
+    return tsum_time(match->timer, TSUM_CACHE_DIRTY, match->work, match->data, candidate, us);
+}
+
+/* Finds the candidate that looks fastest. */
+static truesum_status screen(const contest *match, int *best) {
+    static_assert(BLOCK_COUNTS <= GEOMETRIES, "room for either contest");
+    double us[GEOMETRIES][SCREENING_ROUNDS];
+    double deadline = tsum_seconds() + SCREENING_SECONDS;
+    int rounds = 0;
+    do {
+        for (int c = 0; c < match->candidates; c++) TSUM_TRY(time_one(match, c, &us[c][rounds]));
+    } while (++rounds < SCREENING_ROUNDS && tsum_seconds() < deadline);
+    *best = DEFAULT;
+    for (int c = 0; c < match->candidates; c++)
+        if (tsum_quantile(us[c], rounds, 0.5) < tsum_quantile(us[*best], rounds, 0.5)) *best = c;
+    return TRUESUM_OK;
+}
+
+/* Times the two afresh, in pairs, since the best of many owes part of its lead to luck. */
+static truesum_status duel(const contest *match, int challenger, outcome *result) {
+    double defaults[DUEL_ROUNDS];
+    double challenges[DUEL_ROUNDS];
+    double gains[DUEL_ROUNDS];
+    for (int round = 0; round < DUEL_ROUNDS; round++) {
+        TSUM_TRY(time_one(match, DEFAULT, &defaults[round]));
+        TSUM_TRY(time_one(match, challenger, &challenges[round]));
+        gains[round] = defaults[round] - challenges[round];
+    }
+    *result = (outcome){challenger, tsum_quantile(defaults, DUEL_ROUNDS, 0.5),
+                        tsum_quantile(challenges, DUEL_ROUNDS, 0.5),
+                        tsum_quantile(gains, DUEL_ROUNDS, 0.25)};
+    return TRUESUM_OK;
+}
+
+/* A winner gains more than the noise on ordinary data, and loses no more than it on wide data. */
+static truesum_status decide(const contest *match, outcome *result) {
+    int best;
+    TSUM_TRY(tsum_fill_floats(match->timer, match->data->x, match->data->bytes, NARROW_BINADES));
+    TSUM_TRY(screen(match, &best));
+    TSUM_TRY(duel(match, best, result));
+    if (best != DEFAULT && result->sure_gain_us > NOISE * result->default_us) {
+        outcome wide;
+        TSUM_TRY(tsum_fill_floats(match->timer, match->data->x, match->data->bytes, WIDE_BINADES));
+        TSUM_TRY(duel(match, best, &wide));
+        if (wide.winner_us <= (1 + NOISE) * wide.default_us) return TRUESUM_OK;
+    }
+    result->winner = DEFAULT;
+    result->winner_us = result->default_us;
+    return TRUESUM_OK;
+}
+
+static truesum_status choose(const tsum_timer *timer, const input *data, tsum_tuned_class *tuned) {
+    outcome exact;
+    outcome classic;
+    TSUM_TRY(decide(&(contest){timer, data, exact_sum, GEOMETRIES}, &exact));
+    TSUM_TRY(decide(&(contest){timer, data, double_atomic_sum, BLOCK_COUNTS}, &classic));
+    tuned->default_us = exact.default_us;
+    tuned->tuned_us = exact.winner_us;
+    if (exact.winner != DEFAULT)
+        tuned->choice.geometry = geometry_of(timer, data->bytes, exact.winner);
+    if (classic.winner != DEFAULT)
+        tuned->choice.double_atomic_blocks = double_atomic_blocks[classic.winner];
+    return TRUESUM_OK;
+}
+
+static truesum_status tune_class(const tsum_timer *timer, int64_t bytes, tsum_tuned_class *tuned) {
+    cu_memory x;
+    tuned->n = bytes / (int64_t)sizeof(float);
+    cu_result result = tsum_driver.cuMemAlloc(&x, (size_t)bytes);
+    if (result == CU_ERROR_OUT_OF_MEMORY) return TRUESUM_OK;
+    TSUM_TRY(tsum_driver_check(result, "cuMemAlloc"));
+    truesum_status status = choose(timer, &(input){x, bytes}, tuned);
+    (void)tsum_driver.cuStreamSynchronize(timer->call.stream);
+    (void)tsum_driver.cuMemFree(x);
+    return status;
+}
+
+static void report(int index, const tsum_tuned_class *tuned, tsum_tune_progress *progress,
+                   void *user) {
+    char verdict[96] = "no room on the card, so the default stays";
+    char line[192];
+    tsum_geometry geometry = tuned->choice.geometry;
+    int blocks = tuned->choice.double_atomic_blocks;
+    if (geometry.threads)
+        (void)snprintf(verdict, sizeof verdict, "%.1f -> %.1f us with %d threads x %d, %s loads",
+                       tuned->default_us, tuned->tuned_us, geometry.threads, geometry.batches,
+                       geometry.evict_first ? "evict-first" : "plain");
+    else if (tuned->default_us > 0)
+        (void)snprintf(verdict, sizeof verdict, "%.1f us; the default stays", tuned->default_us);
+    (void)snprintf(line, sizeof line, "[%2d/%d] n = %9lld: %s; double_atomic takes %d blocks",
+                   index + 1, TSUM_SIZE_CLASSES, (long long)tuned->n, verdict,
+                   blocks ? blocks : TSUM_DOUBLE_ATOMIC_BLOCKS);
+    progress(user, line);
+}
+
+truesum_status tsum_tune(int device, tsum_tune_progress *progress, void *user,
+                         tsum_tuning *tuning) {
+    tsum_timer timer;
+    TSUM_TRY(tsum_timer_open(device, &timer));
+    *tuning = (tsum_tuning){.card = timer.call.context->card};
+    truesum_status status = tsum_prepare_tuning_file(&tuning->card, tuning->path);
+    for (int k = 0; k < TSUM_SIZE_CLASSES && status == TRUESUM_OK; k++) {
+        status = tune_class(&timer, (int64_t)TSUM_FIRST_CLASS_BYTES << k, &tuning->classes[k]);
+        if (status == TRUESUM_OK && progress) report(k, &tuning->classes[k], progress, user);
+    }
+    TSUM_TRY(tsum_timer_close(&timer, status));
+    return tsum_save_tuning(tuning);
+}

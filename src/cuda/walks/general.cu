@@ -1,0 +1,186 @@
+// The general walk: exact from the start, for any job. It also recomputes the outputs that the
+// other walks leave uncertain.
+#include "cuda/device/kernel.cuh"
+#include "cuda/device/segment.cuh"
+#include "cuda/device/strided.cuh"
+
+namespace tsum {
+
+// What one lane is to sum, and how its team's tile is shared with other teams.
+struct Task {
+    bool active = false;
+    Offsets base = {};
+    Segment terms = {0, 0};
+    int parts = 1;
+    int64_t shared_total = 0;
+};
+
+TSUM_DEVICE int64_t tiles_of(const tsum_general_params &params, int64_t outputs) {
+    return (outputs + (1 << params.tile_bits) - 1) >> params.tile_bits;
+}
+
+TSUM_DEVICE int64_t all_outputs(const tsum_general_params &params) {
+    return params.plan.outputs * (params.segments.offsets ? params.segments.count : 1);
+}
+
+TSUM_DEVICE int64_t output_of_lane(const tsum_general_params &params, int64_t tile) {
+    return (tile << params.tile_bits) + (lane() & ((1 << params.tile_bits) - 1));
+}
+
+TSUM_DEVICE Offsets base_of(const tsum_general_params &params, int64_t column, int64_t segment) {
+    Offsets base = locate(params.plan.axes, params.plan.kept_rank, column);
+    base.of[TSUM_OUT] += segment * params.segments.out_stride;
+    return base;
+}
+
+TSUM_DEVICE Task slice_task(const tsum_general_params &params, int64_t item) {
+    Task task;
+    int64_t tile = params.slices > 1 ? item / params.slices : item;
+    int64_t begin = (item - tile * params.slices) * params.slice_terms;
+    int64_t output = output_of_lane(params, tile);
+    task.parts = int(params.slices);
+    task.shared_total = tile;
+    task.active = output < params.plan.outputs;
+    if (task.active) task.base = base_of(params, output, 0);
+    task.terms = {begin, tsum_min(begin + params.slice_terms, params.plan.terms)};
+    return task;
+}
+
+TSUM_DEVICE Task short_segment_task(const tsum_general_params &params, int64_t tile, Team team) {
+    Task task;
+    int64_t output = output_of_lane(params, tile);
+    if (output >= all_outputs(params)) return task;
+    int64_t index = output / params.plan.outputs;
+    int64_t column = output - index * params.plan.outputs;
+    task.base = base_of(params, column, index);
+    task.terms = Segment::check(params.segments, index, params.plan.terms, params.notes);
+    task.active = !task.terms.is_long(params.chunks);
+    if (!task.active && column == 0 && params.pass == TSUM_PASS_ALL) {
+        int per_warp = TSUM_WARP >> params.tile_bits;
+        raise_note(params.notes->has_long_segments);
+        task.terms.list_as_long(index, params.chunks,
+                                team.rank * per_warp + (lane() >> params.tile_bits),
+                                team.size * per_warp);
+    }
+    return task;
+}
+
+TSUM_DEVICE Task long_segment_task(const tsum_general_params &params, int64_t item) {
+    Task task;
+    const tsum_chunks &chunks = params.chunks;
+    int64_t tiles = tiles_of(params, params.plan.outputs);
+    int64_t chunk = item / tiles % chunks.count;
+    int64_t index = chunks.long_segments[2 * chunk + item / tiles / chunks.count] - 1;
+    if (index < 0) return task;
+    Segment whole = Segment::read(params.segments, index);
+    int64_t column = output_of_lane(params, item % tiles);
+    task.parts = whole.chunk_count(chunks);
+    task.shared_total = whole.first_chunk(chunks) * tiles + item % tiles;
+    task.active = column < params.plan.outputs;
+    if (task.active) task.base = base_of(params, column, index);
+    task.terms = whole.within_chunk(chunks, chunk);
+    return task;
+}
+
+TSUM_DEVICE int64_t count_items(const tsum_general_params &params) {
+    // Bad segments may overlap, and their arrivals would then not add up.
+    if (params.pass == TSUM_PASS_LONG_SEGMENTS)
+        return params.notes->has_long_segments && !params.notes->has_bad_offsets
+                   ? 2 * params.chunks.count * tiles_of(params, params.plan.outputs)
+                   : 0;
+    if (params.pass == TSUM_PASS_LAST &&
+        (!params.notes->has_uncertain || params.notes->has_bad_offsets))
+        return 0;
+    return tiles_of(params, all_outputs(params)) * params.slices;
+}
+
+TSUM_DEVICE Task task_of(const tsum_general_params &params, int64_t item, Team team) {
+    if (params.pass == TSUM_PASS_LONG_SEGMENTS) return long_segment_task(params, item);
+    Task task =
+        params.segments.offsets ? short_segment_task(params, item, team) : slice_task(params, item);
+    // The marks outlast every look at them: they are overwritten only once all parts have arrived.
+    if (params.pass == TSUM_PASS_LAST && task.active)
+        task.active = is_marked_uncertain(params.out + task.base.of[TSUM_OUT], params.finish.type);
+    return task;
+}
+
+template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params, int64_t items) {
+    extern __shared__ int4 team_memory[];
+    bool alone = params.team_warps == 1;
+    Team team = {params.team_warps, alone ? 0 : warp()};
+    int teams = alone ? warps() : 1;
+    int team_index = alone ? warp() : 0;
+    int *rows = reinterpret_cast<int *>(team_memory) + team_index * Bins<T>::COUNT;
+    Bins<T>::clear(rows, team.rank * TSUM_WARP + lane(), team.size * TSUM_WARP);
+    int per_warp = TSUM_WARP >> params.tile_bits;
+
+#pragma unroll 1
+    for (int64_t item = int64_t(blockIdx.x) * teams + team_index; item < items;
+         item += int64_t(gridDim.x) * teams) {
+        Task task = task_of(params, item, team);
+        if (!__any_sync(ALL_LANES, task.active)) continue;
+        team.sync();
+        TileTotal<T> total(rows, params.tile_bits);
+        int64_t first = task.terms.begin + team.rank * per_warp + (lane() >> params.tile_bits);
+        if (task.active)
+            StridedTerms<T>(params, task.base, team.size * per_warp)
+                .add(total, first, task.terms.end);
+        total.gather(team);
+        if (team.rank != 0) continue;
+        constexpr tsum_range RANGE = tsum_range_of(T::TYPE, T::KIND);
+        uint64_t *shared =
+            params.totals + task.shared_total * tsum_tile_total_words(RANGE, params.tile_bits);
+        if (task.parts > 1 && !total.combine(shared, task.parts)) continue;
+        total.finish(params.finish, params.source.kind == TSUM_SQUARE,
+                     task.active ? params.out + task.base.of[TSUM_OUT] : nullptr);
+    }
+}
+
+static __device__ __noinline__ void spoil_outputs(const tsum_general_params &params) {
+    const tsum_finish &finish = params.finish;
+    for (int64_t output = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
+         output < all_outputs(params); output += int64_t(gridDim.x) * blockDim.x) {
+        Offsets base = base_of(params, output % params.plan.outputs, output / params.plan.outputs);
+        char *out = params.out + base.of[TSUM_OUT];
+        if (tsum_finish_rounds(finish)) {
+            store_float(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
+        } else if (finish.kind == TSUM_WRAP) {
+            store_integer(out, uint64_t(1) << (8 * tsum_type_size(finish.type) - 1), finish.type);
+        } else {
+#pragma unroll 1
+            for (int i = 0; i < TRUESUM_ACC_WORDS; i++)
+                reinterpret_cast<int64_t *>(out)[i] = i == TSUM_NAN_WORD;
+        }
+    }
+}
+
+// The block that is last to finish with the notes clears them.
+TSUM_DEVICE void clear_notes(const tsum_general_params &params) {
+    tsum_notes *notes = params.notes;
+    __syncthreads();
+    bool last = threadIdx.x == 0 && atomicInc(&notes->readers, gridDim.x - 1) == gridDim.x - 1;
+    if (!__syncthreads_or(last)) return;
+    for (int64_t i = threadIdx.x; i < 2 * params.chunks.count; i += blockDim.x)
+        params.chunks.long_segments[i] = 0;
+    if (last) *notes = {};
+}
+
+template <class T> TSUM_DEVICE void general(const tsum_general_params &params) {
+    if (params.pass != TSUM_PASS_ALL) await_earlier_pass(params.notes);
+    bool is_last = params.pass == TSUM_PASS_LAST;
+    if (is_last) {
+        tsum_notes notes = {params.notes->has_uncertain, params.notes->has_long_segments,
+                            params.notes->has_bad_offsets, 0};
+        if (!(notes.has_uncertain | notes.has_long_segments | notes.has_bad_offsets)) return;
+        if (notes.has_bad_offsets) spoil_outputs(params);
+    }
+    int64_t items = count_items(params);
+    if (items) sum_items<T>(params, items);
+    if (is_last) clear_notes(params);
+}
+
+} // namespace tsum
+
+#define KERNEL(name, type, kind)                                                                   \
+    TSUM_KERNEL(general, name, type, kind, tsum_general_params, TSUM_TILE_THREADS, 3)
+TSUM_GENERAL_TERMS(KERNEL)

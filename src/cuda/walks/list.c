@@ -1,0 +1,139 @@
+/* Sums a list of arrays into one accumulator: a launch for each type's dense arrays. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "cuda/walks/walks.h"
+
+#define LIST(name, type, kind) TSUM_KERNEL_NAME(list, name, type, kind)
+static tsum_kernel_names list_kernels = {TSUM_FLAT_TERMS(LIST)};
+
+typedef struct {
+    tsum_list_reader *read;
+    const void *list;
+    size_t count;
+    char *out;
+    tsum_finish_kind finish; /* becomes TSUM_ADD_TO_ACC once something has been stored */
+} list_sum;
+
+/* `params` holds the arrays and nothing else yet. They are all terms like `source`. */
+static truesum_status launch_arrays(const tsum_call *call, list_sum *sum, const tsum_source *source,
+                                    tsum_list_params *params) {
+    tsum_kernel kernel = {tsum_image_list, list_kernels[source->kind][source->type]};
+    int size = tsum_type_size(source->type);
+    tsum_flat_shape shape =
+        tsum_choose_flat_shape(&call->context->card, source, params->arrays, params->terms * size);
+    for (int i = 0; i < params->arrays; i++)
+        params->first_block[i + 1] =
+            params->first_block[i] + (int)tsum_count_parts(shape, params->length[i] * size);
+    tsum_grid grid = {.blocks = params->first_block[params->arrays], .threads = shape.threads};
+    params->mode = shape.mode;
+    params->out = sum->out;
+    params->finish = (tsum_finish){sum->finish, TRUESUM_ACC, false};
+    params->skip_nan = source->skip_nan;
+    sum->finish = TSUM_ADD_TO_ACC;
+
+    tsum_scratch scratch;
+    TSUM_TRY(tsum_scratch_acquire(call, tsum_total_bytes(source), &scratch));
+    params->totals = scratch.memory;
+    truesum_status status = tsum_launch(call, kernel, grid, params);
+    params->arrays = 0;
+    params->terms = 0;
+    return tsum_scratch_release(call, &scratch, status);
+}
+
+static truesum_status add_alone(const tsum_call *call, list_sum *sum, tsum_job *job) {
+    job->out = sum->out;
+    job->finish.kind = sum->finish;
+    sum->finish = TSUM_ADD_TO_ACC;
+    return tsum_run_job(call, job);
+}
+
+static truesum_status add_arrays_of_type(const tsum_call *call, list_sum *sum, truesum_type type) {
+    tsum_list_params params = {0};
+    tsum_source source;
+    for (size_t i = 0; i < sum->count; i++) {
+        tsum_job job;
+        sum->read(sum->list, i, &job);
+        if (job.source.type != type || job.plan.terms == 0) continue;
+        if (sum->count == 1 || job.finish.negate || !tsum_has_dense_runs(&job)) {
+            TSUM_TRY(add_alone(call, sum, &job));
+            continue;
+        }
+        source = job.source;
+        int room = TSUM_LIST_POINTERS / (source.y ? 2 : 1);
+        params.data[params.arrays] = source.x;
+        if (source.y) params.data[room + params.arrays] = source.y;
+        params.length[params.arrays] = job.plan.terms;
+        params.terms += job.plan.terms;
+        if (++params.arrays == room) TSUM_TRY(launch_arrays(call, sum, &source, &params));
+    }
+    return params.arrays ? launch_arrays(call, sum, &source, &params) : TRUESUM_OK;
+}
+
+static truesum_status sum_list(const tsum_call *call, list_sum *sum) {
+    bool has_type[TRUESUM_ACC + 1] = {false};
+    for (size_t i = 0; i < sum->count; i++) {
+        tsum_job job;
+        sum->read(sum->list, i, &job);
+        TSUM_TRY(tsum_check_inputs(call, &job));
+        has_type[job.source.type] = true;
+    }
+    for (truesum_type type = TRUESUM_BOOL; type <= TRUESUM_ACC; type++)
+        if (has_type[type]) TSUM_TRY(add_arrays_of_type(call, sum, type));
+    if (sum->finish == TSUM_ADD_TO_ACC) return TRUESUM_OK;
+    return TSUM_CU(cuMemsetD8Async, sum->out, 0, sizeof(truesum_acc), call->stream);
+}
+
+/* The kernels write a total that is wanted on the host straight into pinned memory. */
+static truesum_status take_pinned_total(tsum_context *context, void **total) {
+    for (int i = 0; i < TSUM_SPARE_TOTALS; i++) {
+        *total = atomic_exchange(&context->spare_totals[i], NULL);
+        if (*total) return TRUESUM_OK;
+    }
+    return TSUM_CU(cuMemHostAlloc, total, sizeof(truesum_acc), 0);
+}
+
+static void keep_pinned_total(tsum_context *context, void *total) {
+    for (int i = 0; total && i < TSUM_SPARE_TOTALS; i++)
+        total = atomic_exchange(&context->spare_totals[i], total);
+    if (total) (void)tsum_driver.cuMemFreeHost(total);
+}
+
+static truesum_status sum_list_and_wait(const tsum_call *call, list_sum *sum) {
+    void *out = sum->out;
+    void *total;
+    TSUM_TRY(take_pinned_total(call->context, &total));
+    memset(total, 0, sizeof(truesum_acc));
+    sum->out = total;
+    sum->finish = TSUM_ADD_TO_ACC;
+    truesum_status status = sum_list(call, sum);
+    /* Even after a failure, as earlier launches may still be writing. */
+    cu_result waited = tsum_driver.cuStreamSynchronize(call->stream);
+    if (status == TRUESUM_OK) status = tsum_driver_check(waited, "cuStreamSynchronize");
+    if (status == TRUESUM_OK) memcpy(out, total, sizeof(truesum_acc));
+    keep_pinned_total(call->context, total);
+    return status;
+}
+
+static truesum_status sum_list_to_host(const tsum_call *call, list_sum *sum) {
+    int capturing;
+    TSUM_TRY(TSUM_CU(cuStreamIsCapturing, call->stream, &capturing));
+    if (capturing)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "a host accumulator waits for the GPU, which graph "
+                                              "capture forbids; use one on the device");
+    int mode = tsum_relax_capture_mode();
+    truesum_status status = sum_list_and_wait(call, sum);
+    tsum_restore_capture_mode(mode);
+    return status;
+}
+
+truesum_status tsum_cuda_run_list(tsum_list_reader *read, const void *list, size_t count,
+                                  truesum_acc *out, tsum_finish_kind finish, bool out_on_host,
+                                  tsum_queue queue) {
+    list_sum sum = {read, list, count, (char *)out, finish};
+    tsum_call call;
+    TSUM_TRY(tsum_call_begin(queue, &call));
+    if (out_on_host) return tsum_call_end(&call, sum_list_to_host(&call, &sum));
+    truesum_status status = tsum_check_pointer(&call, out, "out");
+    return tsum_call_end(&call, status == TRUESUM_OK ? sum_list(&call, &sum) : status);
+}

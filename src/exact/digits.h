@@ -1,0 +1,112 @@
+/* The integer accumulator. Compiles as C and as CUDA.
+ *
+ * A total is the sum of words[i] * 2^(32 i + TSUM_UNIT_EXPONENT). A carried word is a balanced
+ * digit, in [-2^31, 2^31). That form is unique, and the words above a total are 0 whatever its
+ * sign, so a narrow total touches few of them. */
+#ifndef TSUM_EXACT_DIGITS_H
+#define TSUM_EXACT_DIGITS_H
+
+#include "exact/term.h"
+
+enum {
+    TSUM_DIGIT_BITS = 32,
+    TSUM_DIGITS = TRUESUM_ACC_COUNT,
+    /* Puts 2^-150, on which the GPU's float32 bins rest, at the start of a digit. */
+    TSUM_UNIT_EXPONENT = -150 - 63 * TSUM_DIGIT_BITS,
+    TSUM_NAN_WORD = TRUESUM_ACC_SQUARES + 1,
+    TSUM_PLUS_INF_WORD,
+    TSUM_MINUS_INF_WORD
+};
+
+static_assert(TSUM_UNIT_EXPONENT <= 2 * (DBL_MIN_EXP - DBL_MANT_DIG), "a product could underflow");
+static_assert(TSUM_UNIT_EXPONENT + TSUM_DIGITS * TSUM_DIGIT_BITS > 2 * DBL_MAX_EXP + 64,
+              "2^63 products could overflow");
+
+/* What a sum records beside its digits. */
+typedef struct {
+    int64_t count;
+    int64_t squares;
+    unsigned specials;
+} tsum_tally;
+
+TSUM_INLINE int tsum_digit_exponent(int index) {
+    return index * TSUM_DIGIT_BITS + TSUM_UNIT_EXPONENT;
+}
+
+TSUM_INLINE int64_t tsum_low_digit(int64_t word) { return (int32_t)(uint32_t)word; }
+
+/* word == tsum_carry_out(word) * 2^32 + tsum_low_digit(word), with no overflow on the way. */
+TSUM_INLINE int64_t tsum_carry_out(int64_t word) {
+    return (word >> TSUM_DIGIT_BITS) + ((word >> (TSUM_DIGIT_BITS - 1)) & 1);
+}
+
+/* One step of a carry chain: returns the digit, and updates *carry. Any word is allowed. */
+TSUM_INLINE int64_t tsum_carry_step(int64_t word, int64_t *carry) {
+    int64_t low = tsum_low_digit(word) + *carry;
+    *carry = tsum_carry_out(word) + tsum_carry_out(low);
+    return tsum_low_digit(low);
+}
+
+/* Carries words[0..count), and returns what spills over the top. */
+TSUM_INLINE int64_t tsum_carry(int64_t *words, int count) {
+    int64_t carry = 0;
+    /* NOLINTNEXTLINE(*NullDereference): the analyser takes a failed check for a passed one */
+    for (int i = 0; i < count; i++) words[i] = tsum_carry_step(words[i], &carry);
+    return carry;
+}
+
+/* Each add below moves a word by less than 2^32, so this many fit between two carries. */
+enum { TSUM_ADDS_PER_CARRY = 1 << (62 - TSUM_DIGIT_BITS) };
+
+/* Adds +-magnitude * 2^exponent. It touches three words, from the one that holds 2^exponent. */
+TSUM_INLINE void tsum_add_u64(int64_t *words, uint64_t magnitude, int exponent, bool negative) {
+    unsigned position = (unsigned)(exponent - TSUM_UNIT_EXPONENT);
+    tsum_u128 shifted = (tsum_u128)magnitude << position % TSUM_DIGIT_BITS;
+    int64_t sign = negative ? -1 : 1;
+    words += position / TSUM_DIGIT_BITS;
+    for (int i = 0; i < 3; i++) words[i] += sign * (uint32_t)(shifted >> (i * TSUM_DIGIT_BITS));
+}
+
+/* Adds a finite term. Its halves have no bit in common, so it counts as one add. */
+TSUM_INLINE void tsum_add_term(int64_t *words, tsum_term term) {
+    uint64_t high = (uint64_t)(term.magnitude >> 64);
+    tsum_add_u64(words, (uint64_t)term.magnitude, term.exponent, term.negative);
+    if (high) tsum_add_u64(words, high, term.exponent + 64, term.negative);
+}
+
+/* Word `index`'s share, modulo 2^64, of a total of integers. */
+TSUM_INLINE uint64_t tsum_wrapped_share(int64_t word, int index) {
+    int exponent = tsum_digit_exponent(index);
+    if (exponent <= -TSUM_DIGIT_BITS || exponent >= 64) return 0;
+    return exponent < 0 ? (uint64_t)(word >> -exponent) : (uint64_t)word << exponent;
+}
+
+TSUM_INLINE tsum_tally tsum_read_tally(const int64_t *acc) {
+    /* NOLINTNEXTLINE(*NullDereference): the analyser takes a failed check for a passed one */
+    tsum_tally tally = {acc[TRUESUM_ACC_COUNT], acc[TRUESUM_ACC_SQUARES], 0};
+    if (acc[TSUM_NAN_WORD]) tally.specials |= TSUM_NAN;
+    if (acc[TSUM_PLUS_INF_WORD]) tally.specials |= TSUM_PLUS_INF;
+    if (acc[TSUM_MINUS_INF_WORD]) tally.specials |= TSUM_MINUS_INF;
+    return tally;
+}
+
+/* Word `index`, at or above TSUM_DIGITS, of a normalised accumulator. */
+TSUM_INLINE int64_t tsum_tally_word(tsum_tally tally, int index) {
+    unsigned special = tsum_deciding_special(tally.specials);
+    if (index == TRUESUM_ACC_COUNT) return tally.count;
+    if (index == TRUESUM_ACC_SQUARES) return tally.squares;
+    if (index == TSUM_NAN_WORD) return special == TSUM_NAN;
+    if (index == TSUM_PLUS_INF_WORD) return special == TSUM_PLUS_INF;
+    return index == TSUM_MINUS_INF_WORD && special == TSUM_MINUS_INF;
+}
+
+/* A count past 2^63 - 1 turns negative, which the host reports as an error. */
+TSUM_INLINE tsum_tally tsum_merge_tallies(tsum_tally a, tsum_tally b) {
+    tsum_tally sum = {(int64_t)((uint64_t)a.count + (uint64_t)b.count),
+                      (int64_t)((uint64_t)a.squares + (uint64_t)b.squares),
+                      a.specials | b.specials};
+    if ((a.count | b.count) < 0) sum.count = -1;
+    return sum;
+}
+
+#endif
