@@ -17,9 +17,9 @@ from gpubench.options import BUILD, TASK_SIZES
 Kernel = Callable[[tuple[torch.Tensor, torch.Tensor]], torch.Tensor]
 
 TEST_SIZES = [1023, 1024, 1025, 2048, 4096]
-MOST_BYTES = 1_000_000
-MOST_BUILD_SECONDS = 120
-FEWEST_REPEATS, MOST_REPEATS = 3, 100
+MAX_BYTES = 1_000_000
+MAX_BUILD_SECONDS = 120
+FEWEST_REPEATS, MAX_REPEATS = 3, 100
 
 
 class RejectedError(Exception):
@@ -28,8 +28,8 @@ class RejectedError(Exception):
 
 def check_text(path: Path) -> None:
     content = path.read_bytes()
-    if len(content) > MOST_BYTES:
-        raise RejectedError(f"the file has {len(content)} bytes, and may have {MOST_BYTES}")
+    if len(content) > MAX_BYTES:
+        raise RejectedError(f"the file has {len(content)} bytes, and may have {MAX_BYTES}")
     if b"stream" in content.lower():
         raise RejectedError('the file contains the letters "stream"')
 
@@ -46,8 +46,8 @@ def load(path: Path) -> Kernel:
     spec.loader.exec_module(module)
     seconds = time.perf_counter() - began
     print(f"loaded in {seconds:.1f} s")
-    if seconds > MOST_BUILD_SECONDS:
-        raise RejectedError(f"loading may take {MOST_BUILD_SECONDS} s")
+    if seconds > MAX_BUILD_SECONDS:
+        raise RejectedError(f"loading may take {MAX_BUILD_SECONDS} s")
     if not hasattr(module, "custom_kernel"):
         raise RejectedError("the file defines no custom_kernel")
     return module.custom_kernel
@@ -86,7 +86,7 @@ def run_once(kernel: Kernel, n: int, seed: int, flush: torch.Tensor) -> tuple[fl
 def run_size(kernel: Kernel, n: int, flush: torch.Tensor) -> str:
     _, worst = run_once(kernel, n, 0, flush)
     times: list[float] = []
-    while n in TASK_SIZES and len(times) < MOST_REPEATS:
+    while n in TASK_SIZES and len(times) < MAX_REPEATS:
         us, ulps = run_once(kernel, n, 1 + len(times), flush)
         times.append(us)
         worst = max(worst, ulps)

@@ -6,13 +6,13 @@
 enum {
     BATCH = 2048,
     PART_BITS = 32,
-    MOST_PARTS = DBL_MAX_EXP / PART_BITS /* an int must be below 2^1024, as for math.fsum */
+    MAX_PARTS = DBL_MAX_EXP / PART_BITS /* an int must be below 2^1024, as for math.fsum */
 };
 
 /* A number as the exact sum of doubles of one sign. Only a wide int needs more than one. */
 typedef struct {
     int count;
-    double parts[MOST_PARTS];
+    double parts[MAX_PARTS];
 } number;
 
 typedef struct {
@@ -30,7 +30,7 @@ static bool split_wide_int(PyObject *value, bool negative, number *result) {
     PyObject *shift = PyLong_FromLong(PART_BITS);
     PyObject *rest = shift ? PyNumber_Absolute(value) : NULL;
     result->count = 0;
-    for (int i = 0; rest && i < MOST_PARTS && PyObject_IsTrue(rest) > 0; i++) {
+    for (int i = 0; rest && i < MAX_PARTS && PyObject_IsTrue(rest) > 0; i++) {
         double part = (uint32_t)PyLong_AsUnsignedLongMask(rest);
         if (part != 0)
             result->parts[result->count++] = ldexp(negative ? -part : part, i * PART_BITS);

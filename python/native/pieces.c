@@ -10,7 +10,7 @@
 enum {
     BRIEF_TERMS = 1 << 14, /* take about as long as handing the GIL over and back */
     PIECE_BYTES = 256 << 20,
-    MOST_PARTIALS = 1 << 10 /* more accumulators leave the cache, and cost up to half the speed */
+    MAX_PARTIALS = 1 << 10 /* more accumulators leave the cache, and cost up to half the speed */
 };
 
 static truesum_status call_library(const tsum_request *r) {
@@ -200,7 +200,7 @@ static bool run_box(box *b) {
         return run_piece(b);
     int axis = outermost_axis(b, false);
     if (!b->is_summed[axis] || (b->flags & TRUESUM_ACCUMULATE)) return run_halves(b, axis);
-    if (count_terms(b, true) > MOST_PARTIALS) return run_halves(b, outermost_axis(b, true));
+    if (count_terms(b, true) > MAX_PARTIALS) return run_halves(b, outermost_axis(b, true));
     return run_through_partials(b);
 }
 /* NOLINTEND(misc-no-recursion) */

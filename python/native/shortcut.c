@@ -133,11 +133,11 @@ static PyObject *new_array(const short_call *call) {
 
 /* torch.empty_like of a kept pattern is the quickest way to a 0-d tensor. */
 static PyObject *new_scalar_tensor(const short_call *call) {
-    enum { MOST_DEVICES = 17 };
-    static PyObject *patterns[MOST_DEVICES][TRUESUM_ACC];
+    enum { MAX_DEVICES = 17 };
+    static PyObject *patterns[MAX_DEVICES][TRUESUM_ACC];
     const truesum_view *x = &call->x.view;
     int device = x->device == TRUESUM_CPU ? 0 : 1 + x->device_index;
-    if (device >= MOST_DEVICES) return new_array(call);
+    if (device >= MAX_DEVICES) return new_array(call);
     PyObject **pattern = &patterns[device][call->type];
     if (!*pattern)
         *pattern = PyObject_CallFunction(torch.make_pattern, "iO", (int)call->type, call->x_object);

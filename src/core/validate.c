@@ -7,10 +7,10 @@
 #include "core/view.h"
 
 truesum_status tsum_read_options(const truesum_options *given, truesum_options *options) {
-    enum { FIRST_SIZE = offsetof(truesum_options, flags) + sizeof(uint32_t), MOST_SIZE = 1024 };
+    enum { FIRST_SIZE = offsetof(truesum_options, flags) + sizeof(uint32_t), MAX_SIZE = 1024 };
     *options = (truesum_options)TRUESUM_OPTIONS_INIT;
     if (!given) return TRUESUM_OK;
-    if (given->size < FIRST_SIZE || given->size > MOST_SIZE)
+    if (given->size < FIRST_SIZE || given->size > MAX_SIZE)
         return tsum_fail(TRUESUM_ERROR_VALUE,
                          "options.size is %zu; start from TRUESUM_OPTIONS_INIT", given->size);
     memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);

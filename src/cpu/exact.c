@@ -45,7 +45,7 @@ static void add_line(const tsum_walker *walker, tsum_total *total, const tsum_li
                 total, (const truesum_acc *)(source->x + tsum_line_offset(line, TSUM_X, i)));
         return;
     }
-    tsum_grid grid = {line, 1, line->stride, NULL};
+    tsum_patch grid = {line, 1, line->stride, NULL};
     tsum_elements elements = tsum_fetch(source, &grid, walker->leaves, &walker->workspace->fetched);
     uintptr_t ahead = (uintptr_t)source->x + (uintptr_t)line->start.at[TSUM_X];
     if (tsum_is_read_in_place(source, line->stride))

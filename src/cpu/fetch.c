@@ -40,7 +40,7 @@ void tsum_trace_line(tsum_line *line, const tsum_axis *axes, int rank, tsum_plac
 
 static inline __attribute__((always_inline)) void gather_each(char *restrict to,
                                                               const char *restrict from,
-                                                              const tsum_grid *grid, int operand,
+                                                              const tsum_patch *grid, int operand,
                                                               int64_t size) {
     const int64_t *list = grid->line->list[operand];
     const int64_t stride = grid->line->stride[operand];
@@ -62,7 +62,7 @@ static inline __attribute__((always_inline)) void gather_each(char *restrict to,
 }
 
 /* Returns the operand's elements, dense: where they lie if they are so already, or else in `to`. */
-static const char *gather(char *to, const char *data, const tsum_grid *grid, int operand, int size,
+static const char *gather(char *to, const char *data, const tsum_patch *grid, int operand, int size,
                           int padding) {
     const tsum_line *line = grid->line;
     const char *from = data + line->start.at[operand];
@@ -83,7 +83,7 @@ static const char *gather(char *to, const char *data, const tsum_grid *grid, int
     return to;
 }
 
-static const char *fetch_operand(const tsum_source *source, int operand, const tsum_grid *grid,
+static const char *fetch_operand(const tsum_source *source, int operand, const tsum_patch *grid,
                                  const tsum_leaves *leaves, tsum_fetch_room *room) {
     int size = tsum_type_size(source->type);
     int count = grid->rows * grid->line->count;
@@ -96,7 +96,7 @@ static const char *fetch_operand(const tsum_source *source, int operand, const t
     return copy;
 }
 
-static void filter(tsum_elements *elements, const tsum_source *source, const tsum_grid *grid,
+static void filter(tsum_elements *elements, const tsum_source *source, const tsum_patch *grid,
                    const tsum_leaves *leaves, tsum_fetch_room *room) {
     int count = elements->kept;
     const char *mask = source->mask;
@@ -116,7 +116,7 @@ static void filter(tsum_elements *elements, const tsum_source *source, const tsu
     elements->keep = room->keep;
 }
 
-tsum_elements tsum_fetch(const tsum_source *source, const tsum_grid *grid,
+tsum_elements tsum_fetch(const tsum_source *source, const tsum_patch *grid,
                          const tsum_leaves *leaves, tsum_fetch_room *room) {
     tsum_elements elements = {.x = fetch_operand(source, TSUM_X, grid, leaves, room),
                               .kept = grid->rows * grid->line->count};

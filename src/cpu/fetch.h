@@ -46,7 +46,7 @@ typedef struct {
     int rows;
     const int64_t *step; /* for each operand */
     const int *heights;  /* NULL, or the rows that each column has; it is padded with zeros */
-} tsum_grid;
+} tsum_patch;
 
 /* Dense rows of elements, in which those that do not count are 0. */
 typedef struct {
@@ -70,7 +70,7 @@ static inline bool tsum_is_read_in_place(const tsum_source *source, const int64_
 }
 
 /* Copies only what it must, and then into `room`. */
-tsum_elements tsum_fetch(const tsum_source *source, const tsum_grid *grid,
+tsum_elements tsum_fetch(const tsum_source *source, const tsum_patch *grid,
                          const tsum_leaves *leaves, tsum_fetch_room *room);
 
 #endif

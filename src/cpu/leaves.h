@@ -10,7 +10,7 @@ enum {
     TSUM_BLOCK = 1 << TSUM_BLOCK_BITS, /* the most elements that a leaf takes at once */
     TSUM_PANEL = 1024,                 /* the most outputs that are summed side by side */
     TSUM_CACHE_LINE = 64,              /* also the widest vector */
-    TSUM_MOST_LANES = TSUM_CACHE_LINE / sizeof(double),
+    TSUM_MAX_LANES = TSUM_CACHE_LINE / sizeof(double),
     TSUM_PREFETCH_DISTANCE = 4096
 };
 

@@ -4,8 +4,8 @@
 #include "cpu/walk.h"
 
 enum {
-    LEAST_TILE = 32,       /* elements; smaller tiles cost more than they save */
-    LEAST_PANEL = 32,      /* outputs in a panel of transposed rows */
+    MIN_TILE = 32,         /* elements; smaller tiles cost more than they save */
+    MIN_PANEL = 32,        /* outputs in a panel of transposed rows */
     BATCHES_PER_THREAD = 4 /* enough for threads that share the outputs to end together */
 };
 
@@ -24,14 +24,14 @@ static void choose_method(output_walk *walk) {
     int64_t across = plan->kept[0].stride[TSUM_X];
     bool by_columns = across != 0 && across < plan->summed[0].stride[TSUM_X];
     walk->in_panels = plan->outputs > 1 && tsum_fits_panels(&job->source) &&
-                      plan->outputs * tsum_max(run, 1) >= LEAST_TILE &&
+                      plan->outputs * tsum_max(run, 1) >= MIN_TILE &&
                       (by_columns || walk->terms <= TSUM_SHORT_ROW);
     if (!walk->in_panels)
         walk->batch = by_columns ? TSUM_GROUP : 1;
     else if (by_columns || run <= TSUM_BLOCK / TSUM_PANEL)
         walk->batch = TSUM_PANEL;
     else
-        walk->batch = (int)tsum_max(TSUM_BLOCK / run / LEAST_PANEL, 1) * LEAST_PANEL;
+        walk->batch = (int)tsum_max(TSUM_BLOCK / run / MIN_PANEL, 1) * MIN_PANEL;
 }
 
 static void sum_range(const tsum_walker *walker, const output_walk *walk, int64_t begin,

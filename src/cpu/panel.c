@@ -10,7 +10,7 @@
 
 enum {
 
-    LEAST_FOLDED_ROWS = 16 /* fewer do not repay merging the folds */
+    MIN_FOLDED_ROWS = 16 /* fewer do not repay merging the folds */
 };
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 /* Lanes count down, from the number of terms, those that are left out. */
 static void clear_lanes(tsum_lanes *lanes, int width, int64_t terms) {
-    size_t padded = (size_t)tsum_ceil_div(width, TSUM_MOST_LANES) * TSUM_MOST_LANES;
+    size_t padded = (size_t)tsum_ceil_div(width, TSUM_MAX_LANES) * TSUM_MAX_LANES;
     memset(lanes->sum, 0, padded * sizeof(double));
     memset(lanes->tail, 0, padded * sizeof(double));
     memset(lanes->lost, 0, padded * sizeof(double));
@@ -59,7 +59,7 @@ static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *
     while (begin < end) {
         int64_t left = tsum_min(end - begin, inner->size - begin % inner->size);
         int folds = (int)tsum_min(left, work->folds);
-        tsum_grid grid = {&line, (int)tsum_min(left / folds, most_rows), step, NULL};
+        tsum_patch grid = {&line, (int)tsum_min(left / folds, most_rows), step, NULL};
         line.count = folds * work->outputs->count;
         line.start = work->outputs->start;
         tsum_locate(plan->summed, plan->summed_rank, begin, line.start.at);
@@ -96,11 +96,11 @@ static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace 
 
 /* Folding pays where successive terms lie further apart than the outputs do. */
 static int choose_folds(const tsum_line *outputs, const tsum_axis *inner, int64_t terms) {
-    if (outputs->count >= TSUM_MOST_LANES && inner->stride[TSUM_X] < outputs->stride[TSUM_X])
+    if (outputs->count >= TSUM_MAX_LANES && inner->stride[TSUM_X] < outputs->stride[TSUM_X])
         return 1;
     int64_t folds =
-        tsum_min(tsum_min(TSUM_PANEL / outputs->count, terms / LEAST_FOLDED_ROWS), inner->size);
-    return (int)(folds > TSUM_MOST_LANES ? folds - folds % TSUM_MOST_LANES : tsum_max(folds, 1));
+        tsum_min(tsum_min(TSUM_PANEL / outputs->count, terms / MIN_FOLDED_ROWS), inner->size);
+    return (int)(folds > TSUM_MAX_LANES ? folds - folds % TSUM_MAX_LANES : tsum_max(folds, 1));
 }
 
 static bool lies_in_rows(const tsum_job *job, const tsum_line *outputs, int64_t terms) {
@@ -112,10 +112,10 @@ static void add_short_rows(const tsum_walker *walker, tsum_lanes *lanes, const t
                            int terms) {
     tsum_line row = {.count = terms};
     memcpy(row.stride, walker->job->plan.summed[0].stride, sizeof row.stride);
-    int most_rows = TSUM_BLOCK / terms / TSUM_MOST_LANES * TSUM_MOST_LANES;
+    int most_rows = TSUM_BLOCK / terms / TSUM_MAX_LANES * TSUM_MAX_LANES;
     for (int first = 0; first < outputs->count; first += most_rows) {
-        tsum_grid grid = {&row, (int)tsum_min(outputs->count - first, most_rows), outputs->stride,
-                          NULL};
+        tsum_patch grid = {&row, (int)tsum_min(outputs->count - first, most_rows), outputs->stride,
+                           NULL};
         row.start = tsum_line_place(outputs, first);
         tsum_add_rows(walker, lanes, first, &grid);
     }
@@ -128,7 +128,7 @@ void tsum_sum_panel(const tsum_walker *walker, const tsum_line *outputs, int64_t
     tsum_lanes *lanes = &walker->workspace->lanes;
     clear_lanes(lanes, outputs->count, terms);
     if (lengths) {
-        tsum_grid grid = {outputs, (int)terms, inner->stride, lengths};
+        tsum_patch grid = {outputs, (int)terms, inner->stride, lengths};
         for (int i = 0; i < outputs->count; i++) lanes->count[i] = lengths[i];
         if (terms) tsum_add_columns(walker, lanes, &grid);
     } else if (lies_in_rows(job, outputs, terms)) {
@@ -141,7 +141,7 @@ void tsum_sum_panel(const tsum_walker *walker, const tsum_line *outputs, int64_t
         if (threads == 1 && work.folds == 1)
             add_terms(walker, &work, lanes, 0, terms);
         else
-            tsum_parallel_for(terms, (int64_t)work.folds * LEAST_FOLDED_ROWS, threads, add_share,
+            tsum_parallel_for(terms, (int64_t)work.folds * MIN_FOLDED_ROWS, threads, add_share,
                               &work, walker->workspace);
     }
     tsum_finish_panel(walker, outputs, terms, lengths);

@@ -11,7 +11,7 @@
 #include "cpu/cpu.h"
 
 /* One core sums DEFAULT_GRAIN bytes in about the time that another takes to wake. */
-enum { DEFAULT_GRAIN = 1 << 20, MOST_THREADS = 1024 };
+enum { DEFAULT_GRAIN = 1 << 20, MAX_THREADS = 1024 };
 
 static _Atomic int64_t grain = DEFAULT_GRAIN;
 static atomic_int requested;
@@ -57,6 +57,6 @@ int tsum_threads_for(int64_t count, int64_t bytes, int most) {
     int64_t share = atomic_load_explicit(&grain, memory_order_relaxed);
     if (__builtin_mul_overflow(count, bytes, &work)) work = INT64_MAX;
     if (most == 1 || work < 2 * share) return 1;
-    return (int)tsum_min(tsum_min(work / share, MOST_THREADS),
+    return (int)tsum_min(tsum_min(work / share, MAX_THREADS),
                          most ? most : truesum_get_num_threads());
 }

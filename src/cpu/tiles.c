@@ -13,7 +13,7 @@ static bool is_read_in_place(const tsum_source *source, const tsum_line *line) {
     return !line->list[TSUM_X] && tsum_is_read_in_place(source, line->stride);
 }
 
-static term_tiles make_tiles(const tsum_walker *walker, const tsum_grid *grid) {
+static term_tiles make_tiles(const tsum_walker *walker, const tsum_patch *grid) {
     const tsum_source *source = &walker->job->source;
     int rows = grid->rows;
     int width = grid->line->count;
@@ -40,7 +40,7 @@ static term_tiles make_tiles(const tsum_walker *walker, const tsum_grid *grid) {
     return tiles;
 }
 
-void tsum_add_columns(const tsum_walker *walker, tsum_lanes *lanes, const tsum_grid *grid) {
+void tsum_add_columns(const tsum_walker *walker, tsum_lanes *lanes, const tsum_patch *grid) {
     term_tiles tiles = make_tiles(walker, grid);
     for (int part = 0; part < tiles.count; part++)
         walker->leaves->add_columns(lanes, &tiles.parts[part], tiles.type);
@@ -53,7 +53,8 @@ void tsum_add_columns(const tsum_walker *walker, tsum_lanes *lanes, const tsum_g
     for (int i = 0; i < width; i++) lanes->count[i] -= grid->rows - kept[i];
 }
 
-void tsum_add_rows(const tsum_walker *walker, tsum_lanes *lanes, int first, const tsum_grid *grid) {
+void tsum_add_rows(const tsum_walker *walker, tsum_lanes *lanes, int first,
+                   const tsum_patch *grid) {
     term_tiles tiles = make_tiles(walker, grid);
     for (int part = 0; part < tiles.count; part++)
         walker->leaves->add_rows(lanes, first, &tiles.parts[part], tiles.type);

@@ -10,7 +10,7 @@ static inline tsum_tile tsum_dense_tile(const void *data, int rows, int width, t
 
 /* Adds each column to its lane, or each row to a lane from `first`, which starts a vector.
  * Terms that are left out come off the lanes' counts. */
-void tsum_add_columns(const tsum_walker *walker, tsum_lanes *lanes, const tsum_grid *grid);
-void tsum_add_rows(const tsum_walker *walker, tsum_lanes *lanes, int first, const tsum_grid *grid);
+void tsum_add_columns(const tsum_walker *walker, tsum_lanes *lanes, const tsum_patch *grid);
+void tsum_add_rows(const tsum_walker *walker, tsum_lanes *lanes, int first, const tsum_patch *grid);
 
 #endif

@@ -33,7 +33,7 @@ static inline int64_t tsum_term_bytes(const tsum_source *source) {
 enum { TSUM_TERMS_PER_FINISH = 16 };
 
 /* The longest rows of which a block holds a vector's worth. */
-enum { TSUM_SHORT_ROW = TSUM_BLOCK / TSUM_MOST_LANES };
+enum { TSUM_SHORT_ROW = TSUM_BLOCK / TSUM_MAX_LANES };
 
 /* Each of the plan's outputs, from its first `terms` terms, with the operands moved by `origin`. */
 void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t terms);

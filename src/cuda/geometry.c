@@ -9,9 +9,9 @@ void tsum_force_geometry(const tsum_geometry *geometry) { forced = geometry; }
 
 /* An H100's memory feeds an SM 13 bytes a clock, and an H200's 18. */
 static bool memory_outruns_short_blocks(const tsum_card *card) {
-    enum { MOST_BYTES_PER_CLOCK = 15 };
+    enum { MAX_BYTES_PER_CLOCK = 15 };
     int64_t bytes_per_ms = 2 * (int64_t)card->memory_khz * card->bus_bits / 8;
-    return bytes_per_ms > (int64_t)MOST_BYTES_PER_CLOCK * card->sm_count * card->sm_khz;
+    return bytes_per_ms > (int64_t)MAX_BYTES_PER_CLOCK * card->sm_count * card->sm_khz;
 }
 
 tsum_geometry tsum_default_geometry(const tsum_card *card, int64_t bytes) {

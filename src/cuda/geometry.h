@@ -5,7 +5,7 @@
 #include "cuda/runtime/context.h"
 
 typedef struct {
-    int threads;      /* in a block: a multiple of 32, up to TSUM_FLAT_MOST_THREADS */
+    int threads;      /* in a block: a multiple of 32, up to TSUM_FLAT_MAX_THREADS */
     int batches;      /* of 64 bytes, for each thread; raised if the grid would pass its cap */
     bool evict_first; /* the load policy */
 } tsum_geometry;

@@ -9,7 +9,7 @@ enum {
     SPLIT_ROW_BYTES = 256 << 10,
     /* With few outputs: past this, one block is slower than several and their scratch. */
     LONE_BLOCK_BYTES = 64 << 10,
-    MOST_GRID_ROWS = 65535
+    MAX_GRID_ROWS = 65535
 };
 
 /* The bits that the addresses of a job's operand can have. */
@@ -81,7 +81,7 @@ static walk *walk_for_dense_runs(const tsum_card *card, const tsum_job *job) {
         return can_be_bracketed(job) ? tsum_run_rows : tsum_run_general;
     if (suits_one_block(card, job) && row_bytes <= (is_few ? LONE_BLOCK_BYTES : SPLIT_ROW_BYTES))
         return tsum_run_one_block;
-    if (plan->outputs <= MOST_GRID_ROWS) return tsum_run_flat;
+    if (plan->outputs <= MAX_GRID_ROWS) return tsum_run_flat;
     return can_be_bracketed(job) ? tsum_run_rows : tsum_run_general;
 }
 

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { KEY_BYTES = 128, FILE_BYTES = 1024, MOST_CARDS = 16, FIELDS = 4 };
+enum { KEY_BYTES = 128, FILE_BYTES = 1024, MAX_CARDS = 16, FIELDS = 4 };
 
 typedef struct {
     tsum_choice of_class[TSUM_SIZE_CLASSES];
@@ -88,7 +88,7 @@ static bool parse_choice(char **cursor, tsum_choice *choice) {
     int threads = choice->geometry.threads;
     bool is_block = threads == 128 || threads == 256 || threads == 512 || threads == 1024;
     return threads == 0 || (is_block && choice->geometry.batches >= 1 &&
-                            choice->geometry.batches <= TSUM_MOST_TUNED_BATCHES);
+                            choice->geometry.batches <= TSUM_MAX_TUNED_BATCHES);
 }
 
 /* Gives the file's state. `choices` is left all zeros unless that is "tuned". */
@@ -167,7 +167,7 @@ typedef struct {
     _Atomic uint64_t of_class[TSUM_SIZE_CLASSES];
 } known_card;
 
-static known_card known_cards[MOST_CARDS];
+static known_card known_cards[MAX_CARDS];
 static atomic_int known_count;
 static pthread_mutex_t adding_card = PTHREAD_MUTEX_INITIALIZER;
 
@@ -196,7 +196,7 @@ static known_card *find_or_load_card(const tsum_card *card) {
     if (known) return known;
     pthread_mutex_lock(&adding_card);
     known = find_card(card);
-    if (!known && known_count < MOST_CARDS) {
+    if (!known && known_count < MAX_CARDS) {
         char path[TSUM_PATH_BYTES];
         table choices;
         (void)read_table(card, path, &choices);

@@ -7,7 +7,7 @@
 /* Class k is timed on TSUM_FIRST_CLASS_BYTES << k of float32, and serves the sizes within a factor
  * of the root of 2 of that. Sizes outside every class keep the defaults. */
 enum { TSUM_SIZE_CLASSES = 10, TSUM_FIRST_CLASS_BYTES = 1638400 };
-enum { TSUM_MOST_TUNED_BATCHES = 16, TSUM_PATH_BYTES = 4096 };
+enum { TSUM_MAX_TUNED_BATCHES = 16, TSUM_PATH_BYTES = 4096 };
 
 typedef struct {
     tsum_geometry geometry;   /* threads is 0 where the default stands */

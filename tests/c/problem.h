@@ -4,12 +4,12 @@
 
 #include "random.h"
 
-enum { MOST_RANK = 4, MOST_SEGMENTS = 150, UNTOUCHED = 0xA5 };
+enum { MAX_RANK = 4, MAX_SEGMENTS = 150, UNTOUCHED = 0xA5 };
 
 typedef struct {
     truesum_view view;
-    int64_t shape[MOST_RANK];
-    int64_t strides[MOST_RANK];
+    int64_t shape[MAX_RANK];
+    int64_t strides[MAX_RANK];
     char *memory; /* exactly the view's extent, so that a sanitizer sees any overrun */
     size_t bytes;
 } array;
@@ -17,10 +17,10 @@ typedef struct {
 typedef struct {
     truesum_op op;
     int rank;
-    int64_t shape[MOST_RANK];
-    bool summed[MOST_RANK];
+    int64_t shape[MAX_RANK];
+    bool summed[MAX_RANK];
     int segments; /* or -1 */
-    int64_t offsets[MOST_SEGMENTS + 1];
+    int64_t offsets[MAX_SEGMENTS + 1];
     array x, y, mask, out;
     truesum_options options;
 } problem;
@@ -50,7 +50,7 @@ static inline void lay_out(array *a, truesum_type type, const int64_t *shape, in
     int64_t extent = TYPES[type].size;
     int64_t step = extent;
     int64_t start = 0;
-    int turn = plain ? 0 : random_below(MOST_RANK);
+    int turn = plain ? 0 : random_below(MAX_RANK);
     for (int i = rank - 1; i >= 0; i--) {
         int axis = (i + turn) % rank;
         /* NOLINTNEXTLINE(*uninitialized.Branch): axis is below rank */
@@ -97,8 +97,8 @@ static inline void make_input(array *a, truesum_type type, const problem *p) {
 
 static inline void choose_shape(problem *p, int64_t room) {
     static const int longest[] = {2, 4, 4, 9, 9, 40, 70, 200, 700, 5000, 20000};
-    p->rank = one_in(2) ? 2 : random_below(MOST_RANK + 1);
-    int turn = random_below(MOST_RANK);
+    p->rank = one_in(2) ? 2 : random_below(MAX_RANK + 1);
+    int turn = random_below(MAX_RANK);
     for (int i = 0; i < p->rank; i++) {
         int a = (i + turn) % p->rank;
         int64_t most = for_gpu && i == p->rank - 1 && one_in(2) ? room : PICK(longest);
@@ -113,7 +113,7 @@ static inline void choose_shape(problem *p, int64_t room) {
 static inline void choose_segments(problem *p) {
     int64_t length = p->shape[0];
     for (int a = 0; a < p->rank; a++) p->summed[a] = a == 0;
-    p->segments = random_below(count_of(p->shape + 1, p->rank - 1) > 20 ? 4 : MOST_SEGMENTS + 1);
+    p->segments = random_below(count_of(p->shape + 1, p->rank - 1) > 20 ? 4 : MAX_SEGMENTS + 1);
     for (int64_t i = 0, at = 0; i <= p->segments; i++) {
         at += random_below(one_in(30) ? length + 1 : 2 * length / (p->segments + 1) + 2);
         p->offsets[i] = at < length ? at : length;
@@ -121,7 +121,7 @@ static inline void choose_segments(problem *p) {
 }
 
 static inline void make_output(problem *p) {
-    int64_t shape[MOST_RANK] = {0};
+    int64_t shape[MAX_RANK] = {0};
     for (int a = 0; a < p->rank; a++) shape[a] = p->summed[a] ? 1 : p->shape[a];
     if (p->segments >= 0) shape[0] = p->segments;
     truesum_type type = TRUESUM_F16 + random_below(4);
@@ -176,8 +176,8 @@ static inline void add_term(const problem *p, oracle *total, const int64_t *shap
 
 /* Checks one output, and then puts back the bytes that were there before. */
 static inline bool output_is_right(const problem *p, int64_t index, const char *before) {
-    int64_t first[MOST_RANK];
-    int64_t shape[MOST_RANK];
+    int64_t first[MAX_RANK];
+    int64_t shape[MAX_RANK];
     char *out = element(&p->out, p->out.shape, index, NULL);
     for (int a = p->rank - 1; a >= 0; index /= p->out.shape[a--]) {
         first[a] = index % p->out.shape[a];
@@ -206,7 +206,7 @@ static inline truesum_status run(const problem *p, const void *offset_data) {
         truesum_view offsets = {offset_data, TRUESUM_I64, 1, &length, NULL, p->x.view.device, 0, 0};
         return truesum_reduce_segments(p->op, &p->x.view, y, &offsets, &p->out.view, &p->options);
     }
-    int axes[MOST_RANK];
+    int axes[MAX_RANK];
     int count = 0;
     for (int a = 0; a < p->rank; a++)
         if (p->summed[a]) axes[count++] = a;

@@ -4,7 +4,7 @@
 
 #include "vectors.h"
 
-enum { MOST_TERMS = 16 };
+enum { MAX_TERMS = 16 };
 
 static double either_sign(double value) { return one_in(2) ? value : -value; }
 
@@ -45,11 +45,11 @@ static void shuffle(double *x, double *y, int count) {
 }
 
 static void test_sum_near_a_tie(void) {
-    double terms[MOST_TERMS] = {0};
-    double signs[MOST_TERMS];
+    double terms[MAX_TERMS] = {0};
+    double signs[MAX_TERMS];
     choose_tie(terms, DBL_MAX_EXP);
     int count = add_disturbance(terms, 2);
-    for (int i = 0; i < MOST_TERMS; i++) signs[i] = -1;
+    for (int i = 0; i < MAX_TERMS; i++) signs[i] = -1;
     shuffle(terms, signs, count);
     CHECK(rows_round_rightly(TRUESUM_SUM, terms, NULL, count));
     CHECK(rows_round_rightly(TRUESUM_DOT, terms, signs, count));
@@ -57,10 +57,10 @@ static void test_sum_near_a_tie(void) {
 
 /* The terms total `count` times the tie. Zeros make up the count. */
 static void test_mean_near_a_tie(void) {
-    enum { MOST_COUNT = 64 };
-    double terms[MOST_COUNT] = {0};
-    double unused[MOST_COUNT] = {0};
-    int count = one_in(3) ? MOST_TERMS : MOST_TERMS + random_below(MOST_COUNT - MOST_TERMS);
+    enum { MAX_COUNT = 64 };
+    double terms[MAX_COUNT] = {0};
+    double unused[MAX_COUNT] = {0};
+    int count = one_in(3) ? MAX_TERMS : MAX_TERMS + random_below(MAX_COUNT - MAX_TERMS);
     choose_tie(terms, DBL_MAX_EXP);
     int used = add_disturbance(terms, 2);
     terms[used] = fma(terms[0], count, -(terms[0] * count));
@@ -72,7 +72,7 @@ static void test_mean_near_a_tie(void) {
 
 /* Takes squares, greedily, from the square of the tie: each comes some 50 bits closer to it. */
 static void test_norm_near_a_tie(void) {
-    double terms[MOST_TERMS] = {0};
+    double terms[MAX_TERMS] = {0};
     double tie[2];
     choose_tie(tie, one_in(2) ? 400 : 520);
     terms[0] = tie[0];
@@ -104,18 +104,18 @@ static void test_lost_term_decides(void) {
 
 /* The total is an exact pair, so only the division can mislead: its low part underflows. */
 static void test_mean_with_a_tiny_tail(void) {
-    double terms[MOST_TERMS] = {0};
+    double terms[MAX_TERMS] = {0};
     choose_tie(terms, 100);
-    terms[0] = either_sign(terms[0] + terms[1]) * MOST_TERMS;
+    terms[0] = either_sign(terms[0] + terms[1]) * MAX_TERMS;
     terms[1] = either_sign(DBL_TRUE_MIN);
-    CHECK(rows_round_rightly(TRUESUM_MEAN, terms, NULL, MOST_TERMS));
+    CHECK(rows_round_rightly(TRUESUM_MEAN, terms, NULL, MAX_TERMS));
 }
 
 /* Any exact pair whose quotient is within a few of the pair's last places of a tie. */
 static void test_mean_of_an_exact_pair(void) {
-    double terms[MOST_TERMS] = {0};
+    double terms[MAX_TERMS] = {0};
     double tie[2];
-    int count = 3 + random_below(MOST_TERMS - 2);
+    int count = 3 + random_below(MAX_TERMS - 2);
     choose_tie(tie, 1022);
     terms[0] = tie[0] * count;
     terms[1] = fma(tie[0], count, -terms[0]) + tie[1] * count;

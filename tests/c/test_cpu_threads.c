@@ -10,7 +10,7 @@
 
 #include "vectors.h"
 
-enum { COUNT = 1 << 19, CALLERS = 4, SMALL_STACK = 128 << 10, MOST_WORKERS = 64 };
+enum { COUNT = 1 << 19, CALLERS = 4, SMALL_STACK = 128 << 10, MAX_WORKERS = 64 };
 
 static double values[COUNT];
 static oracle expected;
@@ -32,14 +32,14 @@ static int list_threads(pid_t *ids) {
     DIR *tasks = opendir("/proc/self/task");
     CHECK(tasks);
     int count = 0;
-    for (struct dirent *task; (task = readdir(tasks)) && count < MOST_WORKERS;)
+    for (struct dirent *task; (task = readdir(tasks)) && count < MAX_WORKERS;)
         if (task->d_name[0] != '.') ids[count++] = (pid_t)strtol(task->d_name, NULL, 10);
     closedir(tasks);
     return count;
 }
 
 static int count_threads(void) {
-    pid_t ids[MOST_WORKERS];
+    pid_t ids[MAX_WORKERS];
     return list_threads(ids);
 }
 
@@ -83,7 +83,7 @@ static void test_environment(void) {
 }
 
 static int count_threads_on(const cpu_set_t *cpus) {
-    pid_t ids[MOST_WORKERS];
+    pid_t ids[MAX_WORKERS];
     int count = 0;
     for (int i = list_threads(ids) - 1; i >= 0; i--) {
         cpu_set_t own;

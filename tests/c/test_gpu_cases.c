@@ -72,7 +72,7 @@ static void test_ties_in_short_sums(truesum_type type, int64_t terms) {
     free(host);
 }
 
-enum { SEGMENTS = 300, MOST_WIDTH = 40 };
+enum { SEGMENTS = 300, MAX_WIDTH = 40 };
 
 static void run_segments(const truesum_view *x, const int32_t *offsets, char *got) {
     int64_t offset_count = SEGMENTS + 1;
@@ -88,7 +88,7 @@ static void run_segments(const truesum_view *x, const int32_t *offsets, char *go
 }
 
 static void test_skewed_then_bad_segments(truesum_type type, int64_t width, int64_t longest) {
-    static char got[SEGMENTS * MOST_WIDTH * 8];
+    static char got[SEGMENTS * MAX_WIDTH * 8];
     int64_t size = TYPES[type].size;
     int32_t offsets[SEGMENTS + 1] = {3};
     for (int s = 0; s < SEGMENTS; s++)
@@ -199,7 +199,7 @@ int main(void) {
         test_skewed_then_bad_segments(types[t], 1, 65000);
         test_skewed_then_bad_segments(types[t], 1, 600000);
         test_skewed_then_bad_segments(types[t], 3, 25000);
-        test_skewed_then_bad_segments(types[t], MOST_WIDTH, 6000);
+        test_skewed_then_bad_segments(types[t], MAX_WIDTH, 6000);
     }
     for (int to_host = 0; to_host < 2; to_host++) {
         test_list(TRUESUM_SUM, to_host);

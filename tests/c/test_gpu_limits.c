@@ -77,7 +77,7 @@ static void check_unshared_tiles(uint64_t bits, truesum_type type, truesum_op op
 /* All-ones mantissas fill every piece, and one block takes several times a bin's capacity. */
 static void test_bins_carry_in_time(truesum_type type, truesum_op op) {
     const int64_t n = 3 << 20;
-    static const tsum_geometry one_block = {.threads = TSUM_FLAT_MOST_THREADS, .batches = 1 << 12};
+    static const tsum_geometry one_block = {.threads = TSUM_FLAT_MAX_THREADS, .batches = 1 << 12};
     int top = TYPES[type].fraction_bits ? top_field(type) : 0;
     const int fields[] = {1, top / 2 - 7, top / 2, top - 1};
     tsum_card real = context->card;
@@ -100,7 +100,7 @@ static void test_bins_carry_in_time(truesum_type type, truesum_op op) {
 static void test_arrivals_at_their_limit(void) {
     static const tsum_geometry smallest = {.threads = TSUM_WARP, .batches = 1};
     const int64_t block_terms = TSUM_WARP * TSUM_BATCH_BYTES / 4;
-    const int64_t most = (TSUM_MOST_PARTS - TSUM_LIST_POINTERS) * block_terms;
+    const int64_t most = (TSUM_MAX_PARTS - TSUM_LIST_POINTERS) * block_terms;
     const uint64_t patterns[] = {0x457FFFFF, 0xC57FFFFF, 0x7F7FFFFF,
                                  0x7F800000, 0xFF800000, 0x7FC00001};
     tsum_force_geometry(&smallest);

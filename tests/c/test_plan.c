@@ -3,7 +3,7 @@
 #include "core/plan.h"
 #include "random.h"
 
-enum { MOST_RANK = 5, MOST_SIZE = 4, MOST_POSITIONS = 1024, SIZE = 4 };
+enum { MAX_RANK = 5, MAX_SIZE = 4, MAX_POSITIONS = 1024, SIZE = 4 };
 
 typedef struct {
     int64_t at[TSUM_OPERANDS];
@@ -15,17 +15,17 @@ static int compare_positions(const void *a, const void *b) {
 
 /* Mostly dense, in a shuffled order of axes, so that there is something to merge. */
 static tsum_layout random_layout(void) {
-    tsum_layout layout = {.rank = random_below(MOST_RANK + 1), .element_size = SIZE};
+    tsum_layout layout = {.rank = random_below(MAX_RANK + 1), .element_size = SIZE};
     int64_t steps[TSUM_OPERANDS] = {SIZE, 0, 0, SIZE};
     layout.has_y = one_in(3);
     layout.segmented = layout.rank && one_in(6);
     if (layout.has_y) steps[TSUM_Y] = SIZE;
     if (one_in(3)) steps[TSUM_MASK] = 1;
-    for (int i = 0, turn = random_below(MOST_RANK); i < layout.rank; i++) {
+    for (int i = 0, turn = random_below(MAX_RANK); i < layout.rank; i++) {
         int a = (i + turn) % layout.rank;
         tsum_axis *axis = &layout.axes[a];
         int64_t sign = one_in(4) ? -1 : 1;
-        axis->size = one_in(30) ? 0 : 1 + random_below(MOST_SIZE);
+        axis->size = one_in(30) ? 0 : 1 + random_below(MAX_SIZE);
         layout.is_summed[a] = layout.segmented ? a == 0 : one_in(2);
         for (int k = 0; k < (layout.is_summed[a] ? TSUM_OUT : TSUM_OPERANDS); k++) {
             if (one_in(12)) steps[k] *= 2;
@@ -50,8 +50,8 @@ static int list_layout(const tsum_layout *layout, position *positions) {
 }
 
 static void check_same_positions(const tsum_layout *layout, const tsum_plan *plan) {
-    static position wanted[MOST_POSITIONS];
-    static position visited[MOST_POSITIONS];
+    static position wanted[MAX_POSITIONS];
+    static position visited[MAX_POSITIONS];
     int count = list_layout(layout, wanted);
     CHECK(plan->outputs * plan->terms == count);
     for (int i = 0; i < count; i++) {

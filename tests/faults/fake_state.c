@@ -6,15 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RESOURCES = 1 << 18, MOST_CONTEXTS = 16, DEEPEST_STACK = 8 };
+enum { MAX_RESOURCES = 1 << 18, MAX_CONTEXTS = 16, DEEPEST_STACK = 8 };
 
 fake_settings fake = {.version = 13000, .capability = 90, .fp32_over_fp64 = 2};
 fake_counts fake_count;
 fake_fault fault;
 
-static resource resources[MOST_RESOURCES];
+static resource resources[MAX_RESOURCES];
 static atomic_int resource_count;
-static context contexts[MOST_CONTEXTS] = {{1, 0}, {2, 1}};
+static context contexts[MAX_CONTEXTS] = {{1, 0}, {2, 1}};
 static int context_count = FAKE_DEVICES;
 static unsigned long long last_context_id = FAKE_DEVICES;
 static atomic_int captures;
@@ -51,7 +51,7 @@ cu_result admit(const char *function, rule needs) {
 
 static resource *publish(fake_kind kind, context *owner, char *data, size_t bytes) {
     int index = resource_count++;
-    if (index >= MOST_RESOURCES) abort();
+    if (index >= MAX_RESOURCES) abort();
     resource *made = &resources[index];
     made->kind = kind;
     made->owner = owner;

@@ -4,7 +4,7 @@
 
 #include "fake_state.h"
 
-enum { MOST_THREADS = 1024, MOST_BLOCKS_Y = 65535, MOST_SHARED_BYTES = 48 << 10 };
+enum { MAX_THREADS = 1024, MAX_BLOCKS_Y = 65535, MAX_SHARED_BYTES = 48 << 10 };
 
 static context *current(void) { return fake_current_context(); }
 
@@ -109,9 +109,9 @@ cu_result cuLaunchKernel(cu_function function, unsigned blocks_x, unsigned block
     ADMIT(NEEDS_CONTEXT);
     unsigned threads = threads_x * threads_y * threads_z;
     REQUIRE(is_ours(function, FAKE_MODULE) && is_usable(stream), INVALID_HANDLE);
-    REQUIRE(blocks_x && blocks_x <= INT32_MAX && blocks_y && blocks_y <= MOST_BLOCKS_Y && blocks_z,
+    REQUIRE(blocks_x && blocks_x <= INT32_MAX && blocks_y && blocks_y <= MAX_BLOCKS_Y && blocks_z,
             INVALID_VALUE);
-    REQUIRE(threads && threads <= MOST_THREADS && shared_bytes <= MOST_SHARED_BYTES, INVALID_VALUE);
+    REQUIRE(threads && threads <= MAX_THREADS && shared_bytes <= MAX_SHARED_BYTES, INVALID_VALUE);
     REQUIRE(arguments && !extra, INVALID_VALUE);
     fake_count.launches[current()->device]++;
     return CU_SUCCESS;

@@ -29,7 +29,7 @@ static void compare_scanners(const uint8_t *data, size_t size, char mark) {
     const char *end = tsum_scan_plain(text, mark, &plain);
     if (!end) return;
     tsum_number number;
-    if (tsum_read_number((tsum_span){text, end}, &number) != TSUM_CELL_NUMBER) abort();
+    if (tsum_read_number((tsum_string){text, end}, &number) != TSUM_CELL_NUMBER) abort();
     tsum_reading reading = mark == '.' ? number.with_point : number.with_comma;
     tsum_u128 magnitude = 0;
     for (int i = 0; i < number.count; i++) magnitude = magnitude * 10 + (number.digits[i] - '0');

@@ -14,7 +14,7 @@ BY_FILE = {
         ("no room above the terms", "factors * most + 64", "factors * most", LIMITS),
     ],
     "cuda/walks/flat.c": [
-        ("grid not capped", "tsum_min(parts, MOST_FULL_PARTS)", "parts", LIMITS),
+        ("grid not capped", "tsum_min(parts, MAX_FULL_PARTS)", "parts", LIMITS),
     ],
     "cuda/device/bins.cuh": [
         ("bins carried late", "BIN_CAPACITY / 2;", "BIN_CAPACITY + BIN_CAPACITY / 8;", LIMITS),

@@ -95,8 +95,8 @@ BY_FILE = {
     "cpu/leaves/levels.h": [
         ("levels a bit too wide", "TERM_BITS = FRACTION_BITS - 1 -", "TERM_BITS = FRACTION_BITS -",
          LIMITS),
-        ("too few chains", "levels <= 2 ? MOST_CHAINS : LEAST_CHAINS",
-         "levels <= 2 ? MOST_CHAINS : 1", LIMITS),
+        ("too few chains", "levels <= 2 ? MAX_CHAINS : MIN_CHAINS",
+         "levels <= 2 ? MAX_CHAINS : 1", LIMITS),
         ("double blocks at no cost", "LEVEL_BITS - block_doublings(type)", "LEVEL_BITS", LIMITS),
         ("anchor overflows", "DBL_MAX_EXP - 1 -", "DBL_MAX_EXP + 1 -", LIMITS),
     ],

@@ -28,7 +28,7 @@ from .base import Library, view_of_input
 from .numpy import numpy_type
 
 # A partial is a thousand times the size of a byte, so a task makes at most this many.
-_MOST_PARTIALS = 1 << 14
+_MAX_PARTIALS = 1 << 14
 
 
 def _block_request(op: int, axes: Shape, dtype: Any, x: Any, *rest: Any) -> Request:
@@ -101,8 +101,8 @@ def _indexed(operands: list[Any]) -> list[Any]:
 
 
 def _split_kept_axes(operands: list[Any], axes: Shape) -> list[Any]:
-    """The operands in chunks of at most _MOST_PARTIALS outputs each."""
-    smaller, room = {}, _MOST_PARTIALS
+    """The operands in chunks of at most _MAX_PARTIALS outputs each."""
+    smaller, room = {}, _MAX_PARTIALS
     for a, chunks in sorted(_unify(operands)[0].items(), reverse=True):
         if a in axes or math.isnan(sum(chunks)):
             continue

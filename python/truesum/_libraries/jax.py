@@ -16,7 +16,7 @@ from .foreign import export
 from .numpy import numpy_type
 
 # Room for a small result is uploaded, which is quicker than compiling a fill for its shape.
-_MOST_TO_UPLOAD = 1 << 14
+_MAX_TO_UPLOAD = 1 << 14
 
 
 class _Pending:
@@ -68,7 +68,7 @@ class Jax(Library):
         if device.platform == "cpu":
             return numpy.empty(shape, dtype)
         with jax.ensure_compile_time_eval():
-            if math.prod(shape) <= _MOST_TO_UPLOAD:
+            if math.prod(shape) <= _MAX_TO_UPLOAD:
                 return jax.device_put(numpy.zeros(shape, dtype), device)
             return jax.numpy.zeros(shape, dtype, device=device)
 

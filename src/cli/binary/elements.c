@@ -11,11 +11,11 @@
 
 /* Each thread reads into a buffer that stays in its cache. Mapping the file instead costs more
  * than the copy wherever the page cache holds it in small pages. */
-enum { CHUNK_BYTES = 512 << 10, CHUNKS_PER_THREAD = 8, MOST_THREADS = 32 };
+enum { CHUNK_BYTES = 512 << 10, CHUNKS_PER_THREAD = 8, MAX_THREADS = 32 };
 
 typedef struct {
     tsum_input *input;
-    tsum_elements elements;
+    tsum_binary_run elements;
     const tsum_settings *settings;
     int64_t bytes_read;
 } element_run;
@@ -80,7 +80,7 @@ static bool share_among_threads(element_run *run, tsum_subtotal *total) {
     tsum_input *input = run->input;
     shared_file file = {.run = run, .chunks = (input->size - input->position) / CHUNK_BYTES};
     int64_t wanted = run->settings->threads ? run->settings->threads : truesum_get_num_threads();
-    wanted = tsum_min(tsum_min(wanted, MOST_THREADS), file.chunks / CHUNKS_PER_THREAD);
+    wanted = tsum_min(tsum_min(wanted, MAX_THREADS), file.chunks / CHUNKS_PER_THREAD);
     if (wanted < 2) return true;
     worker *workers = tsum_allocate((size_t)wanted, sizeof *workers);
     for (int i = 0; i < wanted; i++) workers[i].file = &file;
@@ -152,7 +152,7 @@ static bool sum_on_gpu(element_run *run, tsum_subtotal *total) {
     return ok;
 }
 
-static bool check_length(const char *name, tsum_elements elements, int64_t bytes) {
+static bool check_length(const char *name, tsum_binary_run elements, int64_t bytes) {
     if (elements.bytes < 0 && bytes % tsum_type_size(elements.type) != 0)
         return TSUM_REFUSE(
             "%s: the file is truncated, or not of %s: %" PRId64 " bytes is not a multiple of %d",
@@ -164,7 +164,7 @@ static bool check_length(const char *name, tsum_elements elements, int64_t bytes
                        elements.bytes, bytes);
 }
 
-bool tsum_sum_elements(tsum_input *input, tsum_elements elements, const tsum_settings *settings,
+bool tsum_sum_elements(tsum_input *input, tsum_binary_run elements, const tsum_settings *settings,
                        tsum_subtotal *total) {
     if (tsum_is_complex(elements.type) && settings->skip_nan)
         return TSUM_MISUSE("%s: --skip-nan does not take complex numbers", input->name);
@@ -182,6 +182,6 @@ bool tsum_sum_elements(tsum_input *input, tsum_elements elements, const tsum_set
 }
 
 bool tsum_read_raw(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
-    tsum_elements elements = {settings->raw, settings->raw_big_endian, -1};
+    tsum_binary_run elements = {settings->raw, settings->raw_big_endian, -1};
     return tsum_sum_elements(input, elements, settings, total);
 }

@@ -8,9 +8,9 @@ typedef struct {
     truesum_type type;
     bool big_endian;
     int64_t bytes; /* that the rest of the input must hold, or -1 for any whole number of them */
-} tsum_elements;
+} tsum_binary_run;
 
-bool tsum_sum_elements(tsum_input *input, tsum_elements elements, const tsum_settings *settings,
+bool tsum_sum_elements(tsum_input *input, tsum_binary_run elements, const tsum_settings *settings,
                        tsum_subtotal *total);
 
 #endif

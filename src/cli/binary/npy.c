@@ -9,7 +9,7 @@
 enum { MAGIC_BYTES = sizeof TSUM_NPY_MAGIC - 1, MAX_HEADER_BYTES = 1 << 20 };
 
 typedef struct {
-    tsum_span descr;
+    tsum_string descr;
     bool structured;
     bool has_order;
     bool has_shape;
@@ -23,12 +23,12 @@ static bool take(const char **at, const char *token) {
     return true;
 }
 
-static bool take_string(const char **at, tsum_span *string) {
+static bool take_string(const char **at, tsum_string *string) {
     (void)take(at, "u"); /* Python 2's prefix */
     if (!take(at, "'") && !take(at, "\"")) return false;
     const char *end = strchr(*at, (*at)[-1]);
     if (!end) return false;
-    *string = (tsum_span){*at, end};
+    *string = (tsum_string){*at, end};
     *at = end + 1;
     return true;
 }
@@ -50,12 +50,12 @@ static bool take_shape(const char **at, int64_t *count) {
     return true;
 }
 
-static bool is_key(tsum_span key, const char *name) {
+static bool is_key(tsum_string key, const char *name) {
     return tsum_span_size(key) == strlen(name) && memcmp(key.begin, name, strlen(name)) == 0;
 }
 
 static bool take_entry(const char **at, npy_header *header) {
-    tsum_span key;
+    tsum_string key;
     if (!take_string(at, &key) || !take(at, ":")) return false;
     if (is_key(key, "descr") && !header->descr.begin) {
         header->structured = take(at, "[") || take(at, "(");
@@ -80,7 +80,7 @@ static bool parse_header(const char *text, size_t size, npy_header *header) {
            header->has_shape;
 }
 
-static bool find_type(tsum_span descr, tsum_elements *elements) {
+static bool find_type(tsum_string descr, tsum_binary_run *elements) {
     static const char *const codes[] = {
         [TRUESUM_BOOL] = "b1", [TRUESUM_I8] = "i1",   [TRUESUM_U8] = "u1",  [TRUESUM_I16] = "i2",
         [TRUESUM_U16] = "u2",  [TRUESUM_I32] = "i4",  [TRUESUM_U32] = "u4", [TRUESUM_I64] = "i8",
@@ -94,14 +94,14 @@ static bool find_type(tsum_span descr, tsum_elements *elements) {
 }
 
 static bool describe_array(const char *name, const char *text, size_t size,
-                           tsum_elements *elements) {
+                           tsum_binary_run *elements) {
     npy_header header = {0};
     bool parsed = parse_header(text, size, &header);
     if (header.structured)
         return TSUM_REFUSE("%s: the array is structured; save one of its fields alone", name);
     if (!parsed)
         return TSUM_REFUSE("%s: the .npy header is damaged: %s", name,
-                           tsum_quote(tsum_trim((tsum_span){text, text + size})).text);
+                           tsum_quote(tsum_trim((tsum_string){text, text + size})).text);
     if (!find_type(header.descr, elements))
         return TSUM_REFUSE("%s: cannot sum the type %s; save bool, integers, float16, float32, "
                            "float64, complex64 or complex128",
@@ -137,7 +137,7 @@ bool tsum_read_npy(tsum_input *input, const tsum_settings *settings, tsum_subtot
     uint32_t size = 0;
     if (!read_header_size(input, &size)) return false;
     char *text = tsum_allocate((size_t)size + 1, 1);
-    tsum_elements elements;
+    tsum_binary_run elements;
     bool ok = read_exactly(input, text, size) && describe_array(input->name, text, size, &elements);
     free(text);
     return ok && tsum_sum_elements(input, elements, settings, total);

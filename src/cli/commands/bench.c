@@ -25,16 +25,16 @@ static const char help[] =
     "\n"
     "Example: truesum bench --sizes 4096,1e8 --data wide --cache clean\n";
 
-enum { MOST_SIZES = 64, ANY_DEVICE = -2, CPU = -1 };
+enum { MAX_SIZES = 64, ANY_DEVICE = -2, CPU = -1 };
 
 /* The true sum's bins hold this many significands. */
-static const int64_t MOST_VALUES = INT64_MAX >> (FLT_MANT_DIG + 1);
+static const int64_t MAX_VALUES = INT64_MAX >> (FLT_MANT_DIG + 1);
 
 static const char *const data_names[] = {"task", "normal", "lognormal", "wide", "cancel", NULL};
 static const char *const cache_names[] = {"dirty", "clean", "warm", NULL};
 
 typedef struct {
-    int64_t sizes[MOST_SIZES];
+    int64_t sizes[MAX_SIZES];
     int size_count;
     int data;
     int cache;
@@ -66,8 +66,8 @@ static bool read_int(char *text, int least, int most, int *value) {
 }
 
 static bool read_sizes(char *text, settings *chosen) {
-    for (chosen->size_count = 0; chosen->size_count < MOST_SIZES; text++) {
-        int64_t n = read_number(&text, 1, MOST_VALUES);
+    for (chosen->size_count = 0; chosen->size_count < MAX_SIZES; text++) {
+        int64_t n = read_number(&text, 1, MAX_VALUES);
         if (n < 0) return false;
         chosen->sizes[chosen->size_count++] = n;
         if (*text != ',') return !*text;
@@ -92,8 +92,7 @@ static const char *apply_option(int option, char *text, settings *chosen) {
                    : "task, normal, lognormal, wide or cancel";
     case 'c': return read_name(text, cache_names, &chosen->cache) ? NULL : "dirty, clean or warm";
     case 'd': return read_device(text, &chosen->device) ? NULL : "cpu, cuda or cuda:N";
-    case 'r':
-        return read_int(text, 1, TSUM_BENCH_MOST_ROUNDS, &chosen->rounds) ? NULL : "1 to 1000";
+    case 'r': return read_int(text, 1, TSUM_BENCH_MAX_ROUNDS, &chosen->rounds) ? NULL : "1 to 1000";
     case 'j': chosen->json = true; return NULL;
     default: chosen->help = true; return NULL;
     }

@@ -4,7 +4,7 @@
 
 #include "cuda/tools/timing.h"
 
-enum { TSUM_BENCH_MOST_ROUNDS = 1000, TSUM_BENCH_MOST_ROWS = 16 };
+enum { TSUM_BENCH_MAX_ROUNDS = 1000, TSUM_BENCH_MAX_ROWS = 16 };
 
 /* The floor's row and ours come first. On a GPU the classic methods follow. */
 enum { TSUM_BENCH_FLOOR, TSUM_BENCH_EXACT, TSUM_BENCH_CLASSIC };
@@ -27,13 +27,13 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    double us[TSUM_BENCH_MOST_ROUNDS];
-    float sums[TSUM_BENCH_MOST_ROUNDS]; /* unset for the floor */
+    double us[TSUM_BENCH_MAX_ROUNDS];
+    float sums[TSUM_BENCH_MAX_ROUNDS]; /* unset for the floor */
 } tsum_bench_row;
 
 typedef struct {
     int count;
-    tsum_bench_row rows[TSUM_BENCH_MOST_ROWS];
+    tsum_bench_row rows[TSUM_BENCH_MAX_ROWS];
 } tsum_bench_table;
 
 void tsum_bench_make_data(tsum_data_kind kind, float *x, int64_t n);

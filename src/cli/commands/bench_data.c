@@ -20,13 +20,13 @@ static float next_normal(uint64_t *state) {
 }
 
 static float next_value(tsum_data_kind kind, uint64_t *state) {
-    enum { LEAST_POWER = -120, POWERS = 210 };
+    enum { MIN_POWER = -120, POWERS = 210 };
     float normal = next_normal(state);
     switch (kind) {
     case TSUM_DATA_TASK: return normal * 4.7F + 35.3F; /* a draw of the task's scale and offset */
     case TSUM_DATA_NORMAL: return normal;
     case TSUM_DATA_LOGNORMAL: return expf(5 * normal) * (next_random(state) & 1 ? -1.0F : 1.0F);
-    default: return ldexpf(normal, LEAST_POWER + (int)(next_random(state) % POWERS));
+    default: return ldexpf(normal, MIN_POWER + (int)(next_random(state) % POWERS));
     }
 }
 
@@ -47,7 +47,7 @@ void tsum_bench_make_data(tsum_data_kind kind, float *x, int64_t n) {
 }
 
 /* Place p weighs 2^(p - 149). Those above the greatest float take the carries. */
-enum { PLACES = 256 + 64, LEAST_EXPONENT = FLT_MIN_EXP - FLT_MANT_DIG };
+enum { PLACES = 256 + 64, MIN_EXPONENT = FLT_MIN_EXP - FLT_MANT_DIG };
 
 /* Writes sign times the bins' total in binary. Fails if that is negative. */
 static bool to_binary(const int64_t bins[PLACES], int sign, bool bits[PLACES]) {
@@ -69,7 +69,7 @@ static float round_binary(const bool bits[PLACES]) {
     bool past_half = false;
     for (int p = 0; p < last - 1; p++) past_half |= bits[p];
     if (last > 0 && bits[last - 1] && (past_half || kept % 2)) kept++;
-    return ldexpf((float)kept, last + LEAST_EXPONENT);
+    return ldexpf((float)kept, last + MIN_EXPONENT);
 }
 
 float tsum_bench_true_sum(const float *x, int64_t n) {

@@ -100,7 +100,7 @@ truesum_status tsum_bench_measure(const tsum_bench_job *job, tsum_bench_table *t
     table->rows[TSUM_BENCH_EXACT].name = "truesum";
     table->count = TSUM_BENCH_CLASSIC;
     if (job->device < 0) return measure_on_cpu(job, table);
-    for (size_t m = 0; truesum_classic_method(m) && table->count < TSUM_BENCH_MOST_ROWS; m++)
+    for (size_t m = 0; truesum_classic_method(m) && table->count < TSUM_BENCH_MAX_ROWS; m++)
         table->rows[table->count++].name = truesum_classic_method(m);
     tsum_timer timer;
     TSUM_TRY(tsum_timer_open(job->device, &timer));

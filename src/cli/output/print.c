@@ -12,7 +12,7 @@ static void print_json_string(const char *text) {
     putchar('"');
     while (text < end) {
         uint32_t code = 0;
-        int size = tsum_decode_utf8((tsum_span){text, end}, &code);
+        int size = tsum_decode_utf8((tsum_string){text, end}, &code);
         if (size == 0)
             printf("\\udc%02x", (unsigned char)*text);
         else if (code == '"' || code == '\\')

@@ -12,7 +12,7 @@
 #include "exact/round.h"
 
 /* Where a rounded number takes an exponent, as in Python. */
-enum { LEAST_PLAIN_PLACE = -4, GREATEST_PLAIN_PLACE = 15 };
+enum { MIN_PLAIN_PLACE = -4, GREATEST_PLAIN_PLACE = 15 };
 
 static int leading_place(tsum_digits number) { return number.exponent + number.count - 1; }
 
@@ -28,7 +28,7 @@ static void write_plain(FILE *out, tsum_digits number) {
 
 static void write_rounded(FILE *out, tsum_digits number, bool zeros_are_true) {
     int top = leading_place(number);
-    if (top >= LEAST_PLAIN_PLACE &&
+    if (top >= MIN_PLAIN_PLACE &&
         (number.exponent <= 0 || (zeros_are_true && top <= GREATEST_PLAIN_PLACE))) {
         write_plain(out, number);
         return;

@@ -3,14 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
-tsum_span tsum_span_of(const char *text) { return (tsum_span){text, text + strlen(text)}; }
+tsum_string tsum_span_of(const char *text) { return (tsum_string){text, text + strlen(text)}; }
 
-bool tsum_has_digit(tsum_span text) {
+bool tsum_has_digit(tsum_string text) {
     while (!tsum_is_empty(text) && !tsum_is_digit(*text.begin)) text.begin++;
     return !tsum_is_empty(text);
 }
 
-int tsum_decode_utf8(tsum_span text, uint32_t *code) {
+int tsum_decode_utf8(tsum_string text, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text.begin;
     *code = bytes[0];
@@ -33,7 +33,7 @@ char *tsum_encode_utf8(uint32_t code, char *out) {
     return out;
 }
 
-uint32_t tsum_next_character(tsum_span *text) {
+uint32_t tsum_next_character(tsum_string *text) {
     static const uint16_t windows_1252[] = {
         0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021, 0x2c6,  0x2030, 0x160,
         0x2039, 0x152,  0x8d,   0x17d,  0x8f,   0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
@@ -55,10 +55,10 @@ bool tsum_is_space(uint32_t code) {
            (code >= 0x202a && code <= 0x202f) || code == 0x3000 || code == 0xfeff;
 }
 
-tsum_span tsum_trim(tsum_span text) {
+tsum_string tsum_trim(tsum_string text) {
     if (tsum_is_empty(text) || (tsum_is_graphic(*text.begin) && tsum_is_graphic(text.end[-1])))
         return text;
-    tsum_span trimmed = {text.end, text.end};
+    tsum_string trimmed = {text.end, text.end};
     while (!tsum_is_empty(text)) {
         const char *start = text.begin;
         if (tsum_is_graphic(*start))
@@ -83,7 +83,7 @@ static uint32_t lower_case(uint32_t c) {
     return c == 0x3c2 ? 0x3c3 : c;
 }
 
-static uint32_t next_letter(tsum_span *text, bool any_case) {
+static uint32_t next_letter(tsum_string *text, bool any_case) {
     uint32_t code = tsum_next_character(text);
     if (code == '"' && !tsum_is_empty(*text) && *text->begin == '"') text->begin++;
     if (!tsum_is_space(code)) return any_case ? lower_case(code) : code;
@@ -91,13 +91,13 @@ static uint32_t next_letter(tsum_span *text, bool any_case) {
     return ' ';
 }
 
-bool tsum_spells(tsum_span cell, tsum_span name, bool any_case) {
+bool tsum_spells(tsum_string cell, tsum_string name, bool any_case) {
     while (!tsum_is_empty(cell) && !tsum_is_empty(name))
         if (next_letter(&cell, any_case) != next_letter(&name, any_case)) return false;
     return tsum_is_empty(cell) && tsum_is_empty(name);
 }
 
-bool tsum_is_one_of(tsum_span text, const char *const *words) {
+bool tsum_is_one_of(tsum_string text, const char *const *words) {
     if (tsum_is_empty(text)) return false;
     bool ascii = tsum_is_graphic(*text.begin);
     for (; *words; words++) {
@@ -107,7 +107,7 @@ bool tsum_is_one_of(tsum_span text, const char *const *words) {
     return false;
 }
 
-tsum_quoted tsum_quote(tsum_span text) {
+tsum_quoted tsum_quote(tsum_string text) {
     tsum_quoted quoted = {"\""};
     char *out = quoted.text + 1;
     const char *last = quoted.text + sizeof quoted.text - sizeof "\\xff...\"";

@@ -9,10 +9,10 @@
 typedef struct {
     const char *begin;
     const char *end;
-} tsum_span;
+} tsum_string;
 
-static inline size_t tsum_span_size(tsum_span span) { return (size_t)(span.end - span.begin); }
-static inline bool tsum_is_empty(tsum_span span) { return span.begin == span.end; }
+static inline size_t tsum_span_size(tsum_string span) { return (size_t)(span.end - span.begin); }
+static inline bool tsum_is_empty(tsum_string span) { return span.begin == span.end; }
 static inline bool tsum_is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool tsum_is_line_end(char c) { return c == '\n' || c == '\r'; }
 static inline bool tsum_is_graphic(char c) {
@@ -22,30 +22,30 @@ static inline bool tsum_is_control(uint32_t code) {
     return code < ' ' || (code >= 0x7f && code < 0xa0);
 }
 
-tsum_span tsum_span_of(const char *text);
-bool tsum_has_digit(tsum_span text);
+tsum_string tsum_span_of(const char *text);
+bool tsum_has_digit(tsum_string text);
 
 /* The size of the first character, or 0 if it is not UTF-8. The text is not empty. */
-int tsum_decode_utf8(tsum_span text, uint32_t *code);
+int tsum_decode_utf8(tsum_string text, uint32_t *code);
 char *tsum_encode_utf8(uint32_t code, char *out);
 
 /* Takes the first character off a text that is not empty. */
-uint32_t tsum_next_character(tsum_span *text);
+uint32_t tsum_next_character(tsum_string *text);
 
 /* Spaces of every width, and marks that take no room. */
 bool tsum_is_space(uint32_t code);
-tsum_span tsum_trim(tsum_span text);
+tsum_string tsum_trim(tsum_string text);
 
 /* Whether a cell spells `name`, with any run of spaces as one and a doubled quote as one. */
-bool tsum_spells(tsum_span cell, tsum_span name, bool any_case);
+bool tsum_spells(tsum_string cell, tsum_string name, bool any_case);
 
 /* Whether a text is one of the lower-case words in a list that ends with NULL. */
-bool tsum_is_one_of(tsum_span text, const char *const *words);
+bool tsum_is_one_of(tsum_string text, const char *const *words);
 
 /* A text in quotes, shortened, and safe to print on a terminal. */
 typedef struct {
     char text[128];
 } tsum_quoted;
-tsum_quoted tsum_quote(tsum_span text);
+tsum_quoted tsum_quote(tsum_string text);
 
 #endif

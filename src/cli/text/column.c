@@ -21,7 +21,7 @@ typedef struct {
     int count;
 } column_list;
 
-static bool next_row(tsum_layout *layout, tsum_cursor *cursor) {
+static bool next_row(tsum_text_layout *layout, tsum_cursor *cursor) {
     return tsum_next_filled_row(cursor, layout->delimiter, &layout->row);
 }
 
@@ -35,14 +35,14 @@ static int count_cells(const tsum_row *row, tsum_cell_kind least) {
     return count;
 }
 
-static void set_heading(const tsum_layout *layout, tsum_cursor at, int titles, heading *head) {
+static void set_heading(const tsum_text_layout *layout, tsum_cursor at, int titles, heading *head) {
     (void)tsum_next_filled_row(&at, layout->delimiter, &head->row);
     head->after = at;
     head->titles = titles;
 }
 
 static tsum_quoted label_of(const heading *head, int column) {
-    tsum_span name = tsum_cell(&head->row, column);
+    tsum_string name = tsum_cell(&head->row, column);
     if (!tsum_is_empty(name)) return tsum_quote(name);
     tsum_quoted label;
     (void)snprintf(label.text, sizeof label.text, "%d", column + 1);
@@ -58,7 +58,7 @@ static void list_column(column_list *list, const heading *head, int column) {
 }
 
 /* The width of most rows that hold a number, if most have one width. */
-static int usual_width(tsum_layout *layout) {
+static int usual_width(tsum_text_layout *layout) {
     tsum_cursor cursor = layout->start;
     int width = 0;
     int lead = 0;
@@ -72,7 +72,7 @@ static int usual_width(tsum_layout *layout) {
 
 /* Of the rows above the data, the first of the fullest: a later one as full is data, though bad.
  * But a line that stands apart above a single column is its title. */
-static void find_heading(tsum_layout *layout, heading *head) {
+static void find_heading(tsum_text_layout *layout, heading *head) {
     tsum_cursor cursor = layout->start;
     const tsum_row *row = &layout->row;
     int fullest = 0;
@@ -96,7 +96,7 @@ static void find_heading(tsum_layout *layout, heading *head) {
 }
 
 /* The last row that has the name, above the first number under it: a title may have it too. */
-static bool find_named_heading(tsum_layout *layout, heading *head, bool *twice) {
+static bool find_named_heading(tsum_text_layout *layout, heading *head, bool *twice) {
     tsum_cursor cursor = layout->start;
     bool found = false;
     int data_above = 0;
@@ -118,7 +118,7 @@ static bool find_named_heading(tsum_layout *layout, heading *head, bool *twice) 
     return found && data_above == 0;
 }
 
-static void use_heading(tsum_layout *layout, const heading *head) {
+static void use_heading(tsum_text_layout *layout, const heading *head) {
     layout->has_header = true;
     layout->start = head->after;
     layout->width = head->row.count;
@@ -126,7 +126,7 @@ static void use_heading(tsum_layout *layout, const heading *head) {
 }
 
 /* As when R or pandas prints a table, with no name over the rows' labels. */
-static bool rows_are_one_wider(tsum_layout *layout) {
+static bool rows_are_one_wider(tsum_text_layout *layout) {
     tsum_cursor cursor = layout->start;
     for (int i = 0; i < TSUM_SAMPLE_ROWS && next_row(layout, &cursor); i++)
         if (layout->row.count > layout->column && layout->row.count != layout->width + 1)
@@ -134,7 +134,7 @@ static bool rows_are_one_wider(tsum_layout *layout) {
     return true;
 }
 
-static bool choose_by_name(tsum_layout *layout, heading *head) {
+static bool choose_by_name(tsum_text_layout *layout, heading *head) {
     tsum_quoted name = tsum_quote(tsum_span_of(layout->settings->column));
     bool twice = false;
     if (find_named_heading(layout, head, &twice)) {
@@ -153,13 +153,13 @@ static bool choose_by_name(tsum_layout *layout, heading *head) {
 }
 
 /* `flags` has one for each column. */
-static void flag_numeric_columns(tsum_layout *layout, const heading *head, bool *flags) {
+static void flag_numeric_columns(tsum_text_layout *layout, const heading *head, bool *flags) {
     tsum_cursor cursor = head->row.count ? head->after : layout->start;
     const tsum_row *row = &layout->row;
     bool may_be_one_number = layout->delimiter == ',' && head->row.count == 0;
     for (int i = 0; i < TSUM_SAMPLE_ROWS && next_row(layout, &cursor); i++) {
         for (int column = 0; column < row->count && column < layout->width; column++) {
-            tsum_span cell = tsum_cell(row, column);
+            tsum_string cell = tsum_cell(row, column);
             /* "1,5 kg" is not 1 and a remark. */
             flags[column] =
                 flags[column] || tsum_is_numeric(tsum_kind_of(cell)) ||
@@ -168,7 +168,7 @@ static void flag_numeric_columns(tsum_layout *layout, const heading *head, bool 
     }
 }
 
-static bool choose_only_numeric_column(tsum_layout *layout, const heading *head) {
+static bool choose_only_numeric_column(tsum_text_layout *layout, const heading *head) {
     if (layout->width <= 1) return true;
     bool *numeric = tsum_allocate((size_t)layout->width, sizeof *numeric);
     flag_numeric_columns(layout, head, numeric);
@@ -189,7 +189,7 @@ static bool choose_only_numeric_column(tsum_layout *layout, const heading *head)
 }
 
 static int whole_number_at(const tsum_row *row, int column) {
-    tsum_span cell = tsum_cell(row, column);
+    tsum_string cell = tsum_cell(row, column);
     int value = 0;
     for (const char *at = cell.begin; at < cell.end && value >= 0; at++)
         value = tsum_is_digit(*at) && value <= LAST_YEAR ? value * 10 + (*at - '0') : -1;
@@ -204,7 +204,7 @@ static bool may_be_header(const tsum_row *first, const tsum_row *second, int sum
     int in_order = 0;
     int indexed = kind_at(first, 0) == TSUM_CELL_EMPTY && whole_number_at(second, 0) == 0;
     for (int column = 0; column < first->count; column++) {
-        tsum_span cell = tsum_cell(first, column);
+        tsum_string cell = tsum_cell(first, column);
         if (tsum_kind_of(cell) == TSUM_CELL_TEXT && !tsum_has_digit(cell) &&
             tsum_is_numeric(kind_at(second, column)))
             return true;
@@ -217,7 +217,7 @@ static bool may_be_header(const tsum_row *first, const tsum_row *second, int sum
            !is_year(whole_number_at(second, summed));
 }
 
-static bool check_first_row_is_data(tsum_layout *layout, heading *head) {
+static bool check_first_row_is_data(tsum_text_layout *layout, heading *head) {
     set_heading(layout, layout->start, 0, head);
     tsum_cursor cursor = head->after;
     if (layout->delimiter == TSUM_BLANKS || !tsum_is_numeric(kind_at(&head->row, layout->column)) ||
@@ -228,8 +228,8 @@ static bool check_first_row_is_data(tsum_layout *layout, heading *head) {
 }
 
 /* A bad number, or a missing one, must not pass for the column's name. */
-static bool names_column(const tsum_layout *layout, const heading *head) {
-    tsum_span cell = tsum_cell(&head->row, layout->column);
+static bool names_column(const tsum_text_layout *layout, const heading *head) {
+    tsum_string cell = tsum_cell(&head->row, layout->column);
     if (tsum_is_empty(cell))
         return layout->column == 0 && head->row.count > 1 && !tsum_is_blank_from(&head->row, 1);
     if (tsum_kind_of(cell) != TSUM_CELL_TEXT || tsum_starts_like_number(cell)) return false;
@@ -237,7 +237,7 @@ static bool names_column(const tsum_layout *layout, const heading *head) {
 }
 
 /* As in -c 2024. Any other number could be a cell of data, unless --header says it is not. */
-static bool number_is_a_name(tsum_layout *layout, heading *head) {
+static bool number_is_a_name(tsum_text_layout *layout, heading *head) {
     const tsum_settings *settings = layout->settings;
     bool twice = false;
     bool year = settings->column_number <= LAST_YEAR && is_year((int)settings->column_number);
@@ -251,7 +251,7 @@ static bool number_is_a_name(tsum_layout *layout, heading *head) {
     return false;
 }
 
-static bool choose_by_position(tsum_layout *layout, heading *head) {
+static bool choose_by_position(tsum_text_layout *layout, heading *head) {
     const tsum_settings *settings = layout->settings;
     bool has_numbers = layout->width > 0;
     if (settings->header != TSUM_HEADER_ABSENT) find_heading(layout, head);
@@ -289,7 +289,7 @@ static bool choose_by_position(tsum_layout *layout, heading *head) {
     return true;
 }
 
-bool tsum_choose_column(tsum_layout *layout) {
+bool tsum_choose_column(tsum_text_layout *layout) {
     const tsum_settings *settings = layout->settings;
     bool by_name = settings->column && !settings->column_number;
     layout->label = (tsum_quoted){"1"};

@@ -24,7 +24,7 @@ static bool holds_number(const tsum_row *row) {
     return false;
 }
 
-static survey take_survey(tsum_layout *layout, char delimiter) {
+static survey take_survey(tsum_text_layout *layout, char delimiter) {
     const tsum_settings *settings = layout->settings;
     const char *name = settings->column_number ? NULL : settings->column;
     survey found = {.delimiter = delimiter};
@@ -48,7 +48,7 @@ static survey take_survey(tsum_layout *layout, char delimiter) {
             found.width = row->count;
             found.first = before;
         }
-        tsum_span line = {row->fields[0].begin, row->fields[row->count - 1].end};
+        tsum_string line = {row->fields[0].begin, row->fields[row->count - 1].end};
         found.whole_rows += tsum_is_numeric(tsum_kind_of(tsum_trim(line)));
         found.uneven |= row->count != found.width;
     }
@@ -58,12 +58,12 @@ static survey take_survey(tsum_layout *layout, char delimiter) {
 typedef enum { NO_CLUE, LIKELY, CERTAIN } certainty;
 
 /* Whether some line has more about it of one number than of a row: 1,234.5, 1,234,567, $1,234. */
-static certainty shows_single_numbers(tsum_layout *layout, const survey *split) {
+static certainty shows_single_numbers(tsum_text_layout *layout, const survey *split) {
     tsum_cursor cursor = split->first;
     tsum_row *row = &layout->row;
     tsum_number number;
     for (int i = 0; i < SURVEY_ROWS && tsum_next_filled_row(&cursor, TSUM_WHOLE_LINES, row); i++) {
-        tsum_span cell = tsum_cell(row, 0);
+        tsum_string cell = tsum_cell(row, 0);
         const char *separator = memchr(cell.begin, split->delimiter, tsum_span_size(cell));
         if (!separator || tsum_read_number(cell, &number) != TSUM_CELL_NUMBER) continue;
         bool other_mark = false;
@@ -76,7 +76,7 @@ static certainty shows_single_numbers(tsum_layout *layout, const survey *split) 
 }
 
 /* Every line is both one number and a row of them, as 1,234 and 1 234 are. */
-static bool settle_tie(tsum_layout *layout, const survey *split) {
+static bool settle_tie(tsum_text_layout *layout, const survey *split) {
     const tsum_settings *settings = layout->settings;
     bool commas = split->delimiter == ',';
     layout->delimiter = TSUM_WHOLE_LINES;
@@ -117,7 +117,7 @@ static char take_declared_delimiter(tsum_cursor *cursor) {
 
 /* numpy.savetxt writes "# x y" just above its rows. If -c names one of those, this moves the start
  * past the "#", which makes the comment a header. */
-static bool take_commented_header(tsum_layout *layout) {
+static bool take_commented_header(tsum_text_layout *layout) {
     const tsum_settings *settings = layout->settings;
     if (!settings->column || settings->column_number) return false;
     tsum_cursor header = layout->start;
@@ -154,7 +154,7 @@ static void rule_out(survey *surveys, const tsum_settings *settings) {
 }
 
 /* "-c a,b" spells the whole header of a table of two columns, whose row 1,2 is not 1.2. */
-static bool check_one_name(const tsum_layout *layout, const survey *surveys) {
+static bool check_one_name(const tsum_text_layout *layout, const survey *surveys) {
     const survey *comma = &surveys[COMMA];
     bool is_table = comma->rows && !comma->uneven && comma->header_width == comma->width &&
                     comma->rows >= surveys[LINES].rows;
@@ -174,7 +174,7 @@ static char choose_by_header(const survey *surveys) {
     return TSUM_WHOLE_LINES;
 }
 
-static bool choose_among(tsum_layout *layout, const survey *surveys) {
+static bool choose_among(tsum_text_layout *layout, const survey *surveys) {
     const tsum_settings *settings = layout->settings;
     const survey *comma = &surveys[COMMA];
     const survey *blanks = &surveys[BLANKS];
@@ -204,7 +204,7 @@ static bool choose_among(tsum_layout *layout, const survey *surveys) {
     return true;
 }
 
-bool tsum_choose_delimiter(tsum_layout *layout) {
+bool tsum_choose_delimiter(tsum_text_layout *layout) {
     static const char delimiters[CANDIDATES] = {'\t', ';', '|', ',', TSUM_BLANKS, TSUM_WHOLE_LINES};
     layout->delimiter = take_declared_delimiter(&layout->start);
     if (layout->settings->delimiter) layout->delimiter = layout->settings->delimiter;

@@ -27,22 +27,22 @@ typedef struct {
     bool small_numbers; /* the column has whole numbers of up to three digits */
     bool ungrouped;     /* or of more, with no separator */
     int ambiguous;      /* its cells like 1,234 */
-} tsum_layout;
+} tsum_text_layout;
 
 /* The steps, in order. */
-bool tsum_choose_delimiter(tsum_layout *layout);
-bool tsum_choose_column(tsum_layout *layout);
-void tsum_survey_marks(tsum_layout *layout);
+bool tsum_choose_delimiter(tsum_text_layout *layout);
+bool tsum_choose_column(tsum_text_layout *layout);
+void tsum_survey_marks(tsum_text_layout *layout);
 
 /* The decimal mark that tsum_scan_plain may assume. */
-char tsum_plain_mark(const tsum_layout *layout);
+char tsum_plain_mark(const tsum_text_layout *layout);
 
 /* The power of ten that scales the digits of the row's cell. It may settle the mark. */
-bool tsum_choose_scale(tsum_layout *layout, const tsum_row *row, const tsum_number *number,
+bool tsum_choose_scale(tsum_text_layout *layout, const tsum_row *row, const tsum_number *number,
                        int *exponent);
 
 /* Always false. Says where the cell is, and then `before`, the cell, and `after`. */
-bool tsum_refuse_cell(const tsum_layout *layout, const tsum_row *row, const char *before,
+bool tsum_refuse_cell(const tsum_text_layout *layout, const tsum_row *row, const char *before,
                       const char *after);
 
 #endif

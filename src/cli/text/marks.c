@@ -7,14 +7,14 @@
 /* So many cells with exactly three digits after the mark, beside whole numbers, are no chance. */
 enum { MANY_CELLS = 20 };
 
-bool tsum_refuse_cell(const tsum_layout *layout, const tsum_row *row, const char *before,
+bool tsum_refuse_cell(const tsum_text_layout *layout, const tsum_row *row, const char *before,
                       const char *after) {
     return TSUM_REFUSE("%s:%" PRId64 ": column %s: %s %s%s", layout->name, row->line,
                        layout->label.text, before, tsum_quote(tsum_cell(row, layout->column)).text,
                        after);
 }
 
-static void survey_cell(tsum_layout *layout, tsum_span cell) {
+static void survey_cell(tsum_text_layout *layout, tsum_string cell) {
     tsum_number number;
     if (tsum_read_number(cell, &number) != TSUM_CELL_NUMBER) return;
     layout->mark = tsum_only_mark(&number);
@@ -26,7 +26,7 @@ static void survey_cell(tsum_layout *layout, tsum_span cell) {
         layout->small_numbers = true; /* 0 goes with any form */
 }
 
-void tsum_survey_marks(tsum_layout *layout) {
+void tsum_survey_marks(tsum_text_layout *layout) {
     tsum_cursor cursor = layout->start;
     tsum_row *row = &layout->row;
     tsum_number number;
@@ -45,21 +45,21 @@ void tsum_survey_marks(tsum_layout *layout) {
 }
 
 /* Between commas "12,426" is thousands, so a "12,5" near it is a contradiction and no proof. */
-static bool mark_is_doubtful(const tsum_layout *layout) {
+static bool mark_is_doubtful(const tsum_text_layout *layout) {
     return layout->mark == ',' && layout->delimiter == ',' && !layout->settings->decimal_mark;
 }
 
-char tsum_plain_mark(const tsum_layout *layout) {
+char tsum_plain_mark(const tsum_text_layout *layout) {
     return (char)(layout->mark && !mark_is_doubtful(layout) ? layout->mark : '0');
 }
 
 /* 1,234 beside 567 does; beside 5678 it does not. */
-static bool looks_grouped(const tsum_layout *layout) {
+static bool looks_grouped(const tsum_text_layout *layout) {
     return layout->small_numbers && !layout->ungrouped;
 }
 
 /* The mark of 1,234 or 1.234 when no cell of the column shows it, or 0 if that is a toss-up. */
-static char customary_mark(const tsum_layout *layout, const tsum_row *row,
+static char customary_mark(const tsum_text_layout *layout, const tsum_row *row,
                            const tsum_number *number) {
     bool has_point = number->with_point.exponent < 0;
     bool semicolons = layout->delimiter == ';';
@@ -74,7 +74,8 @@ static char customary_mark(const tsum_layout *layout, const tsum_row *row,
     return has_point || looks_grouped(layout) ? '.' : 0;
 }
 
-static bool settle_ambiguous(tsum_layout *layout, const tsum_row *row, const tsum_number *number) {
+static bool settle_ambiguous(tsum_text_layout *layout, const tsum_row *row,
+                             const tsum_number *number) {
     if (!layout->mark) {
         layout->mark = customary_mark(layout, row, number);
         bool comma = layout->mark == ',';
@@ -92,7 +93,7 @@ static bool settle_ambiguous(tsum_layout *layout, const tsum_row *row, const tsu
                             "is the decimal mark");
 }
 
-bool tsum_choose_scale(tsum_layout *layout, const tsum_row *row, const tsum_number *number,
+bool tsum_choose_scale(tsum_text_layout *layout, const tsum_row *row, const tsum_number *number,
                        int *exponent) {
     if (tsum_is_ambiguous(number) && !settle_ambiguous(layout, row, number)) return false;
     if (!layout->mark) layout->mark = tsum_only_mark(number);

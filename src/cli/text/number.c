@@ -34,7 +34,7 @@ static bool is_currency_sign(uint32_t code) {
            (code >= 0x20a0 && code <= 0x20cf) || code == 0x5143 || code == 0x5186 || code == 0xffe5;
 }
 
-static uint32_t take_currency_code(tsum_span *text) {
+static uint32_t take_currency_code(tsum_string *text) {
     if (tsum_span_size(*text) < 2 || !tsum_is_graphic(*text->begin) || *text->begin < 'A') return 0;
     for (const char *const *code = CURRENCY_CODES; *code; code++) {
         if (**code != *text->begin) continue;
@@ -48,7 +48,7 @@ static uint32_t take_currency_code(tsum_span *text) {
     return 0;
 }
 
-static char take_rare_symbol(tsum_span *text, uint32_t *currency) {
+static char take_rare_symbol(tsum_string *text, uint32_t *currency) {
     uint32_t letters = take_currency_code(text);
     uint32_t code = letters ? letters : tsum_next_character(text);
     if (letters || is_currency_sign(code)) {
@@ -63,14 +63,14 @@ static char take_rare_symbol(tsum_span *text, uint32_t *currency) {
     return (char)(code > ' ' && code < 0x7f ? code : OTHER);
 }
 
-static inline char take_symbol(tsum_span *text, uint32_t *currency) {
+static inline char take_symbol(tsum_string *text, uint32_t *currency) {
     char first = *text->begin;
     if (first == ' ' || (first > CURRENCY && first <= '9')) return *text->begin++;
     return take_rare_symbol(text, currency);
 }
 
 /* Takes signs, brackets and a currency off both ends: -$5, $-5, (5 EUR), 5-. */
-static bool strip_affixes(tsum_span *text, bool *negative) {
+static bool strip_affixes(tsum_string *text, bool *negative) {
     int signs = 0;
     int currencies = 0;
     while (!tsum_is_empty(*text)) {
@@ -83,7 +83,7 @@ static bool strip_affixes(tsum_span *text, bool *negative) {
             else
                 text->end--;
         } else if (first == '(' && last == ')') {
-            *text = (tsum_span){text->begin + 1, text->end - 1};
+            *text = (tsum_string){text->begin + 1, text->end - 1};
             *negative = true;
             signs++;
         } else if (first == '-' || first == '+') {
@@ -106,7 +106,7 @@ static bool strip_affixes(tsum_span *text, bool *negative) {
     return signs <= 1 && currencies <= 1;
 }
 
-static int take_digits(tsum_span *text) {
+static int take_digits(tsum_string *text) {
     const char *start = text->begin;
     while (!tsum_is_empty(*text) && tsum_is_digit(*text->begin)) text->begin++;
     return (int)(text->begin - start);
@@ -117,7 +117,7 @@ static bool is_group_separator(char c) {
 }
 
 /* Groups are threes, or in India twos and then a three. */
-static bool take_groups(tsum_span *text, int first_size, char mark) {
+static bool take_groups(tsum_string *text, int first_size, char mark) {
     if (tsum_is_empty(*text) || *text->begin == mark) return true;
     char separator = *text->begin;
     if (!is_group_separator(separator) || first_size < 1 || first_size > 3 ||
@@ -135,7 +135,7 @@ static bool take_groups(tsum_span *text, int first_size, char mark) {
     return size == 3 && (inner_size != 2 || first_size <= 2);
 }
 
-static tsum_reading read_with(tsum_span text, char mark, int exponent, bool may_group) {
+static tsum_reading read_with(tsum_string text, char mark, int exponent, bool may_group) {
     int whole = take_digits(&text);
     int fraction = 0;
     bool fits = !may_group || take_groups(&text, whole, mark);
@@ -148,7 +148,7 @@ static tsum_reading read_with(tsum_span text, char mark, int exponent, bool may_
 }
 
 /* Takes off an exponent, if there is one. One past the limit stands for all beyond it. */
-static bool strip_exponent(tsum_span *text, int *exponent) {
+static bool strip_exponent(tsum_string *text, int *exponent) {
     const char *digits = text->end;
     while (digits > text->begin && tsum_is_digit(digits[-1])) digits--;
     if (digits == text->end || digits - text->begin < 2) return false;
@@ -163,7 +163,7 @@ static bool strip_exponent(tsum_span *text, int *exponent) {
     return true;
 }
 
-static tsum_cell_kind read_word(tsum_span cell, tsum_span word, const tsum_number *number) {
+static tsum_cell_kind read_word(tsum_string cell, tsum_string word, const tsum_number *number) {
     static const char *const infinities[] = {"inf", "infinity", NULL};
     static const char *const nans[] = {"nan", NULL};
     bool is_sign = tsum_span_size(word) == 1 && *word.begin == 'I' && cell.end[-1] != 'I';
@@ -174,7 +174,7 @@ static tsum_cell_kind read_word(tsum_span cell, tsum_span word, const tsum_numbe
     return tsum_is_one_of(cell, MISSING_MARKS) ? TSUM_CELL_MISSING : TSUM_CELL_TEXT;
 }
 
-tsum_cell_kind tsum_read_number(tsum_span cell, tsum_number *number) {
+tsum_cell_kind tsum_read_number(tsum_string cell, tsum_number *number) {
     number->negative = false;
     number->currency = 0;
     if (tsum_is_empty(cell)) return TSUM_CELL_EMPTY;
@@ -182,10 +182,10 @@ tsum_cell_kind tsum_read_number(tsum_span cell, tsum_number *number) {
         return tsum_starts_like_number(cell) ? TSUM_CELL_TOO_LONG : TSUM_CELL_TEXT;
     char ascii[TSUM_MAX_NUMBER_BYTES + 1];
     char *end = ascii;
-    for (tsum_span rest = cell; !tsum_is_empty(rest);)
+    for (tsum_string rest = cell; !tsum_is_empty(rest);)
         *end++ = take_symbol(&rest, &number->currency);
     *end = '\0';
-    tsum_span text = {ascii, end};
+    tsum_string text = {ascii, end};
     if (!strip_affixes(&text, &number->negative))
         return tsum_is_one_of(cell, MISSING_MARKS) ? TSUM_CELL_MISSING : TSUM_CELL_TEXT;
     if (!tsum_has_digit(text)) return read_word(cell, text, number);
@@ -204,28 +204,28 @@ tsum_cell_kind tsum_read_number(tsum_span cell, tsum_number *number) {
     return TSUM_CELL_NUMBER;
 }
 
-tsum_cell_kind tsum_kind_of(tsum_span cell) {
+tsum_cell_kind tsum_kind_of(tsum_string cell) {
     tsum_number number;
     return tsum_read_number(cell, &number);
 }
 
-static bool take_currency(tsum_span *text, uint32_t *currency) {
+static bool take_currency(tsum_string *text, uint32_t *currency) {
     return !tsum_is_empty(*text) && take_symbol(text, currency) == CURRENCY;
 }
 
-static int append_digits(tsum_span *text, uint64_t *magnitude) {
+static int append_digits(tsum_string *text, uint64_t *magnitude) {
     const char *start = text->begin;
     text->begin = tsum_scan_digits(start, magnitude);
     return (int)(text->begin - start);
 }
 
-static bool take_mark_before_digit(tsum_span *text, char mark) {
+static bool take_mark_before_digit(tsum_string *text, char mark) {
     bool found = tsum_span_size(*text) > 1 && *text->begin == mark && tsum_is_digit(text->begin[1]);
     text->begin += found;
     return found;
 }
 
-bool tsum_scan_amount(tsum_span cell, char mark, tsum_plain *number, uint32_t *currency) {
+bool tsum_scan_amount(tsum_string cell, char mark, tsum_plain *number, uint32_t *currency) {
     if (tsum_is_empty(cell)) return false;
     *number = (tsum_plain){0, 0, *cell.begin == '-'};
     *currency = 0;
@@ -247,7 +247,7 @@ bool tsum_scan_amount(tsum_span cell, char mark, tsum_plain *number, uint32_t *c
     return tsum_is_empty(cell) && digits - number->exponent <= TSUM_U64_DIGITS;
 }
 
-bool tsum_starts_like_number(tsum_span cell) {
+bool tsum_starts_like_number(tsum_string cell) {
     uint32_t currency = 0;
     while (!tsum_is_empty(cell)) {
         char symbol = take_symbol(&cell, &currency);

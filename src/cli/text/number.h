@@ -98,12 +98,12 @@ typedef struct {
     char digits[TSUM_MAX_NUMBER_BYTES];
 } tsum_number;
 
-tsum_cell_kind tsum_read_number(tsum_span cell, tsum_number *number);
-tsum_cell_kind tsum_kind_of(tsum_span cell);
+tsum_cell_kind tsum_read_number(tsum_string cell, tsum_number *number);
+tsum_cell_kind tsum_kind_of(tsum_string cell);
 
 /* A quick way for the usual amounts: -$1,234.50 or 1.234,50 EUR. False leaves the cell to
  * tsum_read_number. The cell and `mark` are as for tsum_scan_plain. */
-bool tsum_scan_amount(tsum_span cell, char mark, tsum_plain *number, uint32_t *currency);
+bool tsum_scan_amount(tsum_string cell, char mark, tsum_plain *number, uint32_t *currency);
 
 /* The one decimal mark that the number can have, or 0 if both fit. */
 static inline char tsum_only_mark(const tsum_number *number) {
@@ -117,6 +117,6 @@ static inline bool tsum_is_ambiguous(const tsum_number *number) {
 }
 
 /* Whether text starts as a number does, and so is likelier a bad number than a name. */
-bool tsum_starts_like_number(tsum_span cell);
+bool tsum_starts_like_number(tsum_string cell);
 
 #endif

@@ -61,7 +61,7 @@ static bool pass_quotes(tsum_cursor *cursor) {
 static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, char twin) {
     int64_t line = cursor->line;
     if (!pass_quotes(cursor)) return TSUM_ROW_OPEN_QUOTE;
-    tsum_span after = {cursor->text.begin, find_stop(cursor->text.begin, delimiter, twin)};
+    tsum_string after = {cursor->text.begin, find_stop(cursor->text.begin, delimiter, twin)};
     cursor->text.begin = after.end;
     return cursor->line == line || tsum_is_empty(tsum_trim(after)) ? TSUM_ROW_READ
                                                                    : TSUM_ROW_STRAY_QUOTE;
@@ -70,7 +70,7 @@ static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, ch
 static bool widen(tsum_row *row) {
     if (row->capacity == TSUM_MAX_COLUMNS) return false;
     int capacity = row->capacity ? 4 * row->capacity : 1024;
-    tsum_span *fields = tsum_allocate((size_t)capacity, sizeof *fields);
+    tsum_string *fields = tsum_allocate((size_t)capacity, sizeof *fields);
     if (row->fields) memcpy(fields, row->fields, (size_t)row->capacity * sizeof *fields);
     free(row->fields);
     row->fields = fields;
@@ -86,7 +86,7 @@ static_assert(BLOCK_BYTES <= (int)TSUM_WINDOW_PADDING, "a block could pass the w
  * Otherwise it returns the row's line end. */
 static const char *split_unquoted(const char *block, char delimiter, tsum_row *row) {
     const char *begin = block;
-    tsum_span *field = row->fields;
+    tsum_string *field = row->fields;
     for (; row->capacity - (field - row->fields) > BLOCK_BYTES; block += BLOCK_BYTES) {
         uint64_t delimiters = 0;
         uint64_t stops = 0;
@@ -98,11 +98,11 @@ static const char *split_unquoted(const char *block, char delimiter, tsum_row *r
         }
         for (delimiters &= ~stops & (stops - 1); delimiters; delimiters &= delimiters - 1) {
             const char *end = block + __builtin_ctzll(delimiters);
-            *field++ = (tsum_span){begin, end};
+            *field++ = (tsum_string){begin, end};
             begin = end + 1;
         }
         if (!stops) continue;
-        *field = (tsum_span){begin, block + __builtin_ctzll(stops)};
+        *field = (tsum_string){begin, block + __builtin_ctzll(stops)};
         row->count = (int)(field - row->fields) + 1;
         return *field->end == '"' ? NULL : field->end;
     }
@@ -137,7 +137,7 @@ static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_r
         } else {
             at = find_stop(at, delimiter, twin);
         }
-        row->fields[count++] = (tsum_span){begin, at};
+        row->fields[count++] = (tsum_string){begin, at};
         if (delimiter == TSUM_BLANKS) {
             at = skip_blanks(at);
             if (!tsum_is_line_end(*at)) at--;
@@ -168,11 +168,11 @@ bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
     return false;
 }
 
-tsum_span tsum_cell(const tsum_row *row, int column) {
+tsum_string tsum_cell(const tsum_row *row, int column) {
     if (column >= row->count) return tsum_span_of("");
-    tsum_span cell = tsum_trim(row->fields[column]);
+    tsum_string cell = tsum_trim(row->fields[column]);
     if (tsum_span_size(cell) < 2 || *cell.begin != '"' || cell.end[-1] != '"') return cell;
-    return tsum_trim((tsum_span){cell.begin + 1, cell.end - 1});
+    return tsum_trim((tsum_string){cell.begin + 1, cell.end - 1});
 }
 
 bool tsum_is_blank_from(const tsum_row *row, int first) {
@@ -182,18 +182,18 @@ bool tsum_is_blank_from(const tsum_row *row, int first) {
 }
 
 /* numpy.savetxt, among others, writes its header as a comment. */
-static tsum_span without_hash(tsum_span cell) {
+static tsum_string without_hash(tsum_string cell) {
     if (tsum_span_size(cell) < 2 || *cell.begin != '#') return cell;
-    return tsum_trim((tsum_span){cell.begin + 1, cell.end});
+    return tsum_trim((tsum_string){cell.begin + 1, cell.end});
 }
 
 int tsum_find_name(const tsum_row *row, const char *name, bool *twice) {
-    tsum_span wanted = tsum_trim(tsum_span_of(name));
+    tsum_string wanted = tsum_trim(tsum_span_of(name));
     int found = -1;
     *twice = false;
     for (int any_case = 0; any_case < 2 && found < 0; any_case++) {
         for (int column = 0; column < row->count; column++) {
-            tsum_span cell = tsum_cell(row, column);
+            tsum_string cell = tsum_cell(row, column);
             if (!tsum_spells(cell, wanted, any_case) &&
                 !(any_case && column == 0 && tsum_spells(without_hash(cell), wanted, true)))
                 continue;

@@ -10,7 +10,7 @@ enum { TSUM_WHOLE_LINES = '\n', TSUM_BLANKS = ' ' };
 enum { TSUM_MAX_COLUMNS = 1 << 20 };
 
 typedef struct {
-    tsum_span *fields; /* as written, with padding and quotes; release with free() */
+    tsum_string *fields; /* as written, with padding and quotes; release with free() */
     int count;
     int capacity;
     int64_t line;
@@ -32,7 +32,7 @@ tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *ro
 bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row);
 
 /* A field without its padding and quotes. Past the row's end it is empty. */
-tsum_span tsum_cell(const tsum_row *row, int column);
+tsum_string tsum_cell(const tsum_row *row, int column);
 
 /* Whether the cells from `first` on are all empty. */
 bool tsum_is_blank_from(const tsum_row *row, int first);

@@ -13,7 +13,7 @@ enum { SAMPLE_LINES = 4 }; /* at the least, however long they are */
 
 typedef struct {
     tsum_text_window window;
-    tsum_layout layout;
+    tsum_text_layout layout;
     tsum_terms terms;
     int64_t missing;
     int64_t total_rows;
@@ -21,7 +21,7 @@ typedef struct {
     bool mixed_currencies;
 } text_reader;
 
-static bool is_total_label(tsum_span cell) {
+static bool is_total_label(tsum_string cell) {
     static const char *const labels[] = {"total",     "totals", "grand total", "subtotal",
                                          "sub-total", "sum",    "summe",       "gesamt",
                                          "totale",    "totaal", NULL};
@@ -35,15 +35,15 @@ static bool is_total_row(const tsum_row *row, int summed) {
         if (column == summed || tsum_is_empty(row->fields[column])) continue;
         signed char first = (signed char)(*row->fields[column].begin | 0x20);
         if (first > '#' && first != 't' && first != 's' && first != 'g') return false;
-        tsum_span cell = tsum_cell(row, column);
+        tsum_string cell = tsum_cell(row, column);
         if (!tsum_is_empty(cell)) return is_total_label(cell);
     }
     return false;
 }
 
 static bool refuse_text(const text_reader *reader, const tsum_row *row) {
-    const tsum_layout *layout = &reader->layout;
-    tsum_span cell = tsum_cell(row, layout->column);
+    const tsum_text_layout *layout = &reader->layout;
+    tsum_string cell = tsum_cell(row, layout->column);
     const char *after = " as a number";
     if (layout->delimiter == TSUM_WHOLE_LINES && memchr(cell.begin, ' ', tsum_span_size(cell)) &&
         tsum_has_digit(cell))
@@ -55,7 +55,7 @@ static bool refuse_text(const text_reader *reader, const tsum_row *row) {
     return tsum_refuse_cell(layout, row, "cannot read", after);
 }
 
-static bool refuse_over_limit(const tsum_layout *layout, const tsum_row *row, const char *what,
+static bool refuse_over_limit(const tsum_text_layout *layout, const tsum_row *row, const char *what,
                               int limit) {
     char after[80];
     (void)snprintf(after, sizeof after, ": its %s passes the limit of %d", what, limit);
@@ -77,8 +77,8 @@ static bool add_number(text_reader *reader, const tsum_row *row, tsum_number *nu
 }
 
 static bool add_cell(text_reader *reader, const tsum_row *row) {
-    const tsum_layout *layout = &reader->layout;
-    tsum_span cell = tsum_cell(row, layout->column);
+    const tsum_text_layout *layout = &reader->layout;
+    tsum_string cell = tsum_cell(row, layout->column);
     tsum_number number;
     switch (tsum_read_number(cell, &number)) {
     case TSUM_CELL_NUMBER: return add_number(reader, row, &number);
@@ -107,7 +107,7 @@ static bool add_cell(text_reader *reader, const tsum_row *row) {
 
 /* Between blanks, spare cells are usually the words of a last column of text, as from ps. If they
  * are not, the name may stand over the wrong cell. */
-static bool check_spare_words(const tsum_layout *layout, const tsum_row *row) {
+static bool check_spare_words(const tsum_text_layout *layout, const tsum_row *row) {
     bool by_name = layout->settings->column && !layout->settings->column_number;
     if (!by_name || !(layout->has_unnamed_column ||
                       tsum_is_numeric(tsum_kind_of(tsum_cell(row, layout->width - 1)))))
@@ -119,12 +119,12 @@ static bool check_spare_words(const tsum_layout *layout, const tsum_row *row) {
 
 /* A row may leave off its last cells. But more cells than the others have, or digits in just one,
  * mean that a delimiter is out of place and the cell may be the wrong one. */
-static bool check_width(const tsum_layout *layout, const tsum_row *row) {
+static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
     bool too_wide = row->count > layout->width && !tsum_is_blank_from(row, layout->width);
     if (too_wide && layout->delimiter == TSUM_BLANKS) return check_spare_words(layout, row);
     bool unsplit = row->count == 1 && layout->column > 0 && tsum_has_digit(row->fields[0]);
     if (!too_wide && !unsplit) return true;
-    tsum_span text = {row->fields[0].begin, row->fields[row->count - 1].end};
+    tsum_string text = {row->fields[0].begin, row->fields[row->count - 1].end};
     return TSUM_REFUSE("%s:%" PRId64 ": the row %s has %d cell%s, not %d; %s", layout->name,
                        row->line, tsum_quote(text).text, row->count, unsplit ? "" : "s",
                        layout->width,
@@ -134,7 +134,7 @@ static bool check_width(const tsum_layout *layout, const tsum_row *row) {
 }
 
 static bool add_row(text_reader *reader, const tsum_row *row) {
-    const tsum_layout *layout = &reader->layout;
+    const tsum_text_layout *layout = &reader->layout;
     if (row->count != layout->width && !check_width(layout, row)) return false;
     if (layout->column >= row->count) return add_cell(reader, row);
     tsum_totals_choice totals = layout->settings->totals;
@@ -146,11 +146,11 @@ static bool add_row(text_reader *reader, const tsum_row *row) {
                                 " is labelled as a total, and may count others twice; give "
                                 "--totals skip or --totals add");
     }
-    tsum_span field = row->fields[layout->column];
+    tsum_string field = row->fields[layout->column];
     while (!tsum_is_empty(field) && *field.begin == ' ') field.begin++;
     while (!tsum_is_empty(field) && field.end[-1] == ' ') field.end--;
     if (*field.begin == '"' && tsum_span_size(field) > 2 && field.end[-1] == '"')
-        field = (tsum_span){field.begin + 1, field.end - 1};
+        field = (tsum_string){field.begin + 1, field.end - 1};
     tsum_plain plain;
     char mark = tsum_plain_mark(layout);
     if (tsum_scan_plain(field.begin, mark, &plain) != field.end) {
@@ -181,7 +181,7 @@ static void add_plain_lines(text_reader *reader) {
 
 static bool add_rows(text_reader *reader) {
     tsum_text_window *window = &reader->window;
-    tsum_layout *layout = &reader->layout;
+    tsum_text_layout *layout = &reader->layout;
     for (;;) {
         if (layout->delimiter == TSUM_WHOLE_LINES) add_plain_lines(reader);
         tsum_row_status status = tsum_split_row(&window->rest, layout->delimiter, &layout->row);
@@ -224,7 +224,7 @@ static bool take_sample(tsum_text_window *window) {
         tsum_cursor *rest = &window->rest;
         for (tsum_cursor next = *rest; !tsum_is_empty(next.text); *rest = next) {
             tsum_skip_line(&next);
-            if (!tsum_is_empty(tsum_trim((tsum_span){rest->text.begin, next.text.begin}))) break;
+            if (!tsum_is_empty(tsum_trim((tsum_string){rest->text.begin, next.text.begin}))) break;
         }
         if (window->ended || has_sample(*rest)) return true;
         if (!tsum_window_extend(window)) return false;
@@ -232,7 +232,7 @@ static bool take_sample(tsum_text_window *window) {
 }
 
 static bool read_all(text_reader *reader) {
-    tsum_layout *layout = &reader->layout;
+    tsum_text_layout *layout = &reader->layout;
     if (!skip_lines(&reader->window, layout->settings->skip_lines) || !take_sample(&reader->window))
         return false;
     layout->start = reader->window.rest;

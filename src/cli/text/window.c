@@ -131,7 +131,7 @@ bool tsum_window_extend(tsum_text_window *window) {
         if (!read_step(window)) return false;
         whole = whole_lines(window, kept);
     }
-    window->rest.text = (tsum_span){window->buffer, window->buffer + whole};
+    window->rest.text = (tsum_string){window->buffer, window->buffer + whole};
     return true;
 }
 

@@ -14,7 +14,7 @@ enum { TSUM_MAX_ROW_BYTES = 16 << 20, TSUM_WINDOW_PADDING = 64 };
 
 /* A place in the window. The text is empty, or ends with a line end and readable padding. */
 typedef struct {
-    tsum_span text;
+    tsum_string text;
     int64_t line; /* of the text's start, from 1 */
 } tsum_cursor;
 

@@ -33,7 +33,7 @@ SPECIALISED ladder ladder_for(tsum_span span, truesum_type type) {
         if (floats.count) return floats;
     }
     int bits = level_bits(type);
-    int count = (int)tsum_min((span.high - span.low) / bits + 1, MOST_LEVELS);
+    int count = (int)tsum_min((span.high - span.low) / bits + 1, MAX_LEVELS);
     return place_levels(span, count, bits, DBL_MIN_EXP - DBL_MANT_DIG, GREATEST_UNIT);
 }
 
@@ -50,7 +50,7 @@ SPECIALISED tsum_span sum_block(const block *terms, truesum_type type, ladder le
     case 4: return sum_in_levels(terms, type, 4, levels.low, units);
     case 5: return sum_in_levels(terms, type, 5, levels.low, units);
     case 6: return sum_in_levels(terms, type, 6, levels.low, units);
-    default: return sum_in_levels(terms, type, MOST_LEVELS, levels.low, units);
+    default: return sum_in_levels(terms, type, MAX_LEVELS, levels.low, units);
     }
 }
 
@@ -68,7 +68,7 @@ SPECIALISED bool note_span(tsum_total *total, tsum_span *guess, tsum_span span, 
  */
 SPECIALISED bool add_in_levels(tsum_total *total, tsum_span *guess, const block *terms,
                                ladder levels, truesum_type type) {
-    int64_t units[MOST_LEVELS] = {0};
+    int64_t units[MAX_LEVELS] = {0};
     for (;;) {
         tsum_span span = sum_block(terms, type, levels, units);
         if (!note_span(total, guess, span, terms, type)) return true;

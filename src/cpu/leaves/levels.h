@@ -8,25 +8,25 @@
 /* A level's lanes start at 1.5 * 2^52 units, and count in units while they move by at most 2^51.
  * A level leaves at most half a unit, so the next one's unit is TERM_BITS + 1 bits lower. */
 enum {
-    LEAST_CHAINS = 2, /* of independent vectors in a level */
-    MOST_CHAINS = 4,
-    ADDS_PER_LANE = TSUM_BLOCK / (LEAST_CHAINS * LANES),
+    MIN_CHAINS = 2, /* of independent vectors in a level */
+    MAX_CHAINS = 4,
+    ADDS_PER_LANE = TSUM_BLOCK / (MIN_CHAINS * LANES),
     TERM_BITS = FRACTION_BITS - 1 - (TSUM_BLOCK_BITS - 1 - LANE_BITS),
     LEVEL_BITS = TERM_BITS + 1,
-    MOST_LEVELS = 7,
+    MAX_LEVELS = 7,
     GREATEST_UNIT = DBL_MAX_EXP - 1 - DBL_MANT_DIG /* so that 2^53 units are finite */
 };
 static_assert((int64_t)ADDS_PER_LANE << TERM_BITS <= (int64_t)1 << (FRACTION_BITS - 1),
               "a lane could leave its anchor's binade");
-static_assert(MOST_CHAINS * LANES < 1 << (63 - (FRACTION_BITS - 1)), "a total could overflow");
-static_assert(MOST_LEVELS * (LEVEL_BITS - 1) > FLT_MAX_EXP - (FLT_MIN_EXP - FLT_MANT_DIG),
+static_assert(MAX_CHAINS * LANES < 1 << (63 - (FRACTION_BITS - 1)), "a total could overflow");
+static_assert(MAX_LEVELS * (LEVEL_BITS - 1) > FLT_MAX_EXP - (FLT_MIN_EXP - FLT_MANT_DIG),
               "only float64 may be too wide for the levels");
 
 SPECIALISED int level_bits(truesum_type type) { return LEVEL_BITS - block_doublings(type); }
-SPECIALISED int chains_for(int levels) { return levels <= 2 ? MOST_CHAINS : LEAST_CHAINS; }
+SPECIALISED int chains_for(int levels) { return levels <= 2 ? MAX_CHAINS : MIN_CHAINS; }
 
 /* Goes level by level, as a term's own path through the levels is one long chain. */
-SPECIALISED void add_step(vf64 sums[][MOST_CHAINS], int levels, const char *x, truesum_type type) {
+SPECIALISED void add_step(vf64 sums[][MAX_CHAINS], int levels, const char *x, truesum_type type) {
     enum { TOGETHER = LANES == 8 ? 8 : 4 }; /* as many as the registers hold */
     UNROLLED for (int first = 0; first < STEP_VECTORS; first += TOGETHER) {
         vf64 rest[TOGETHER];
@@ -57,7 +57,7 @@ SPECIALISED tsum_span sum_in_levels(const block *terms, truesum_type type, int l
                                     int64_t *units) {
     int size = tsum_type_size(type);
     extremes seen = no_extremes();
-    vf64 sums[MOST_LEVELS][MOST_CHAINS];
+    vf64 sums[MAX_LEVELS][MAX_CHAINS];
     UNROLLED for (int level = 0; level < levels; level++) {
         UNROLLED for (int chain = 0; chain < chains_for(levels); chain++) {
             sums[level][chain] = anchor_for(low + level * level_bits(type));

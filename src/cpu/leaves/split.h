@@ -14,7 +14,7 @@ SPECIALISED vi64 store_product(tsum_parts *parts, int index, vf64 x, vf64 y, boo
     }
     exact_pair product = two_product(x, y);
     vi64 tiny =
-        (magnitude(product.rounded) < power_of_two(LEAST_PRODUCT_EXPONENT)) & (x != 0) & (y != 0);
+        (magnitude(product.rounded) < power_of_two(MIN_PRODUCT_EXPONENT)) & (x != 0) & (y != 0);
     vf64 low = choose(tiny, splat(NAN), product.error);
     store(parts->high + index, product.rounded);
     store(parts->low + index, low);

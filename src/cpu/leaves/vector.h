@@ -138,9 +138,9 @@ SPECIALISED vf64 upper_half(vf64 a) {
 }
 
 /* A product of at least this size has no bit below the least subnormal. */
-enum { LEAST_PRODUCT_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG };
+enum { MIN_PRODUCT_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG };
 
-/* Exact from 2^LEAST_PRODUCT_EXPONENT up. After an overflow the error is not finite. */
+/* Exact from 2^MIN_PRODUCT_EXPONENT up. After an overflow the error is not finite. */
 SPECIALISED exact_pair two_product(vf64 a, vf64 b) {
     vf64 product = a * b;
     if (HAS_FMA) return (exact_pair){product, multiply_subtract(a, b, product)};

@@ -15,8 +15,8 @@ constexpr int BIN_CAPACITY = 1 << (31 - PIECE_BITS);
 // Each thread carries its column once it has added its warp's share of this many terms. So between
 // two carries of one bin come this many pieces, plus each warp's last step and its own carries.
 constexpr int TERMS_PER_CARRY = BIN_CAPACITY / 2;
-constexpr int MOST_TERMS_PER_STEP = 64;
-static_assert(TERMS_PER_CARRY + TSUM_FLAT_MOST_THREADS / TSUM_WARP * (MOST_TERMS_PER_STEP + 4) <
+constexpr int MAX_TERMS_PER_STEP = 64;
+static_assert(TERMS_PER_CARRY + TSUM_FLAT_MAX_THREADS / TSUM_WARP * (MAX_TERMS_PER_STEP + 4) <
                   BIN_CAPACITY,
               "a bin could overflow");
 

@@ -61,7 +61,7 @@ template <class T> struct BlockTotal {
     }
 
   private:
-    static constexpr int FIELD = TSUM_MOST_PARTS;
+    static constexpr int FIELD = TSUM_MAX_PARTS;
     // Lane l of the finishing warp holds words l, l + 32 and so on.
     static constexpr int PER_LANE = (ALL_WORDS + TSUM_WARP - 1) / TSUM_WARP;
 
@@ -97,10 +97,10 @@ template <class T> struct BlockTotal {
 
     // Scratch that was not zero would never complete. Hanging would hide that, so it traps.
     static __device__ __noinline__ uint64_t await(const uint64_t *word, uint64_t seen, int parts) {
-        constexpr int MOST_POLLS = 1 << 26;
+        constexpr int MAX_POLLS = 1 << 26;
 #pragma unroll 1
         for (int polls = 0; int(seen & FIELD) != parts; polls++) {
-            if (polls == MOST_POLLS) __trap();
+            if (polls == MAX_POLLS) __trap();
             seen = *static_cast<const volatile uint64_t *>(word);
         }
         return seen;

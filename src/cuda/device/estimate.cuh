@@ -19,10 +19,10 @@ template <class T> struct Partial {
             skipped += exchange(skipped, distance);
     }
 
-    // Into thread 0. The whole block, of up to MOST_WARPS warps, calls this once.
-    template <int MOST_WARPS> TSUM_DEVICE void merge_block(bool skip_nan) {
-        __shared__ double ends[3][MOST_WARPS];
-        __shared__ uint32_t skips[MOST_WARPS];
+    // Into thread 0. The whole block, of up to MAX_WARPS warps, calls this once.
+    template <int MAX_WARPS> TSUM_DEVICE void merge_block(bool skip_nan) {
+        __shared__ double ends[3][MAX_WARPS];
+        __shared__ uint32_t skips[MAX_WARPS];
         merge_lanes(TSUM_WARP, skip_nan);
         if (lane() == 0) {
             ends[0][warp()] = sum.low;
@@ -37,7 +37,7 @@ template <class T> struct Partial {
             sum = {{T::IS_F64 ? ends[2][lane()] : 0}, ends[0][lane()], ends[1][lane()]};
             if (skip_nan) skipped = skips[lane()];
         }
-        merge_lanes(MOST_WARPS, skip_nan);
+        merge_lanes(MAX_WARPS, skip_nan);
     }
 
     TSUM_DEVICE void finish(int64_t terms, const tsum_finish &how, char *out,

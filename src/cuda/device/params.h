@@ -16,11 +16,11 @@ enum {
     TSUM_WARP = 32,
     TSUM_VECTOR_BYTES = 16,
     TSUM_BATCH_BYTES = 64, /* what a thread loads at once, from x and y together */
-    TSUM_FLAT_MOST_THREADS = 1024,
+    TSUM_FLAT_MAX_THREADS = 1024,
     TSUM_TILE_THREADS = 256, /* in a block of the walks with many outputs */
     /* The blocks that share a total count their arrivals in the low bits of each of its words. */
     TSUM_ARRIVAL_BITS = 15,
-    TSUM_MOST_PARTS = (1 << TSUM_ARRIVAL_BITS) - 1,
+    TSUM_MAX_PARTS = (1 << TSUM_ARRIVAL_BITS) - 1,
     TSUM_TALLY_WORDS = 2, /* beside a total's digits: a count, and the non-finite terms */
     TSUM_FAST_AXES = 4,
     TSUM_GENERAL_AXES = 32
@@ -86,7 +86,7 @@ typedef struct {
     tsum_fast_job job;
 } tsum_flat_params;
 
-enum { TSUM_ONE_BLOCK_MOST_THREADS = 512 };
+enum { TSUM_ONE_BLOCK_MAX_THREADS = 512 };
 
 /* Block r sums row r, which is aligned to a vector. Small, as a launch takes longer the more it
  * passes, and each 64 bytes are a cache miss. */
@@ -147,7 +147,7 @@ typedef struct {
     int64_t *long_segments; /* for each chunk those two, plus 1, or else 0 */
 } tsum_chunks;
 
-enum { TSUM_MOST_SPAN = TSUM_TILE_THREADS / 2 };
+enum { TSUM_MAX_SPAN = TSUM_TILE_THREADS / 2 };
 
 typedef struct {
     tsum_rows_params rows; /* its job is that of the whole axis */

@@ -62,7 +62,7 @@ template <class T> class StridedTerms {
 
   private:
     static constexpr int BATCH = T::HAS_Y ? 4 : T::IS_NARROW ? 16 : 8;
-    static_assert(2 * BATCH <= MOST_TERMS_PER_STEP, "the step is too long");
+    static_assert(2 * BATCH <= MAX_TERMS_PER_STEP, "the step is too long");
 
     const tsum_general_params &params;
     const tsum_source &source;

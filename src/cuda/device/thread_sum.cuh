@@ -29,7 +29,7 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
         }
         misses = misses < MISSES_TO_RETRY ? misses + 1 : MISSES_TO_GIVE_UP - 1;
         add_to_bins(batch);
-        static_assert(Batch<T>::TERMS + PARTIALS <= MOST_TERMS_PER_STEP, "the step is too long");
+        static_assert(Batch<T>::TERMS + PARTIALS <= MAX_TERMS_PER_STEP, "the step is too long");
         bins.make_room(Batch<T>::TERMS + PARTIALS, warps());
     }
 

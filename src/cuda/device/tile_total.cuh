@@ -112,10 +112,10 @@ template <class T> class TileTotal {
     int end;
 
     TSUM_DEVICE void gather_warps(Team team) {
-        constexpr int MOST_WARPS = TSUM_TILE_THREADS / TSUM_WARP;
-        __shared__ int64_t counts[MOST_WARPS][TSUM_WARP];
-        __shared__ unsigned char sets[MOST_WARPS][TSUM_WARP];
-        __shared__ int reach[MOST_WARPS][2];
+        constexpr int MAX_WARPS = TSUM_TILE_THREADS / TSUM_WARP;
+        __shared__ int64_t counts[MAX_WARPS][TSUM_WARP];
+        __shared__ unsigned char sets[MAX_WARPS][TSUM_WARP];
+        __shared__ int reach[MAX_WARPS][2];
         counts[team.rank][lane()] = count;
         sets[team.rank][lane()] = specials;
         if (lane() == 0) reach[team.rank][0] = first, reach[team.rank][1] = end;

@@ -8,7 +8,7 @@
 #include "cuda/runtime/launch.h"
 #include "cuda/runtime/scratch.h"
 
-enum { MOST_DEVICES = 256, OLDEST_CARD = 75 };
+enum { MAX_DEVICES = 256, OLDEST_CARD = 75 };
 
 static _Atomic(tsum_context *) contexts;
 static pthread_mutex_t adding_context = PTHREAD_MUTEX_INITIALIZER;
@@ -75,7 +75,7 @@ static truesum_status look_up_context(cu_context handle, tsum_call *call) {
 
 /* Retaining every time revives a context that was reset. One reference is kept for good. */
 static truesum_status push_primary_context(int device, cu_context *handle) {
-    static atomic_bool is_held[MOST_DEVICES];
+    static atomic_bool is_held[MAX_DEVICES];
     int mode = tsum_relax_capture_mode();
     truesum_status status = TSUM_CU(cuDevicePrimaryCtxRetain, handle, device);
     if (status == TRUESUM_OK && atomic_exchange(&is_held[device], true))
@@ -87,7 +87,7 @@ static truesum_status push_primary_context(int device, cu_context *handle) {
 
 truesum_status tsum_call_begin(tsum_queue queue, tsum_call *call) {
     TSUM_TRY(tsum_driver_open());
-    if (queue.device < 0 || queue.device >= tsum_min(tsum_driver.device_count, MOST_DEVICES))
+    if (queue.device < 0 || queue.device >= tsum_min(tsum_driver.device_count, MAX_DEVICES))
         return tsum_fail(TRUESUM_ERROR_VALUE, "there is no cuda:%d; the driver sees %d GPU(s)",
                          queue.device, tsum_driver.device_count);
     cu_context handle = NULL;

@@ -10,8 +10,8 @@ enum {
     SLOTS_PER_SLAB = 64,
     BUCKETS = 256,
     /* Nothing announces a stream's end, so what streams may keep is capped. */
-    MOST_STREAM_SLOTS = 1024,
-    MOST_STREAM_BYTES = 32 << 20
+    MAX_STREAM_SLOTS = 1024,
+    MAX_STREAM_BYTES = 32 << 20
 };
 static_assert(SMALLEST_SLOT << 2 * (SIZE_CLASSES - 1) == TSUM_SCRATCH_LIMIT, "classes and limit");
 
@@ -119,7 +119,7 @@ static truesum_status slot_of_stream(struct tsum_scratch_pool *pool, unsigned lo
         if ((*found)->stream_id == id && (*found)->size_class >= size_class) return TRUESUM_OK;
     /* The smallest slots are exempt from the cap on bytes, so large ones cannot crowd them out. */
     size_t bytes = size_class ? class_bytes(size_class) : 0;
-    if (pool->stream_slots == MOST_STREAM_SLOTS || pool->stream_bytes + bytes > MOST_STREAM_BYTES)
+    if (pool->stream_slots == MAX_STREAM_SLOTS || pool->stream_bytes + bytes > MAX_STREAM_BYTES)
         return TRUESUM_OK;
     TSUM_TRY(take_spare(pool, size_class, found));
     (*found)->stream_id = id;

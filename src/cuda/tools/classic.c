@@ -8,7 +8,7 @@
 #include "cuda/tuning.h"
 #include "truesum_classic.h"
 
-enum { THREADS = TSUM_CLASSIC_THREADS, TILE = TSUM_CLASSIC_TILE, MOST_PARTIALS = 4096 };
+enum { THREADS = TSUM_CLASSIC_THREADS, TILE = TSUM_CLASSIC_TILE, MAX_PARTIALS = 4096 };
 
 typedef struct {
     const char *kernel; /* NULL for no launch */
@@ -63,7 +63,7 @@ static truesum_status double_atomic(const tsum_call *call, tsum_classic_task tas
 
 static truesum_status double_last_block(const tsum_call *call, tsum_classic_task task) {
     enum { FEWEST_BLOCKS = 296, VALUES_PER_BLOCK = 25 * TSUM_LAST_BLOCK_THREADS };
-    int64_t blocks = tsum_min(tsum_max(task.n / VALUES_PER_BLOCK, FEWEST_BLOCKS), MOST_PARTIALS);
+    int64_t blocks = tsum_min(tsum_max(task.n / VALUES_PER_BLOCK, FEWEST_BLOCKS), MAX_PARTIALS);
     step sum = {"classic_double_last_block", blocks, TSUM_LAST_BLOCK_THREADS};
     return launch_with_scratch(call, task, (size_t)blocks * sizeof(double), sum, (step){0});
 }
@@ -79,7 +79,7 @@ static truesum_status two_pass(const tsum_call *call, tsum_classic_task task) {
 }
 
 static truesum_status kahan(const tsum_call *call, tsum_classic_task task) {
-    int64_t blocks = tsum_min(tsum_ceil_div(task.n, THREADS), MOST_PARTIALS);
+    int64_t blocks = tsum_min(tsum_ceil_div(task.n, THREADS), MAX_PARTIALS);
     return launch_two_passes(call, task, (step){"classic_kahan", blocks, THREADS});
 }
 

@@ -6,7 +6,7 @@
 #include "cuda/tuning.h"
 
 static const int thread_counts[] = {128, 256, 512, 1024};
-static const int batch_counts[] = {1, 2, 3, 4, 6, 8, TSUM_MOST_TUNED_BATCHES};
+static const int batch_counts[] = {1, 2, 3, 4, 6, 8, TSUM_MAX_TUNED_BATCHES};
 static const int double_atomic_blocks[] = {TSUM_DOUBLE_ATOMIC_BLOCKS, 2960, 5920, 11840};
 
 enum {

@@ -84,18 +84,18 @@ static bool can_pack_columns(const tsum_job *job) {
 /* `columns` counts threads across, each of which loads `load_bytes` at a time. */
 static tsum_grid shape_columns(const tsum_card *card, const tsum_job *job, int64_t columns,
                                int load_bytes, tsum_columns_params *params) {
-    enum { WAVES = 4, MOST_SHARED_BYTES = 48 << 10 };
+    enum { WAVES = 4, MAX_SHARED_BYTES = 48 << 10 };
     int64_t terms = job->plan.terms;
     int64_t batch_terms = batch_bytes_of_x(&job->source) / tsum_max(load_bytes, 4);
     int64_t partial_bytes = job->plan.outputs / columns * tsum_partial_fields(job->source.type) *
                             (int64_t)sizeof(double);
-    static_assert(TSUM_FLAT_MOST_THREADS / 2 * (TSUM_PACKED_BYTES / 2) * 3 * sizeof(double) <=
-                      MOST_SHARED_BYTES,
+    static_assert(TSUM_FLAT_MAX_THREADS / 2 * (TSUM_PACKED_BYTES / 2) * 3 * sizeof(double) <=
+                      MAX_SHARED_BYTES,
                   "half a block could not hand its sums over");
     /* With few tiles the largest blocks make the fewest slices, which the last block must merge. */
     bool is_narrow = columns <= (int64_t)card->sm_count * TSUM_WARP;
-    int64_t threads = is_narrow ? TSUM_FLAT_MOST_THREADS : TSUM_TILE_THREADS;
-    int64_t wave = card->sm_count * (TSUM_FLAT_MOST_THREADS / threads);
+    int64_t threads = is_narrow ? TSUM_FLAT_MAX_THREADS : TSUM_TILE_THREADS;
+    int64_t wave = card->sm_count * (TSUM_FLAT_MAX_THREADS / threads);
     int64_t width = is_narrow ? TSUM_WARP : threads;
     while (width > TSUM_WARP && columns / width < WAVES * wave &&
            terms >= 2 * batch_terms * (threads / width))

@@ -120,9 +120,9 @@ template <class T> TSUM_DEVICE void packed_columns(const tsum_columns_params &pa
 } // namespace tsum
 
 #define KERNEL(name, type, kind)                                                                   \
-    TSUM_KERNEL(columns, name, type, kind, tsum_columns_params, TSUM_FLAT_MOST_THREADS)
+    TSUM_KERNEL(columns, name, type, kind, tsum_columns_params, TSUM_FLAT_MAX_THREADS)
 TSUM_FLOAT_TERMS(KERNEL)
 
 #define PACKED_KERNEL(name, type, kind)                                                            \
-    TSUM_KERNEL(packed_columns, name, type, kind, tsum_columns_params, TSUM_FLAT_MOST_THREADS)
+    TSUM_KERNEL(packed_columns, name, type, kind, tsum_columns_params, TSUM_FLAT_MAX_THREADS)
 TSUM_NARROW_VALUES(PACKED_KERNEL)

@@ -10,12 +10,12 @@ static tsum_kernel_names one_block_kernels = {TSUM_FLOAT_VALUES(ONE_BLOCK)};
 tsum_flat_shape tsum_choose_flat_shape(const tsum_card *card, const tsum_source *source,
                                        int64_t runs, int64_t bytes) {
     /* Each array of a list may end in a part that is not full. */
-    enum { MOST_FULL_PARTS = TSUM_MOST_PARTS - TSUM_LIST_POINTERS };
+    enum { MAX_FULL_PARTS = TSUM_MAX_PARTS - TSUM_LIST_POINTERS };
     int factors = source->y ? 2 : 1;
     tsum_geometry geometry = tsum_choose_geometry(card, bytes * factors);
     int64_t batch_bytes = (int64_t)geometry.threads * TSUM_BATCH_BYTES / factors;
     int64_t batches = tsum_max(tsum_ceil_div(bytes, batch_bytes), 1);
-    int64_t wave = (int64_t)card->sm_count * (TSUM_FLAT_MOST_THREADS / geometry.threads);
+    int64_t wave = (int64_t)card->sm_count * (TSUM_FLAT_MAX_THREADS / geometry.threads);
     int64_t parts = tsum_ceil_div(batches, geometry.batches);
     /* Only the float32 sum is light enough to gain from short blocks. The others take one wave,
      * or with several runs, which do not divide evenly into that, blocks of a few batches. */
@@ -24,7 +24,7 @@ tsum_flat_shape tsum_choose_flat_shape(const tsum_card *card, const tsum_source 
         parts = tsum_min(parts, tsum_max(wave, batches / least_batches));
     else if (source->type != TRUESUM_F32 || source->kind != TSUM_VALUE || source->skip_nan)
         parts = tsum_min(parts, wave);
-    int64_t part_bytes = tsum_ceil_div(batches * batch_bytes, tsum_min(parts, MOST_FULL_PARTS));
+    int64_t part_bytes = tsum_ceil_div(batches * batch_bytes, tsum_min(parts, MAX_FULL_PARTS));
     return (tsum_flat_shape){{geometry.evict_first, card->slow_fp64}, geometry.threads, part_bytes};
 }
 
@@ -64,11 +64,11 @@ truesum_status tsum_run_one_block(const tsum_call *call, const tsum_job *job) {
         source->x,  job->out, stride[TSUM_X], stride[TSUM_OUT], (unsigned)job->plan.terms,
         job->finish};
     /* A few rows want all their loads at once. Many want small blocks, whose tails overlap. */
-    enum { FEW_WARPS = 4, MOST_WARPS = TSUM_ONE_BLOCK_MOST_THREADS / TSUM_WARP };
+    enum { FEW_WARPS = 4, MAX_WARPS = TSUM_ONE_BLOCK_MAX_THREADS / TSUM_WARP };
     int64_t warps = tsum_ceil_div(tsum_max(job->plan.terms, 1) * tsum_type_size(source->type),
                                   (int64_t)TSUM_WARP * TSUM_BATCH_BYTES);
     warps =
-        tsum_min(warps, job->plan.outputs <= call->context->card.sm_count ? MOST_WARPS : FEW_WARPS);
+        tsum_min(warps, job->plan.outputs <= call->context->card.sm_count ? MAX_WARPS : FEW_WARPS);
     tsum_grid grid = {.blocks = job->plan.outputs, .threads = (int)warps * TSUM_WARP};
     return tsum_launch(call, kernel, grid, &params);
 }

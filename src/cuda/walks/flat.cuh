@@ -18,7 +18,7 @@ TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
                           const tsum_flat_mode &mode, bool skip_nan, const Destination &to) {
     // A warp's batch is one stretch of memory, so the loads' offsets are constants.
     constexpr int WARP_VECTORS = TSUM_WARP * Batch<T>::VECTORS;
-    static_assert(int64_t(TSUM_MOST_PARTS) * TSUM_FLAT_MOST_THREADS * TSUM_BATCH_BYTES <= INT32_MAX,
+    static_assert(int64_t(TSUM_MAX_PARTS) * TSUM_FLAT_MAX_THREADS * TSUM_BATCH_BYTES <= INT32_MAX,
                   "a step could overflow");
     int step = part.count * warps() * WARP_VECTORS;
     Cursor<T> next(run, (part.index * warps() + warp()) * WARP_VECTORS + lane());

@@ -60,11 +60,11 @@ static int choose_tile_bits(const tsum_plan *plan, int64_t outputs, int64_t term
 
 /* With few tiles, several blocks share each, or failing room for that, the tiles get narrower. */
 static void spread_over_blocks(const tsum_job *job, int64_t blocks, tsum_general_launch *launch) {
-    enum { LEAST_THREAD_TERMS = 32, NARROWEST_TILE_BITS = 3 };
+    enum { MIN_THREAD_TERMS = 32, NARROWEST_TILE_BITS = 3 };
     tsum_general_params *params = &launch->params;
     int64_t outputs = job->plan.outputs;
-    int64_t least_slice = (int64_t)LEAST_THREAD_TERMS * TSUM_TILE_THREADS >> params->tile_bits;
-    int64_t slices = tsum_min(blocks / count_tiles(outputs, params->tile_bits), TSUM_MOST_PARTS);
+    int64_t least_slice = (int64_t)MIN_THREAD_TERMS * TSUM_TILE_THREADS >> params->tile_bits;
+    int64_t slices = tsum_min(blocks / count_tiles(outputs, params->tile_bits), TSUM_MAX_PARTS);
     if (slices < 2 || job->plan.terms <= least_slice) return;
     size_t bytes = totals_bytes(job, params->tile_bits);
     if (bytes > TSUM_WORK_LIMIT) {

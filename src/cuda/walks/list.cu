@@ -32,5 +32,5 @@ template <class T> TSUM_DEVICE void list(const tsum_list_params &params) {
 } // namespace tsum
 
 #define KERNEL(name, type, kind)                                                                   \
-    TSUM_KERNEL(list, name, type, kind, tsum_list_params, TSUM_FLAT_MOST_THREADS)
+    TSUM_KERNEL(list, name, type, kind, tsum_list_params, TSUM_FLAT_MAX_THREADS)
 TSUM_FLAT_TERMS(KERNEL)

@@ -25,7 +25,7 @@ template <class T> TSUM_DEVICE void one_block(const tsum_one_block_params &param
     char *out = params.out + blockIdx.x * params.out_stride;
     if (threadIdx.x == 0) prefetch(out);
     Partial<T> partial = estimate_run(row_of_block<T>(params), threadIdx.x, blockDim.x, false);
-    partial.template merge_block<TSUM_ONE_BLOCK_MOST_THREADS / TSUM_WARP>(false);
+    partial.template merge_block<TSUM_ONE_BLOCK_MAX_THREADS / TSUM_WARP>(false);
     bool is_certain = threadIdx.x != 0 || certify<T>(partial.sum, params.terms, params.finish, out);
     if (__syncthreads_or(!is_certain)) sum_row_exactly<T>(params, out);
 }

@@ -16,9 +16,9 @@ typedef truesum_status first_passes(const tsum_call *call, const tsum_job *job,
 
 /* As many as scratch allows, since a chunk is also the most that one warp may be left with. */
 static tsum_chunks cut_into_chunks(int64_t terms, int64_t least_length, size_t bytes_each) {
-    enum { MOST_CHUNKS = 4096 };
-    static_assert((int)MOST_CHUNKS <= TSUM_MOST_PARTS, "a segment's arrivals could overflow");
-    int64_t most = tsum_min(MOST_CHUNKS, (int64_t)(TSUM_WORK_LIMIT / bytes_each));
+    enum { MAX_CHUNKS = 4096 };
+    static_assert((int)MAX_CHUNKS <= TSUM_MAX_PARTS, "a segment's arrivals could overflow");
+    int64_t most = tsum_min(MAX_CHUNKS, (int64_t)(TSUM_WORK_LIMIT / bytes_each));
     int64_t length =
         least_length * tsum_max(tsum_ceil_div(terms, least_length * tsum_max(most, 1)), 1);
     return (tsum_chunks){length, length < terms ? tsum_ceil_div(terms, length) : 0, NULL};
@@ -44,9 +44,9 @@ static truesum_status run_passes(const tsum_call *call, const tsum_job *job, int
 }
 
 static bool suits_blocks(const tsum_job *job) {
-    enum { LEAST_MEAN_BYTES = 16 << 10 };
+    enum { MIN_MEAN_BYTES = 16 << 10 };
     return job->plan.terms / job->segments.count * tsum_type_size(job->source.type) >=
-           LEAST_MEAN_BYTES;
+           MIN_MEAN_BYTES;
 }
 
 static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *job,
@@ -56,7 +56,7 @@ static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *
     const tsum_card *card = &call->context->card;
     int group_bits = tsum_group_bits(source, job->plan.terms / job->segments.count);
     int64_t wave = (int64_t)card->sm_count * BLOCKS_PER_SM;
-    int span = (int)tsum_min(tsum_ceil_div(chunks->count, wave), TSUM_MOST_SPAN);
+    int span = (int)tsum_min(tsum_ceil_div(chunks->count, wave), TSUM_MAX_SPAN);
     tsum_segments_params params = {
         .rows = {tsum_make_fast_job(job), notes, group_bits},
         .segments = job->segments,
@@ -102,6 +102,6 @@ truesum_status tsum_run_dense_segments(const tsum_call *call, const tsum_job *jo
 }
 
 truesum_status tsum_run_general_segments(const tsum_call *call, const tsum_job *job) {
-    enum { LEAST_LENGTH = 1024 };
-    return run_passes(call, job, LEAST_LENGTH, tsum_general_chunk_bytes(job), queue_general_passes);
+    enum { MIN_LENGTH = 1024 };
+    return run_passes(call, job, MIN_LENGTH, tsum_general_chunk_bytes(job), queue_general_passes);
 }

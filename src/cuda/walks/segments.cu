@@ -23,7 +23,7 @@ TSUM_DEVICE void estimate_segment(const tsum_segments_params &params, int64_t in
 
 template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &params) {
     // Groups are sized for the mean length. A segment far above it takes the whole warp.
-    constexpr int MOST_BATCHES = 8;
+    constexpr int MAX_BATCHES = 8;
     allow_next_pass();
     int group_bits = params.rows.group_bits;
     int64_t index = (int64_t(blockIdx.x) * TSUM_TILE_THREADS + threadIdx.x) >> group_bits;
@@ -31,7 +31,7 @@ template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &p
     Segment segment = {0, 0};
     if (exists)
         segment = Segment::check(params.segments, index, params.rows.job.terms, params.rows.notes);
-    bool suits_group = segment.length() <= (MOST_BATCHES * Batch<T>::TERMS << group_bits) &&
+    bool suits_group = segment.length() <= (MAX_BATCHES * Batch<T>::TERMS << group_bits) &&
                        !segment.is_long(params.chunks);
     estimate_segment<T>(params, index, segment, exists && suits_group, 1 << group_bits);
 
@@ -84,7 +84,7 @@ __device__ __noinline__ void sum_piece(const tsum_segments_params &params, int64
 
 // A block sums what long segments lie in its span of chunks, and clears those entries of the table.
 template <class T> TSUM_DEVICE void long_segments(const tsum_segments_params &params) {
-    __shared__ int64_t listed[2 * TSUM_MOST_SPAN];
+    __shared__ int64_t listed[2 * TSUM_MAX_SPAN];
     allow_next_pass();
     await_earlier_pass(params.rows.notes);
     int64_t entry = int64_t(blockIdx.x) * 2 * params.span + threadIdx.x;
