@@ -8,6 +8,17 @@
 #include "core/validate.h"
 #include "dlpack.h"
 
+/* The headers of Python 3.12 and later return these objects without taking a reference, even for
+ * the stable ABI. They are immortal there, but the same wheel also runs on 3.11, which counts. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
+#define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
+
 /* Python passes an operation as a truesum_op, plus truesum_options.flags shifted by this. */
 enum { TSUM_PY_FLAG_SHIFT = 3 };
 static_assert(TRUESUM_NORM < 1 << TSUM_PY_FLAG_SHIFT, "the flags would overlap the operation");
