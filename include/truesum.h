@@ -23,13 +23,14 @@ extern "C" {
 
 typedef enum truesum_status {
     TRUESUM_OK = 0,
-    TRUESUM_ERROR_VALUE = 1,  /* a bad pointer, shape, offset or option */
-    TRUESUM_ERROR_TYPE = 2,   /* a type that the operation does not take */
-    TRUESUM_ERROR_AXIS = 3,   /* an axis out of range, or repeated */
-    TRUESUM_ERROR_MEMORY = 4, /* out of host or device memory */
-    TRUESUM_ERROR_NO_GPU = 5, /* no usable driver, card or kernels */
-    TRUESUM_ERROR_CUDA = 6,   /* the driver reported a failure */
-    TRUESUM_ERROR_FORMAT = 7  /* saved bytes are damaged, or from a newer release */
+    TRUESUM_ERROR_VALUE = 1,    /* a bad pointer, shape, offset or option */
+    TRUESUM_ERROR_TYPE = 2,     /* a type that the operation does not take */
+    TRUESUM_ERROR_AXIS = 3,     /* an axis out of range, or repeated */
+    TRUESUM_ERROR_MEMORY = 4,   /* out of host or device memory */
+    TRUESUM_ERROR_NO_GPU = 5,   /* no usable driver, card or kernels */
+    TRUESUM_ERROR_CUDA = 6,     /* the driver reported a failure */
+    TRUESUM_ERROR_FORMAT = 7,   /* saved bytes are damaged, or from a newer release */
+    TRUESUM_ERROR_CANCELLED = 8 /* options.cancel stopped the call */
 } truesum_status;
 
 /* The message of this thread's latest failure. It lasts until the thread's next one. */
@@ -117,10 +118,14 @@ typedef struct truesum_options {
     const truesum_view *mask; /* bool, broadcast to the input: only terms where it is true count */
     int threads;              /* 0 means truesum_get_num_threads() */
     uint32_t flags;
+    /* A long CPU call asks this, on the calling thread and about every 20 ms, whether to stop. If
+     * it says so (non-zero), out is unspecified, except that a single accumulator is unchanged. */
+    int (*cancel)(void *context);
+    void *cancel_context;
 } truesum_options;
 
 #define TRUESUM_OPTIONS_INIT                                                                       \
-    { sizeof(truesum_options), NULL, NULL, 0, 0 }
+    { sizeof(truesum_options), NULL, NULL, 0, 0, NULL, NULL }
 
 /* Reduces x (with y, broadcast together) over `axes`; NULL means all, and -1 the last.
  *

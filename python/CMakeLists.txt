@@ -7,7 +7,7 @@ python_add_library(
   native/device.c
   native/iterable.c
   native/module.c
-  native/pieces.c
+  native/run.c
   native/shortcut.c
   native/tools.c
   native/totals.c

@@ -89,16 +89,15 @@ static void release_list(view_list *list) {
 }
 
 static bool run_lists(truesum_op op, const view_list *x, const view_list *y,
-                      const truesum_view *out, const truesum_options *options) {
+                      const truesum_view *out, truesum_options *options) {
     if (y->items && y->count != x->count) {
         PyErr_Format(PyExc_ValueError, "x has %zd arrays but y has %zd", x->count, y->count);
         return false;
     }
-    PyThreadState *thread = PyEval_SaveThread();
+    tsum_py_release_gil(options);
     truesum_status status =
         truesum_reduce_list(op, x->views, y->views, (size_t)x->count, out, options);
-    PyEval_RestoreThread(thread);
-    return tsum_py_check(status);
+    return tsum_py_retake_gil(options, status);
 }
 
 static PyObject *reduce_list(PyObject *module, PyObject *args) {

@@ -83,7 +83,11 @@ const tsum_py_array *tsum_py_as_view(PyObject *object);
 /* For "O&" in PyArg_ParseTuple: a View as a const truesum_view *, or None as NULL. */
 int tsum_py_to_view(PyObject *object, void *view);
 
-/* ---- pieces.c ---- */
+/* ---- run.c ---- */
+
+/* These go round a call of the library with `options`, which Ctrl-C can then stop. */
+void tsum_py_release_gil(truesum_options *options);
+bool tsum_py_retake_gil(const truesum_options *options, truesum_status status);
 
 /* Runs a request, without the GIL unless it is brief, and stopping for Ctrl-C if it is long. */
 bool tsum_py_run(const tsum_request *request);

@@ -22,6 +22,10 @@ static truesum_status deliver_to_host(const truesum_acc *total, const tsum_reque
     return TRUESUM_OK;
 }
 
+static truesum_status run_on_cpu(const tsum_request *request, const tsum_job *job) {
+    return tsum_cpu_run(job, &(tsum_watch){.options = &request->options});
+}
+
 static void read_only_job(const void *list, size_t index, tsum_job *job) {
     (void)index;
     *job = *(const tsum_job *)list;
@@ -33,7 +37,7 @@ static truesum_status run_into_host_acc(const tsum_request *request, tsum_job *j
     if (request->x->device == TRUESUM_CPU) {
         job->out = (char *)&total;
         job->finish.kind = TSUM_STORE_ACC;
-        tsum_cpu_run(job);
+        TSUM_TRY(run_on_cpu(request, job));
     } else {
         TSUM_TRY(tsum_cuda_run_list(read_only_job, job, 1, &total, TSUM_STORE_ACC, true,
                                     queue_for(request->x, request)));
@@ -48,8 +52,7 @@ static truesum_status run_job(const tsum_request *request, tsum_job *job) {
     if (out->device == TRUESUM_CUDA) return tsum_cuda_run(job, queue_for(out, request));
     if (out->type == TRUESUM_ACC && tsum_view_count(out) == 1)
         return run_into_host_acc(request, job);
-    tsum_cpu_run(job);
-    return TRUESUM_OK;
+    return run_on_cpu(request, job);
 }
 
 /* The parts of a conjugated view differ in sign, so each is a real reduction of its own. */
@@ -141,8 +144,10 @@ static truesum_status check_list(const tsum_request *list, size_t count) {
     tsum_job job;
     if (count == 0) return check_empty_list(*list, &job);
     const truesum_view *on_gpu = NULL;
+    tsum_watch watch = {.options = &list->options};
     for (size_t i = 0; i < count; i++) {
         TSUM_TRY(make_list_job(list, i, &job));
+        TSUM_TRY(tsum_watch_poll(&watch, TSUM_STEP_BYTES));
         /* Only the default streams exist on every GPU. */
         if (list->x[i].device != TRUESUM_CUDA ||
             (uintptr_t)list->options.stream <= LAST_DEFAULT_STREAM)
@@ -156,6 +161,7 @@ static truesum_status check_list(const tsum_request *list, size_t count) {
 /* The arrays may be on any devices. Neighbours on one GPU go to it together. */
 static truesum_status run_list_into_host_acc(const tsum_request *list, size_t count) {
     truesum_acc total = {{0}};
+    tsum_watch watch = {.options = &list->options};
     for (size_t first = 0, end = 1; first < count; first = end++) {
         const truesum_view *x = &list->x[first];
         if (x->device == TRUESUM_CPU) {
@@ -163,7 +169,7 @@ static truesum_status run_list_into_host_acc(const tsum_request *list, size_t co
             read_checked_job(list, first, &job);
             job.out = (char *)&total;
             job.finish.kind = TSUM_ADD_TO_ACC;
-            tsum_cpu_run(&job);
+            TSUM_TRY(tsum_cpu_run(&job, &watch));
             continue;
         }
         while (end < count && list->x[end].device == x->device &&

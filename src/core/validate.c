@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/view.h"
+#include "core/watch.h"
 
 truesum_status tsum_read_options(const truesum_options *given, truesum_options *options) {
     enum { FIRST_SIZE = offsetof(truesum_options, flags) + sizeof(uint32_t), MAX_SIZE = 1024 };
@@ -247,6 +248,7 @@ static truesum_status read_segments(const tsum_request *request, int64_t length,
     *segments = (tsum_segments){offsets->data, offsets->type, tsum_view_stride(offsets, 0),
                                 offsets->shape[0] - 1, tsum_view_stride(request->out, 0)};
     if (offsets->device != TRUESUM_CPU) return TRUESUM_OK;
+    tsum_watch watch = {.options = &request->options};
     int64_t previous = 0;
     for (int64_t i = 0; i <= segments->count; i++) {
         int64_t offset = tsum_segment_offset(segments, i);
@@ -257,6 +259,7 @@ static truesum_status read_segments(const tsum_request *request, int64_t length,
                              "and must lie between 0 and x's length, %" PRId64,
                              i, offset, length);
         previous = offset;
+        TSUM_TRY(tsum_watch_poll(&watch, sizeof offset));
     }
     return TRUESUM_OK;
 }

@@ -3,9 +3,10 @@
 #define TSUM_CPU_CPU_H
 
 #include "core/job.h"
+#include "core/watch.h"
 
-/* Cannot fail: short of threads or memory, it does the work more slowly. */
-void tsum_cpu_run(const tsum_job *job);
+/* Fails only if cancelled: short of threads or memory, it does the work more slowly. */
+truesum_status tsum_cpu_run(const tsum_job *job, tsum_watch *watch);
 
 /* The instruction set in use: "portable", "avx2", "avx512" or "neon". */
 const char *tsum_cpu_path(void);

@@ -68,6 +68,7 @@ static void add_terms(const tsum_walker *walker, tsum_total *total, tsum_place o
     for (; begin < end; begin += line.count) {
         tsum_trace_line(&line, plan->summed, plan->summed_rank, output, begin,
                         (int)tsum_min(end - begin, most), &workspace->term_offsets);
+        if (!tsum_may_go_on(walker, line.count * tsum_term_bytes(&walker->job->source))) break;
         add_line(walker, total, &line);
     }
     tsum_bins_drain(&workspace->bins, total);
@@ -82,7 +83,7 @@ typedef struct {
 
 static void add_group(const tsum_walker *walker, const group *work, tsum_total *totals,
                       int64_t begin, int64_t end) {
-    while (begin < end) {
+    while (begin < end && !tsum_is_cancelled(walker)) {
         int64_t turn = work->count == 1 ? end - begin : tsum_min(end - begin, TERMS_PER_TURN);
         for (int i = 0; i < work->count; i++)
             add_terms(walker, &totals[i], work->outputs[i], begin, begin + turn);
@@ -90,11 +91,12 @@ static void add_group(const tsum_walker *walker, const group *work, tsum_total *
     }
 }
 
-static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace *workspace) {
+static void add_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     group *work = context;
-    tsum_walker walker = tsum_walker_for_share(work->owner, workspace);
+    tsum_workspace *workspace = walker->workspace;
     for (int i = 0; i < work->count; i++) tsum_total_clear(&workspace->share_totals[i]);
-    add_group(&walker, work, workspace->share_totals, begin, end);
+    add_group(walker, work, workspace->share_totals, begin, end);
+    if (tsum_is_cancelled(walker)) return;
     pthread_mutex_lock(&work->lock);
     for (int i = 0; i < work->count; i++)
         tsum_total_merge(&work->owner->workspace->totals[i], &workspace->share_totals[i]);
@@ -111,7 +113,8 @@ void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int 
     if (threads == 1)
         add_group(walker, &work, totals, 0, terms);
     else
-        tsum_parallel_for(terms, TSUM_BLOCK, threads, add_share, &work, walker->workspace);
+        tsum_parallel_for(walker, terms, TSUM_BLOCK, threads, add_share, &work);
+    if (!tsum_may_go_on(walker, (int64_t)count * TSUM_STEP_BYTES)) return;
     for (int i = 0; i < count; i++)
         tsum_total_finish(&totals[i], job->finish, job->out + outputs[i].at[TSUM_OUT]);
 }

@@ -10,15 +10,13 @@ enum {
 };
 
 typedef struct {
-    const tsum_walker *owner;
     tsum_place origin;
     int64_t terms;
     bool in_panels;
     int batch; /* outputs taken at once */
 } output_walk;
 
-static void choose_method(output_walk *walk) {
-    const tsum_job *job = walk->owner->job;
+static void choose_method(const tsum_job *job, output_walk *walk) {
     const tsum_plan *plan = &job->plan;
     int64_t run = tsum_min(plan->summed[0].size, walk->terms);
     int64_t across = plan->kept[0].stride[TSUM_X];
@@ -34,10 +32,10 @@ static void choose_method(output_walk *walk) {
         walk->batch = (int)tsum_max(TSUM_BLOCK / run / MIN_PANEL, 1) * MIN_PANEL;
 }
 
-static void sum_range(const tsum_walker *walker, const output_walk *walk, int64_t begin,
-                      int64_t end) {
+static void sum_range(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
+    const output_walk *walk = context;
     const tsum_plan *plan = &walker->job->plan;
-    while (begin < end) {
+    while (begin < end && !tsum_is_cancelled(walker)) {
         int count = (int)tsum_min(end - begin, walk->batch);
         if (walk->in_panels) {
             tsum_line line;
@@ -57,20 +55,14 @@ static void sum_range(const tsum_walker *walker, const output_walk *walk, int64_
     }
 }
 
-static void sum_share(void *context, int64_t begin, int64_t end, tsum_workspace *workspace) {
-    const output_walk *walk = context;
-    tsum_walker walker = tsum_walker_for_share(walk->owner, workspace);
-    sum_range(&walker, walk, begin, end);
-}
-
 void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t terms) {
     int64_t outputs = walker->job->plan.outputs;
     if (outputs == 1) {
         tsum_sum_exactly(walker, &origin, 1, terms);
         return;
     }
-    output_walk walk = {walker, origin, terms, false, 1};
-    choose_method(&walk);
+    output_walk walk = {origin, terms, false, 1};
+    choose_method(walker->job, &walk);
     int64_t bytes = tsum_term_bytes(&walker->job->source);
     int64_t batches = tsum_ceil_div(outputs, walk.batch);
     int threads = tsum_threads_for(
@@ -80,7 +72,7 @@ void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t term
     bool share_outputs = batches >= (int64_t)BATCHES_PER_THREAD * threads ||
                          (threads_per_batch < threads && batches > threads_per_batch);
     if (threads > 1 && share_outputs)
-        tsum_parallel_for(outputs, walk.batch, threads, sum_share, &walk, walker->workspace);
+        tsum_parallel_for(walker, outputs, walk.batch, threads, sum_range, &walk);
     else
         sum_range(walker, &walk, 0, outputs);
 }

@@ -56,7 +56,7 @@ static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *
     int most_rows = TSUM_BLOCK / line.count;
     int64_t step[TSUM_INPUTS];
     for (int k = 0; k < TSUM_INPUTS; k++) step[k] = work->folds * inner->stride[k];
-    while (begin < end) {
+    while (begin < end && tsum_may_go_on(walker, TSUM_BLOCK * sizeof(double))) {
         int64_t left = tsum_min(end - begin, inner->size - begin % inner->size);
         int folds = (int)tsum_min(left, work->folds);
         tsum_patch grid = {&line, (int)tsum_min(left / folds, most_rows), step, NULL};
@@ -68,14 +68,14 @@ static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *
     }
 }
 
-static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace *workspace) {
+static void add_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     panel *work = context;
-    tsum_walker walker = tsum_walker_for_share(work->owner, workspace);
-    tsum_lanes *share = &workspace->share_lanes;
+    tsum_lanes *share = &walker->workspace->share_lanes;
     tsum_lanes *lanes = &work->owner->workspace->lanes;
     int width = work->outputs->count;
     clear_lanes(share, work->folds * width, 0);
-    add_terms(&walker, work, share, begin, end);
+    add_terms(walker, work, share, begin, end);
+    if (tsum_is_cancelled(walker)) return;
     /* An infinite sum has a NaN tail, which would hide its sign. `lost` is NaN, and stays so. */
     for (int i = 0; i < work->folds * width; i++)
         if (isnan(share->tail[i])) share->tail[i] = 0;
@@ -83,8 +83,8 @@ static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace 
     tsum_tile sums = tsum_dense_tile(share->sum, work->folds, width, TRUESUM_F64);
     tsum_tile tails = tsum_dense_tile(share->tail, work->folds, width, TRUESUM_F64);
     pthread_mutex_lock(&work->lock);
-    walker.leaves->add_columns(lanes, &sums, TRUESUM_F64);
-    walker.leaves->add_columns(lanes, &tails, TRUESUM_F64);
+    walker->leaves->add_columns(lanes, &sums, TRUESUM_F64);
+    walker->leaves->add_columns(lanes, &tails, TRUESUM_F64);
     for (int fold = 0; fold < work->folds; fold++) {
         for (int i = 0; i < width; i++) {
             lanes->lost[i] += share->lost[fold * width + i];
@@ -141,8 +141,9 @@ void tsum_sum_panel(const tsum_walker *walker, const tsum_line *outputs, int64_t
         if (threads == 1 && work.folds == 1)
             add_terms(walker, &work, lanes, 0, terms);
         else
-            tsum_parallel_for(terms, (int64_t)work.folds * MIN_FOLDED_ROWS, threads, add_share,
-                              &work, walker->workspace);
+            tsum_parallel_for(walker, terms, (int64_t)work.folds * MIN_FOLDED_ROWS, threads,
+                              add_share, &work);
     }
-    tsum_finish_panel(walker, outputs, terms, lengths);
+    if (tsum_may_go_on(walker, (int64_t)outputs->count * TSUM_STEP_BYTES))
+        tsum_finish_panel(walker, outputs, terms, lengths);
 }

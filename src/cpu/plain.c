@@ -12,11 +12,10 @@ typedef struct {
     pthread_mutex_t lock;
 } plain_work;
 
-static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace *unused) {
+static void add_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     plain_work *work = context;
-    (void)unused;
-    double sum = tsum_cpu_leaves()->plain_sum(work->x + begin * tsum_type_size(work->type),
-                                              end - begin, work->type);
+    double sum = walker->leaves->plain_sum(work->x + begin * tsum_type_size(work->type),
+                                           end - begin, work->type);
     pthread_mutex_lock(&work->lock);
     work->sum += sum;
     pthread_mutex_unlock(&work->lock);
@@ -24,7 +23,10 @@ static void add_share(void *context, int64_t begin, int64_t end, tsum_workspace 
 
 double tsum_cpu_plain_sum(const void *x, int64_t n, truesum_type type, int threads) {
     plain_work work = {x, type, 0, PTHREAD_MUTEX_INITIALIZER};
-    tsum_parallel_for(n, TSUM_BLOCK, tsum_threads_for(n, tsum_type_size(type), threads), add_share,
-                      &work, NULL);
+    tsum_call call = {0};
+    tsum_walker walker = {NULL, tsum_cpu_leaves(), &call, tsum_workspace_take(), threads};
+    tsum_parallel_for(&walker, n, TSUM_BLOCK, tsum_threads_for(n, tsum_type_size(type), threads),
+                      add_share, &work);
+    tsum_workspace_give_back(walker.workspace);
     return work.sum;
 }

@@ -3,9 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdatomic.h>
-
-#include "cpu/float_mode.h"
+#include <time.h>
 
 enum {
     PIECES_PER_THREAD = 8, /* so that a slow or late thread holds the others up little */
@@ -13,6 +11,7 @@ enum {
 };
 
 typedef struct {
+    const tsum_walker *owner;
     tsum_task *task;
     void *context;
     int64_t count;
@@ -45,11 +44,17 @@ static void watch_for_forks(void) {
     survives_fork = pthread_atfork(NULL, NULL, forget_workers) == 0;
 }
 
+static tsum_walker walker_for_share(const tsum_walker *owner, tsum_workspace *workspace) {
+    tsum_forget_guesses(workspace);
+    return (tsum_walker){owner->job, owner->leaves, owner->call, workspace, 1};
+}
+
 static void run_pieces(batch *work, tsum_workspace *workspace) {
+    tsum_walker walker = walker_for_share(work->owner, workspace);
     for (int64_t i; (i = atomic_fetch_add(&work->next, 1)) < work->pieces;) {
         int64_t begin = i * work->piece;
-        work->task(work->context, begin, begin + tsum_min(work->piece, work->count - begin),
-                   workspace);
+        work->task(&walker, work->context, begin,
+                   begin + tsum_min(work->piece, work->count - begin));
     }
 }
 
@@ -120,29 +125,44 @@ static bool open_batch(batch *work, int helpers) {
     return is_free;
 }
 
+/* Waits a little, with the lock held before and after, and then lets the caller cancel. */
+static void wait_for_workers(const tsum_walker *walker) {
+    enum { SECOND_NS = 1000000000 };
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += TSUM_WATCH_INTERVAL_NS / 4;
+    until.tv_sec += until.tv_nsec / SECOND_NS;
+    until.tv_nsec %= SECOND_NS;
+    if (pthread_cond_timedwait(&pool.all_left, &pool.lock, &until) == 0) return;
+    pthread_mutex_unlock(&pool.lock);
+    (void)tsum_may_go_on(walker, TSUM_WATCH_BYTES);
+    pthread_mutex_lock(&pool.lock);
+}
+
 /* Waits only for workers that joined: one that wakes late finds no seat. */
-static void close_batch(void) {
+static void close_batch(const tsum_walker *walker) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&pool.lock);
     pool.seats = 0;
-    while (pool.joined) pthread_cond_wait(&pool.all_left, &pool.lock);
+    while (pool.joined) wait_for_workers(walker);
     pool.current = NULL;
     pthread_mutex_unlock(&pool.lock);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void tsum_parallel_for(int64_t count, int64_t unit, int threads, tsum_task *task, void *context,
-                       tsum_workspace *workspace) {
+void tsum_parallel_for(const tsum_walker *walker, int64_t count, int64_t unit, int threads,
+                       tsum_task *task, void *context) {
     if (threads > 1 && count > unit) {
         int64_t piece =
             unit * tsum_ceil_div(tsum_ceil_div(count, unit), (int64_t)threads * PIECES_PER_THREAD);
-        batch work = {task, context, count, piece, tsum_ceil_div(count, piece), 0, {{0}}};
+        batch work = {walker, task, context, count, piece, tsum_ceil_div(count, piece), 0, {{0}}};
         if (open_batch(&work, (int)tsum_min(threads, work.pieces) - 1)) {
-            run_pieces(&work, workspace);
-            close_batch();
+            run_pieces(&work, walker->workspace);
+            close_batch(walker);
             return;
         }
     }
-    task(context, 0, count, workspace);
+    tsum_walker alone = walker_for_share(walker, walker->workspace);
+    task(&alone, context, 0, count);
 }

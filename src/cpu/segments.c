@@ -10,11 +10,6 @@ enum {
     HEAVY_SHARE = 4   /* a segment is heavy from this fraction of a thread's work */
 };
 
-typedef struct {
-    const tsum_walker *owner;
-    int64_t heavy; /* the length from which a segment is left to all the threads */
-} segment_walk;
-
 /* Short segments that wait to be summed. */
 typedef struct {
     int count;
@@ -52,7 +47,7 @@ static void sum_light_segments(const tsum_walker *walker, int64_t begin, int64_t
     bool may_batch = job->plan.outputs <= FEW_OUTPUTS && tsum_fits_panels(&job->source);
     short_batch batch;
     batch.count = batch.longest = 0;
-    for (int64_t index = begin; index < end; index++) {
+    for (int64_t index = begin; index < end && !tsum_is_cancelled(walker); index++) {
         int64_t length = length_of(&job->segments, index);
         if (length >= heavy) continue;
         tsum_place origin = origin_of(job, index);
@@ -87,12 +82,11 @@ static int64_t first_segment_from(const tsum_segments *segments, int64_t weight)
     return low;
 }
 
-static void sum_share(void *context, int64_t begin, int64_t end, tsum_workspace *workspace) {
-    const segment_walk *walk = context;
-    tsum_walker walker = tsum_walker_for_share(walk->owner, workspace);
-    const tsum_segments *segments = &walker.job->segments;
-    sum_light_segments(&walker, first_segment_from(segments, begin),
-                       first_segment_from(segments, end), walk->heavy);
+static void sum_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
+    const int64_t *heavy = context;
+    const tsum_segments *segments = &walker->job->segments;
+    sum_light_segments(walker, first_segment_from(segments, begin),
+                       first_segment_from(segments, end), *heavy);
 }
 
 void tsum_sum_segments(const tsum_walker *walker) {
@@ -101,14 +95,15 @@ void tsum_sum_segments(const tsum_walker *walker) {
     int64_t weight = weight_before(segments, segments->count);
     int64_t row_bytes = tsum_min(job->plan.outputs, INT32_MAX) * tsum_term_bytes(&job->source);
     int threads = tsum_threads_for(weight, row_bytes, walker->threads);
-    segment_walk walk = {walker, INT64_MAX};
-    if (threads > 1) walk.heavy = tsum_ceil_div(weight, (int64_t)HEAVY_SHARE * threads);
+    int64_t heavy = INT64_MAX; /* the length from which a segment is left to all the threads */
+    if (threads > 1) heavy = tsum_ceil_div(weight, (int64_t)HEAVY_SHARE * threads);
     /* One that is too small to split is better run beside the others. */
-    while (threads > 1 && tsum_threads_for(walk.heavy, row_bytes, threads) == 1) walk.heavy *= 2;
+    while (threads > 1 && tsum_threads_for(heavy, row_bytes, threads) == 1) heavy *= 2;
 
-    tsum_parallel_for(weight, 1, threads, sum_share, &walk, walker->workspace);
+    tsum_parallel_for(walker, weight, 1, threads, sum_share, &heavy);
     for (int64_t index = 0; threads > 1 && index < segments->count; index++) {
+        if (!tsum_may_go_on(walker, sizeof index)) return;
         int64_t length = length_of(segments, index);
-        if (length >= walk.heavy) tsum_sum_outputs(walker, origin_of(job, index), length);
+        if (length >= heavy) tsum_sum_outputs(walker, origin_of(job, index), length);
     }
 }

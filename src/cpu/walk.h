@@ -2,26 +2,47 @@
 #ifndef TSUM_CPU_WALK_H
 #define TSUM_CPU_WALK_H
 
+#include <stdatomic.h>
+
+#include "core/watch.h"
+#include "cpu/float_mode.h"
 #include "cpu/workspace.h"
+
+/* What the threads of one call share. */
+typedef struct {
+    tsum_watch *watch;
+    tsum_float_mode callers_mode;
+    tsum_workspace *callers_workspace;
+    atomic_bool is_cancelled;
+} tsum_call;
 
 /* A job as one thread sees it. */
 typedef struct {
     const tsum_job *job;
     const tsum_leaves *leaves;
+    tsum_call *call;
     tsum_workspace *workspace;
     int threads; /* the most that it may call on; 0 for the default */
 } tsum_walker;
 
-static inline tsum_walker tsum_start_walker(const tsum_job *job, const tsum_leaves *leaves,
-                                            tsum_workspace *workspace, int threads) {
+static inline void tsum_forget_guesses(tsum_workspace *workspace) {
     workspace->guesses[0] = workspace->guesses[1] = (tsum_span){0, 0};
-    return (tsum_walker){job, leaves, workspace, threads};
 }
 
-/* The same job on a thread that has been given a share, and keeps it to itself. */
-static inline tsum_walker tsum_walker_for_share(const tsum_walker *walker,
-                                                tsum_workspace *workspace) {
-    return tsum_start_walker(walker->job, walker->leaves, workspace, 1);
+void tsum_ask_caller(tsum_call *call);
+
+static inline bool tsum_is_cancelled(const tsum_walker *walker) {
+    return atomic_load_explicit(&walker->call->is_cancelled, memory_order_relaxed);
+}
+
+/* Every loop that can be long asks this, with the bytes that a turn reads. The caller's callback
+ * may run, so no lock may be held. */
+static inline bool tsum_may_go_on(const tsum_walker *walker, int64_t bytes) {
+    tsum_call *call = walker->call;
+    if (walker->workspace == call->callers_workspace && tsum_watch_is_due(call->watch, bytes) &&
+        !tsum_is_cancelled(walker))
+        tsum_ask_caller(call);
+    return !tsum_is_cancelled(walker);
 }
 
 /* The bytes read for one term, as a measure of work. */

@@ -80,7 +80,7 @@ BY_FILE = {
         ("flush-to-zero kept", "FLAGS = 0x3F,", "FLAGS = 0x807F,", MODES),
     ],
     "cpu/run.c": [
-        ("mode not restored", "tsum_restore_float_mode(callers_mode);", "", MODES),
+        ("mode not restored", "tsum_restore_float_mode(call.callers_mode);", "", MODES),
     ],
     "cpu/panel.c": [
         ("a share's error forgotten", "lanes->lost[i] += share->lost[fold * width + i];", "",

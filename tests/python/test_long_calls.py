@@ -1,4 +1,4 @@
-"""Host calls that are long enough to release the GIL, and to run in interruptible pieces.
+"""Host calls that are long enough to release the GIL, and to look for Ctrl-C.
 
 The arrays repeat a little memory, so their totals follow from those of small ones.
 """
@@ -14,7 +14,7 @@ import oracle
 import truesum
 from oracle import assert_same_bits, make
 
-REPEATS = 2**12 + 1  # of 2**13 float64 values or more: just over one piece
+REPEATS = 2**12 + 1  # of 2**13 float64 values or more: over 256 MiB
 
 
 def repeated(row, times=REPEATS):
@@ -31,7 +31,7 @@ def windows(count, length, dtype="float64"):
     return rows, base, edges.cumsum()[:-1]
 
 
-def test_each_operation_in_pieces():
+def test_each_operation_at_length():
     x, base, uses = windows(REPEATS, 2**13)
     total = oracle.exact_dot(base, uses)
     assert truesum.sum(x) == oracle.rounded(total, "float64")
@@ -46,7 +46,7 @@ def test_each_operation_in_pieces():
 
 
 @pytest.mark.parametrize("length", [2**13, 2**14 + 3])
-def test_axes_in_pieces(length):
+def test_axes_at_length(length):
     x, _, _ = windows(2**25 // length + 1, length)
     rows, columns = truesum.sum(x, 1), truesum.mean(x, 0)
     for i in (0, 1, -2, -1):
@@ -55,14 +55,14 @@ def test_axes_in_pieces(length):
     assert_same_bits(rows, np.concatenate([truesum.sum(half, 1) for half in np.array_split(x, 2)]))
 
 
-def test_integers_and_complex_numbers_in_pieces():
+def test_integers_and_complex_numbers_at_length():
     row = make("normal", 2**13, "uint64")
     assert int(truesum.sum(repeated(row))) == REPEATS * sum(row.tolist()) % 2**64
     z = make("wide", 2**12, "complex128")
     assert_same_bits(truesum.mean(repeated(z)), oracle.expected("mean", z))
 
 
-def test_segments_in_pieces():
+def test_segments_at_length():
     x, _, _ = windows(2**12 + 50, 2**13)
     offsets = [1, 3, 3, 2**12 + 20, 2**12 + 30, 2**12 + 49]
     got = truesum.segment_sum(x, offsets)
@@ -90,6 +90,10 @@ ENDLESS = repeated(np.ones(2**12), 2**40)
         lambda acc: truesum.norm(ENDLESS, axis=0),
         lambda acc: truesum.segment_sum(ENDLESS, [0, 1, len(ENDLESS)]),
         lambda acc: acc.add([np.ones(3), ENDLESS]),
+        lambda acc: acc.add([ENDLESS[: 2**10]] * 10**5),
+        lambda acc: truesum.sum(np.broadcast_to(np.ones(2, "complex64"), (2**50, 2))),
+        lambda acc: truesum.sum(ENDLESS[(None,) * (62 if np.__version__ >= "2" else 30)]),
+        lambda acc: truesum.mean(np.empty((2**29, 0), "float16"), axis=1),
     ],
 )
 def test_ctrl_c_stops_a_huge_sum(interrupt_soon, call):
