@@ -70,6 +70,23 @@ def test_segments_at_length():
         assert_same_bits(got[:, column], oracle.expected_segments(x[:, column], offsets))
 
 
+def test_a_thread_with_the_least_stack():
+    x = repeated(np.ones(2**13))
+    got = []
+
+    def call():
+        got.extend([truesum.sum(x), truesum.sum(x, 0)[0], truesum.Accumulator().add([x]).sum()])
+
+    previous = threading.stack_size(2**15)
+    try:
+        thread = threading.Thread(target=call)
+        thread.start()
+    finally:
+        threading.stack_size(previous)
+    thread.join()
+    assert got == [x.size, len(x), x.size]
+
+
 @pytest.fixture
 def interrupt_soon():
     """Ctrl-C, from a thread that can send it only while the GIL is free."""
@@ -102,6 +119,19 @@ def test_ctrl_c_stops_a_huge_sum(interrupt_soon, call):
         interrupt_soon()
         call(acc)
     assert acc.count == 0
+
+
+def test_a_signal_handler_may_sum():
+    def handler(*_):
+        raise KeyboardInterrupt(truesum.sum(ENDLESS[:1000]))
+
+    previous = signal.signal(signal.SIGALRM, handler)
+    try:
+        with pytest.raises(KeyboardInterrupt, match="4096000"):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            truesum.sum(ENDLESS)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
 
 
 def test_a_signal_stops_an_endless_iterator():
