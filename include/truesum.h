@@ -38,7 +38,7 @@ TRUESUM_API const char *truesum_last_error(void);
 TRUESUM_API const char *truesum_version(void);
 
 /* The most CPU threads that a call may use. 0 restores the default: TRUESUM_NUM_THREADS, or else
- * the CPUs in the affinity mask. */
+ * OMP_NUM_THREADS, or else the CPUs in the affinity mask. */
 TRUESUM_API truesum_status truesum_set_num_threads(int threads);
 TRUESUM_API int truesum_get_num_threads(void);
 

@@ -28,7 +28,7 @@ def set_num_threads(n: int) -> None:
 
 
 def get_num_threads() -> int:
-    """By default TRUESUM_NUM_THREADS, or else the number of CPUs in the affinity mask."""
+    """By default TRUESUM_NUM_THREADS, OMP_NUM_THREADS, or else the CPUs in the affinity mask."""
     return _native.get_num_threads()
 
 

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "core/error.h"
@@ -17,12 +18,20 @@ static _Atomic int64_t grain = DEFAULT_GRAIN;
 static atomic_int requested;
 static int from_environment;
 
-/* Anything but a positive number leaves the default. */
-static void read_environment(void) {
-    const char *text = getenv("TRUESUM_NUM_THREADS");
+/* 0 unless the variable holds a positive number. OpenMP allows blanks round it, and a list, with a
+ * number for each level of nesting; the first is the outermost. */
+static int threads_in(const char *variable) {
+    const char *text = getenv(variable);
     char *end = NULL;
     long threads = text ? strtol(text, &end, 10) : 0;
-    if (threads > 0 && threads <= INT_MAX && *end == '\0') from_environment = (int)threads;
+    if (threads <= 0 || threads > INT_MAX) return 0;
+    end += strspn(end, " \t");
+    return *end == '\0' || *end == ',' ? (int)threads : 0;
+}
+
+static void read_environment(void) {
+    from_environment = threads_in("TRUESUM_NUM_THREADS");
+    if (!from_environment) from_environment = threads_in("OMP_NUM_THREADS");
 }
 
 static int usable_cpus(void) {

@@ -68,7 +68,13 @@ static void test_lazy_start(void) {
     CHECK(count_threads() == before + 3);
 }
 
+static void test_openmp_variable(void) {
+    CHECK(setenv("TRUESUM_NUM_THREADS", "", 1) == 0 && setenv("OMP_NUM_THREADS", " 37 ,2", 1) == 0);
+    CHECK(truesum_get_num_threads() == 37);
+}
+
 static void test_environment(void) {
+    CHECK(setenv("OMP_NUM_THREADS", "7", 1) == 0);
     CHECK(setenv("TRUESUM_NUM_THREADS", "5", 1) == 0 && truesum_get_num_threads() == 5);
     CHECK_OK(truesum_set_num_threads(2));
     CHECK_FAILS(truesum_set_num_threads(-1), TRUESUM_ERROR_VALUE, "negative");
@@ -94,7 +100,8 @@ static int count_threads_on(const cpu_set_t *cpus) {
 
 static void test_affinity(void) {
     cpu_set_t cpus;
-    CHECK(setenv("TRUESUM_NUM_THREADS", "2 or 3", 1) == 0);
+    CHECK(setenv("TRUESUM_NUM_THREADS", "2 or 3", 1) == 0 &&
+          setenv("OMP_NUM_THREADS", "0", 1) == 0);
     CHECK(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
     CHECK(truesum_get_num_threads() == CPU_COUNT(&cpus));
     check_sum(2);
@@ -157,6 +164,7 @@ int main(void) {
     if (!UNDER_TSAN) {
         in_child(test_lazy_start);
         in_child(test_environment);
+        in_child(test_openmp_variable);
         in_child(test_affinity);
         in_child(test_signals_avoid_workers);
     }
