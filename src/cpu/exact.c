@@ -9,7 +9,7 @@
 enum { TERMS_PER_TURN = 2 * TSUM_BLOCK };
 
 /* Of floats that need no copy. A line that needs a list is never longer than a panel. */
-enum { LONGEST_LINE = 64 * TSUM_BLOCK };
+enum { MAX_LINE = 64 * TSUM_BLOCK };
 static_assert((int)TSUM_PANEL <= (int)TSUM_BLOCK, "a listed line must fit a block");
 
 static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
@@ -61,13 +61,13 @@ static void add_terms(const tsum_walker *walker, tsum_total *total, tsum_place o
                       int64_t begin, int64_t end) {
     const tsum_plan *plan = &walker->job->plan;
     tsum_workspace *workspace = walker->workspace;
-    int most = tsum_is_read_in_place(&walker->job->source, plan->summed[0].stride) ? LONGEST_LINE
-                                                                                   : TSUM_BLOCK;
+    int limit =
+        tsum_is_read_in_place(&walker->job->source, plan->summed[0].stride) ? MAX_LINE : TSUM_BLOCK;
     tsum_line line;
     workspace->bins.in_use = false;
     for (; begin < end; begin += line.count) {
         tsum_trace_line(&line, plan->summed, plan->summed_rank, output, begin,
-                        (int)tsum_min(end - begin, most), &workspace->term_offsets);
+                        (int)tsum_min(end - begin, limit), &workspace->term_offsets);
         if (!tsum_may_go_on(walker, line.count * tsum_term_bytes(&walker->job->source))) break;
         add_line(walker, total, &line);
     }

@@ -24,16 +24,16 @@ static void list_offsets(tsum_line *line, const tsum_axis *axes, int rank, int64
 }
 
 void tsum_trace_line(tsum_line *line, const tsum_axis *axes, int rank, tsum_place origin,
-                     int64_t first, int most, tsum_offsets *room) {
+                     int64_t first, int limit, tsum_offsets *room) {
     int64_t left = axes[0].size - (rank == 1 ? first : first % axes[0].size);
     line->start = origin;
     memcpy(line->stride, axes[0].stride, sizeof line->stride);
-    if (left >= most || axes[0].size >= LONG_AXIS) {
-        line->count = (int)tsum_min(left, most);
+    if (left >= limit || axes[0].size >= LONG_AXIS) {
+        line->count = (int)tsum_min(left, limit);
         for (int k = 0; k < TSUM_OPERANDS; k++) line->list[k] = NULL;
         tsum_locate(axes, rank, first, line->start.at);
     } else {
-        line->count = (int)tsum_min(most, TSUM_PANEL);
+        line->count = (int)tsum_min(limit, TSUM_PANEL);
         list_offsets(line, axes, rank, first, room);
     }
 }

@@ -35,9 +35,9 @@ static inline tsum_place tsum_line_place(const tsum_line *line, int index) {
     return place;
 }
 
-/* Makes a line of between 1 and `most` positions along the axes, from position `first`. */
+/* Makes a line of between 1 and `limit` positions along the axes, from position `first`. */
 void tsum_trace_line(tsum_line *line, const tsum_axis *axes, int rank, tsum_place origin,
-                     int64_t first, int most, tsum_offsets *room);
+                     int64_t first, int limit, tsum_offsets *room);
 
 /* A line, repeated at `rows` steps along an axis. Unless it is read in place, it has at most
  * TSUM_BLOCK elements. */

@@ -16,9 +16,9 @@ enum {
 
 #define TSUM_ALIGNED _Alignas(TSUM_CACHE_LINE)
 
-/* Running totals, one to a lane. Each is sum + tail + d, where |d| <= 2 * lost. */
+/* Running totals, one to a lane. Each is head + tail + d, where |d| <= 2 * lost. */
 typedef struct {
-    TSUM_ALIGNED double sum[TSUM_PANEL];
+    TSUM_ALIGNED double head[TSUM_PANEL];
     double tail[TSUM_PANEL];
     double lost[TSUM_PANEL];
     double count[TSUM_PANEL];

@@ -23,7 +23,7 @@ typedef struct {
 /* Lanes count down, from the number of terms, those that are left out. */
 static void clear_lanes(tsum_lanes *lanes, int width, int64_t terms) {
     size_t padded = (size_t)tsum_ceil_div(width, TSUM_MAX_LANES) * TSUM_MAX_LANES;
-    memset(lanes->sum, 0, padded * sizeof(double));
+    memset(lanes->head, 0, padded * sizeof(double));
     memset(lanes->tail, 0, padded * sizeof(double));
     memset(lanes->lost, 0, padded * sizeof(double));
     for (size_t i = 0; i < padded; i++) lanes->count[i] = (double)terms;
@@ -53,13 +53,13 @@ static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *
     const tsum_plan *plan = &walker->job->plan;
     const tsum_axis *inner = &plan->summed[0];
     tsum_line line = fold_line(work->outputs, work->folds, inner, &walker->workspace->term_offsets);
-    int most_rows = TSUM_BLOCK / line.count;
+    int max_rows = TSUM_BLOCK / line.count;
     int64_t step[TSUM_INPUTS];
     for (int k = 0; k < TSUM_INPUTS; k++) step[k] = work->folds * inner->stride[k];
     while (begin < end && tsum_may_go_on(walker, TSUM_BLOCK * sizeof(double))) {
         int64_t left = tsum_min(end - begin, inner->size - begin % inner->size);
         int folds = (int)tsum_min(left, work->folds);
-        tsum_patch grid = {&line, (int)tsum_min(left / folds, most_rows), step, NULL};
+        tsum_patch grid = {&line, (int)tsum_min(left / folds, max_rows), step, NULL};
         line.count = folds * work->outputs->count;
         line.start = work->outputs->start;
         tsum_locate(plan->summed, plan->summed_rank, begin, line.start.at);
@@ -80,7 +80,7 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
     for (int i = 0; i < work->folds * width; i++)
         if (isnan(share->tail[i])) share->tail[i] = 0;
 
-    tsum_tile sums = tsum_dense_tile(share->sum, work->folds, width, TRUESUM_F64);
+    tsum_tile sums = tsum_dense_tile(share->head, work->folds, width, TRUESUM_F64);
     tsum_tile tails = tsum_dense_tile(share->tail, work->folds, width, TRUESUM_F64);
     pthread_mutex_lock(&work->lock);
     walker->leaves->add_columns(lanes, &sums, TRUESUM_F64);
@@ -112,9 +112,9 @@ static void add_short_rows(const tsum_walker *walker, tsum_lanes *lanes, const t
                            int terms) {
     tsum_line row = {.count = terms};
     memcpy(row.stride, walker->job->plan.summed[0].stride, sizeof row.stride);
-    int most_rows = TSUM_BLOCK / terms / TSUM_MAX_LANES * TSUM_MAX_LANES;
-    for (int first = 0; first < outputs->count; first += most_rows) {
-        tsum_patch grid = {&row, (int)tsum_min(outputs->count - first, most_rows), outputs->stride,
+    int max_rows = TSUM_BLOCK / terms / TSUM_MAX_LANES * TSUM_MAX_LANES;
+    for (int first = 0; first < outputs->count; first += max_rows) {
+        tsum_patch grid = {&row, (int)tsum_min(outputs->count - first, max_rows), outputs->stride,
                            NULL};
         row.start = tsum_line_place(outputs, first);
         tsum_add_rows(walker, lanes, first, &grid);

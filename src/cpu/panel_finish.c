@@ -1,4 +1,4 @@
-/* An output is certified by its bracket; or else finished in integers from its lane, if that lost
+/* An output is certified by its interval; or else finished in integers from its lane, if that lost
  * nothing; or else summed again exactly. */
 #include "cpu/panel_finish.h"
 
@@ -8,7 +8,7 @@
 static void wrap_lanes(const tsum_lanes *lanes, int width, bool negate, uint64_t *bits) {
     const double limit = 0x1p63;
     for (int i = 0; i < width; i++) {
-        double sum = lanes->sum[i];
+        double sum = lanes->head[i];
         double tail = lanes->tail[i];
         bits[i] = TSUM_UNCERTAIN;
         if (lanes->lost[i] != 0 || fabs(sum) >= limit || fabs(tail) >= limit) continue;
@@ -40,7 +40,7 @@ static bool store_results(const tsum_job *job, const tsum_line *outputs, const u
 
 /* Fails unless the lane tells the exact total. */
 static bool finish_from_lane(const tsum_job *job, const tsum_lanes *lanes, int lane, char *out) {
-    const double pair[] = {lanes->sum[lane], lanes->tail[lane]};
+    const double pair[] = {lanes->head[lane], lanes->tail[lane]};
     /* Only float64 terms can overflow a double. Of others, the plain sum shows any special. */
     bool special = !isfinite(pair[0]) && job->source.type != TRUESUM_F64;
     if (!special && lanes->lost[lane] != 0) return false;

@@ -19,15 +19,15 @@ typedef struct {
     int64_t pieces;
     _Atomic int64_t next;
     cpu_set_t cpus; /* the caller's; empty if unknown */
-} batch;
+} shared_loop;
 
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t has_seats;
     pthread_cond_t all_left;
-    batch *current; /* NULL when the pool is free */
+    shared_loop *current; /* NULL when the pool is free */
     int workers;
-    int seats;  /* how many more workers may join the batch */
+    int seats;  /* how many more workers may join the loop */
     int joined; /* how many are in it */
 } pool_state;
 
@@ -49,7 +49,7 @@ static tsum_walker walker_for_share(const tsum_walker *owner, tsum_workspace *wo
     return (tsum_walker){owner->job, owner->leaves, owner->call, workspace, 1};
 }
 
-static void run_pieces(batch *work, tsum_workspace *workspace) {
+static void run_pieces(shared_loop *work, tsum_workspace *workspace) {
     tsum_walker walker = walker_for_share(work->owner, workspace);
     for (int64_t i; (i = atomic_fetch_add(&work->next, 1)) < work->pieces;) {
         int64_t begin = i * work->piece;
@@ -73,7 +73,7 @@ static void *serve(void *unused) {
     pthread_mutex_lock(&pool.lock);
     for (;;) {
         while (pool.seats == 0) pthread_cond_wait(&pool.has_seats, &pool.lock);
-        batch *work = pool.current;
+        shared_loop *work = pool.current;
         pool.seats--;
         pool.joined++;
         pthread_mutex_unlock(&pool.lock);
@@ -105,7 +105,7 @@ static void start_workers(int wanted) {
     pthread_attr_destroy(&attributes);
 }
 
-static bool open_batch(batch *work, int helpers) {
+static bool open_loop(shared_loop *work, int helpers) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
     if (!survives_fork) return false;
@@ -140,7 +140,7 @@ static void wait_for_workers(const tsum_walker *walker) {
 }
 
 /* Waits only for workers that joined: one that wakes late finds no seat. */
-static void close_batch(const tsum_walker *walker) {
+static void close_loop(const tsum_walker *walker) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&pool.lock);
@@ -156,10 +156,11 @@ void tsum_parallel_for(const tsum_walker *walker, int64_t count, int64_t unit, i
     if (threads > 1 && count > unit) {
         int64_t piece =
             unit * tsum_ceil_div(tsum_ceil_div(count, unit), (int64_t)threads * PIECES_PER_THREAD);
-        batch work = {walker, task, context, count, piece, tsum_ceil_div(count, piece), 0, {{0}}};
-        if (open_batch(&work, (int)tsum_min(threads, work.pieces) - 1)) {
+        shared_loop work = {walker, task, context, count, piece, tsum_ceil_div(count, piece),
+                            0,      {{0}}};
+        if (open_loop(&work, (int)tsum_min(threads, work.pieces) - 1)) {
             run_pieces(&work, walker->workspace);
-            close_batch(walker);
+            close_loop(walker);
             return;
         }
     }

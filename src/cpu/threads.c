@@ -61,11 +61,11 @@ void tsum_cpu_set_thread_grain(int64_t bytes) {
     atomic_store(&grain, bytes ? bytes : DEFAULT_GRAIN);
 }
 
-int tsum_threads_for(int64_t count, int64_t bytes, int most) {
+int tsum_threads_for(int64_t count, int64_t bytes, int limit) {
     int64_t work;
     int64_t share = atomic_load_explicit(&grain, memory_order_relaxed);
     if (__builtin_mul_overflow(count, bytes, &work)) work = INT64_MAX;
-    if (most == 1 || work < 2 * share) return 1;
+    if (limit == 1 || work < 2 * share) return 1;
     return (int)tsum_min(tsum_min(work / share, MAX_THREADS),
-                         most ? most : truesum_get_num_threads());
+                         limit ? limit : truesum_get_num_threads());
 }

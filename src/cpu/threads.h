@@ -4,8 +4,8 @@
 
 #include "exact/types.h"
 
-/* For `count` items of `bytes` each: at least 1, and at most `most`, or the default if that is 0.
+/* For `count` items of `bytes` each: at least 1, and at most `limit`, or the default if that is 0.
  */
-int tsum_threads_for(int64_t count, int64_t bytes, int most);
+int tsum_threads_for(int64_t count, int64_t bytes, int limit);
 
 #endif

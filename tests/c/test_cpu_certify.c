@@ -1,4 +1,4 @@
-/* Results at and just beside a tie, where a bracket that is too narrow would certify a wrong one.
+/* Results at and just beside a tie, where an interval that is too narrow would certify a wrong one.
  */
 #include <float.h>
 

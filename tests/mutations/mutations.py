@@ -129,7 +129,7 @@ BY_FILE = {
     "cpu/leaves/certify.h": [
         ("no slack for the pair", "PAIR_SLACK 0x1p-98", "PAIR_SLACK 0x1p-112", CERTIFY),
         ("no slack for the low part", "LOW_PART_SLACK 0x1p-49", "LOW_PART_SLACK 0x1p-55", CERTIFY),
-        ("bracket too narrow", "4 * lost,", "lost / 2,", CERTIFY),
+        ("interval too narrow", "4 * lost,", "lost / 2,", CERTIFY),
         ("quotient taken as exact", "((rest == 0) | by_power_of_two)", "~(vi64){0}", CERTIFY),
         ("root taken as exact", "total.exact & (rest == 0),", "total.exact,", CERTIFY),
         ("quotient underflows", "magnitude(a) >= 0x1p-800", "magnitude(a) >= 0", CERTIFY),

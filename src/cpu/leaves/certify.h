@@ -1,11 +1,11 @@
-/* Rounds a lane where both ends of its error bracket round alike. docs/cpu.md has the proof. */
+/* Rounds a lane where both ends of its error interval round alike. docs/cpu.md has the proof. */
 #ifndef TSUM_CPU_LEAVES_CERTIFY_H
 #define TSUM_CPU_LEAVES_CERTIFY_H
 
 #include "cpu/leaves/vector.h"
 
 /* Relative to the value: what a pair's arithmetic can lose, and what its low part can be, each
- * with room for the roundings that form the bracket. */
+ * with room for the roundings that form the interval. */
 #define PAIR_SLACK 0x1p-98
 #define LOW_PART_SLACK 0x1p-49
 
@@ -24,7 +24,7 @@ SPECIALISED vi64 is_moderate(vf64 a) {
 }
 
 SPECIALISED estimate estimate_total(const tsum_lanes *lanes, int first, bool negate) {
-    vf64 sum = load(lanes->sum + first);
+    vf64 sum = load(lanes->head + first);
     vf64 tail = load(lanes->tail + first);
     vf64 lost = load(lanes->lost + first);
     exact_pair total = negate ? two_sum(0 - sum, 0 - tail) : two_sum(sum, tail);

@@ -16,12 +16,11 @@ typedef struct {
 } ladder;
 
 /* Most of the slack goes below the span, as the least of a block's terms varies the most. */
-SPECIALISED ladder place_levels(tsum_span span, int count, int bits, int least_unit,
-                                int greatest_unit) {
+SPECIALISED ladder place_levels(tsum_span span, int count, int bits, int min_unit, int max_unit) {
     int reach = count * bits - 1;
     int slack = reach - (span.high - span.low);
-    int low = (int)tsum_max(span.low - slack + (slack + 3) / 4, least_unit);
-    bool fits = slack >= 0 && low + (count - 1) * bits <= greatest_unit;
+    int low = (int)tsum_max(span.low - slack + (slack + 3) / 4, min_unit);
+    bool fits = slack >= 0 && low + (count - 1) * bits <= max_unit;
     return (ladder){fits ? count : 0, bits, low, low + reach};
 }
 
@@ -29,12 +28,12 @@ SPECIALISED ladder ladder_for(tsum_span span, truesum_type type) {
     if (is_empty(span)) return (ladder){0};
     if (tsum_type_size(type) == 2) {
         ladder floats = place_levels(span, FLOAT_LEVELS, FLOAT_LEVEL_BITS,
-                                     FLT_MIN_EXP - FLT_MANT_DIG, GREATEST_FLOAT_UNIT);
+                                     FLT_MIN_EXP - FLT_MANT_DIG, MAX_FLOAT_UNIT);
         if (floats.count) return floats;
     }
     int bits = level_bits(type);
     int count = (int)tsum_min((span.high - span.low) / bits + 1, MAX_LEVELS);
-    return place_levels(span, count, bits, DBL_MIN_EXP - DBL_MANT_DIG, GREATEST_UNIT);
+    return place_levels(span, count, bits, DBL_MIN_EXP - DBL_MANT_DIG, MAX_UNIT);
 }
 
 SPECIALISED tsum_span sum_block(const block *terms, truesum_type type, ladder levels,
@@ -54,9 +53,9 @@ SPECIALISED tsum_span sum_block(const block *terms, truesum_type type, ladder le
     }
 }
 
-/* Notes what a pass found. Returns whether the block has terms that matter. */
-SPECIALISED bool note_span(tsum_total *total, tsum_span *guess, tsum_span span, const block *terms,
-                           truesum_type type) {
+/* Records what a pass found. Returns whether the block has terms that matter. */
+SPECIALISED bool record_span(tsum_total *total, tsum_span *guess, tsum_span span,
+                             const block *terms, truesum_type type) {
     if (span.high > tsum_bias(tsum_format_of(type)) + 1)
         total->tally.specials |= find_specials(terms, type);
     if (total->tally.specials || is_empty(span)) return false;
@@ -71,7 +70,7 @@ SPECIALISED bool add_in_levels(tsum_total *total, tsum_span *guess, const block 
     int64_t units[MAX_LEVELS] = {0};
     for (;;) {
         tsum_span span = sum_block(terms, type, levels, units);
-        if (!note_span(total, guess, span, terms, type)) return true;
+        if (!record_span(total, guess, span, terms, type)) return true;
         if (levels.count && levels.low <= span.low && span.high <= levels.high) break;
         levels = ladder_for(span, type);
         if (!levels.count) return false;
@@ -92,19 +91,19 @@ SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context,
     bool looks_wide = may_bin && !levels.count && !is_empty(guess);
     if (!looks_wide && add_in_levels(total, context->guess, &terms, levels, type)) return;
     if (may_bin)
-        note_span(total, context->guess, add_wide_block(total, context->bins, &terms), &terms,
-                  type);
+        record_span(total, context->guess, add_wide_block(total, context->bins, &terms), &terms,
+                    type);
     else
         tsum_total_add_doubles(total, x, NULL, count);
 }
 
 SPECIALISED void add_blocks(tsum_total *total, const tsum_float_context *context, const char *x,
                             int count, truesum_type type) {
-    const int most = TSUM_BLOCK << block_doublings(type);
-    for (int first = 0; first < count; first += most) {
+    const int limit = TSUM_BLOCK << block_doublings(type);
+    for (int first = 0; first < count; first += limit) {
         if (tsum_deciding_special(total->tally.specials) == TSUM_NAN) return;
         size_t offset = (size_t)first * (size_t)tsum_type_size(type);
-        add_block(total, context, x + offset, (int)tsum_min(count - first, most), type,
+        add_block(total, context, x + offset, (int)tsum_min(count - first, limit), type,
                   context->ahead + offset);
     }
 }

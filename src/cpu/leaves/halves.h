@@ -13,7 +13,7 @@ enum {
     FLOAT_ADDS_PER_LANE = 2 * TSUM_BLOCK / STEP,
     FLOAT_TERM_BITS = FLOAT_FRACTION_BITS - 1 - (TSUM_BLOCK_BITS - 2 - LANE_BITS),
     FLOAT_LEVEL_BITS = FLOAT_TERM_BITS + 1,
-    GREATEST_FLOAT_UNIT = FLT_MAX_EXP - 1 - FLT_MANT_DIG
+    MAX_FLOAT_UNIT = FLT_MAX_EXP - 1 - FLT_MANT_DIG
 };
 static_assert(FLOAT_ADDS_PER_LANE << FLOAT_TERM_BITS <= 1 << (FLOAT_FRACTION_BITS - 1),
               "a lane could leave its anchor's binade");
@@ -50,7 +50,7 @@ SPECIALISED tsum_span sum_in_float_levels(const block *terms, truesum_type type,
     }
     for (int step = 0; step < terms->steps; step++) {
         const char *x = begin_step(terms, step, 2);
-        note_extremes(&seen, x, 2);
+        track_extremes(&seen, x, 2);
         add_float_step(sums, x, type);
     }
     UNROLLED for (int level = 0; level < FLOAT_LEVELS; level++) {

@@ -5,18 +5,18 @@
 #include "cpu/leaves/vector.h"
 
 typedef struct {
-    vf64 sum;
+    vf64 head;
     vf64 tail;
     vf64 lost;
 } running;
 
 SPECIALISED running load_running(const tsum_lanes *lanes, int first) {
-    return (running){load(lanes->sum + first), load(lanes->tail + first),
+    return (running){load(lanes->head + first), load(lanes->tail + first),
                      load(lanes->lost + first)};
 }
 
 SPECIALISED void store_running(tsum_lanes *lanes, int first, running totals) {
-    store(lanes->sum + first, totals.sum);
+    store(lanes->head + first, totals.head);
     store(lanes->tail + first, totals.tail);
     store(lanes->lost + first, totals.lost);
 }
@@ -30,14 +30,14 @@ SPECIALISED void add_terms(running *totals, vf64 *terms, int vectors) {
     vf64 taken[ABREAST];
     UNROLLED for (int pass = 0; pass < 2; pass++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
-            vf64 *sum = pass ? &totals[v].tail : &totals[v].sum;
+            vf64 *sum = pass ? &totals[v].tail : &totals[v].head;
             before[v] = *sum;
             *sum += terms[v];
             taken[v] = *sum - before[v];
         }
         UNROLLED for (int v = 0; v < vectors; v++) {
             terms[v] = minus(terms[v], taken[v]);
-            taken[v] = minus(pass ? totals[v].tail : totals[v].sum, taken[v]);
+            taken[v] = minus(pass ? totals[v].tail : totals[v].head, taken[v]);
         }
         UNROLLED for (int v = 0; v < vectors; v++) before[v] = minus(before[v], taken[v]);
         UNROLLED for (int v = 0; v < vectors; v++) terms[v] += before[v];

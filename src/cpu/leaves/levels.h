@@ -14,7 +14,7 @@ enum {
     TERM_BITS = FRACTION_BITS - 1 - (TSUM_BLOCK_BITS - 1 - LANE_BITS),
     LEVEL_BITS = TERM_BITS + 1,
     MAX_LEVELS = 7,
-    GREATEST_UNIT = DBL_MAX_EXP - 1 - DBL_MANT_DIG /* so that 2^53 units are finite */
+    MAX_UNIT = DBL_MAX_EXP - 1 - DBL_MANT_DIG /* so that 2^53 units are finite */
 };
 static_assert((int64_t)ADDS_PER_LANE << TERM_BITS <= (int64_t)1 << (FRACTION_BITS - 1),
               "a lane could leave its anchor's binade");
@@ -65,7 +65,7 @@ SPECIALISED tsum_span sum_in_levels(const block *terms, truesum_type type, int l
     }
     for (int step = 0; step < terms->steps; step++) {
         const char *x = begin_step(terms, step, size);
-        note_extremes(&seen, x, size);
+        track_extremes(&seen, x, size);
         if (levels) add_step(sums, levels, x, type);
     }
     UNROLLED for (int level = 0; level < levels; level++) {

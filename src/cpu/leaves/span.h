@@ -66,7 +66,7 @@ SPECIALISED extremes widest(extremes a, extremes b, int size) {
 }
 
 /* Combines a step's vectors first, so that steps barely wait for each other. */
-SPECIALISED void note_extremes(extremes *seen, const char *x, int size) {
+SPECIALISED void track_extremes(extremes *seen, const char *x, int size) {
     extremes step = extremes_of(load(x), size);
     UNROLLED for (int at = VECTOR_BYTES; at < STEP * size; at += VECTOR_BYTES) step =
         widest(step, extremes_of(load(x + at), size), size);

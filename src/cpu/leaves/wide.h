@@ -59,7 +59,7 @@ static tsum_span add_wide_block(tsum_total *total, tsum_bins *bins, const block 
     for (int step = 0; step < terms->steps; step++) {
         const char *x = begin_step(terms, step, sizeof(double));
         binned_terms binned;
-        note_extremes(&seen, x, sizeof(double));
+        track_extremes(&seen, x, sizeof(double));
         take_apart(&binned, x);
         add_to_bins(total, bins, &binned);
     }
