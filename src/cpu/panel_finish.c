@@ -21,12 +21,11 @@ static void wrap_lanes(const tsum_lanes *lanes, int width, bool negate, uint64_t
 static inline __attribute__((always_inline)) bool store_each(char *out, const tsum_line *outputs,
                                                              const uint64_t *bits, size_t size) {
     const tsum_line line = *outputs;
-    uint64_t uncertain = 0;
-    static_assert(TSUM_UNCERTAIN + 1 == 0, "only it may lose its top bit when 1 is added");
-    for (int i = 0; i < line.count; i++) uncertain |= bits[i] & ~(bits[i] + 1);
+    bool uncertain = false;
+    for (int i = 0; i < line.count; i++) uncertain |= bits[i] == TSUM_UNCERTAIN;
     for (int i = 0; i < line.count; i++)
         memcpy(out + tsum_line_offset(&line, TSUM_OUT, i), &bits[i], size);
-    return uncertain >> 63;
+    return uncertain;
 }
 
 static bool store_results(const tsum_job *job, const tsum_line *outputs, const uint64_t *bits) {

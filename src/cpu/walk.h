@@ -67,8 +67,8 @@ void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int 
 
 /* Whether the terms are doubles or pairs of them, as a panel needs. */
 static inline bool tsum_fits_panels(const tsum_source *source) {
-    if (source->type == TRUESUM_ACC) return false;
-    return source->kind == TSUM_VALUE || source->type < TRUESUM_I64 || source->type > TRUESUM_U64;
+    bool is_long_integer = tsum_is_integer(source->type) && tsum_type_size(source->type) == 8;
+    return source->type != TRUESUM_ACC && (source->kind == TSUM_VALUE || !is_long_integer);
 }
 
 /* Up to TSUM_PANEL outputs side by side, with an exact sum for any that cannot be certified.

@@ -41,8 +41,9 @@ SPECIALISED const char *begin_step(const block *terms, int step, int size) {
     return step < terms->whole_steps ? terms->x + offset : terms->rest;
 }
 
-/* The extremes of the elements' bits, doubled to drop the sign. `least` is of those bits minus 1,
- * which sends zeros to the far end. Of a double, only the upper 32 bits are meaningful. */
+/* The greatest magnitude and the least non-zero one, found by comparing bits as integers. Doubling
+ * the bits shifts the sign out. `least` is taken after subtracting 1, which turns a zero into the
+ * largest integer. Doubles are compared by their upper 32 bits, which hold the exponent. */
 typedef struct {
     vu32 greatest;
     vu32 least;
@@ -73,7 +74,9 @@ SPECIALISED void track_extremes(extremes *seen, const char *x, int size) {
     *seen = widest(*seen, step, size);
 }
 
-/* Zeros alone give an empty span, and a special one that reaches past the format's range. */
+/* Reads the span from the exponent fields of the extremes. A block of nothing but zeros gives an
+ * empty span. A NaN or an infinity has the top field, so it gives a `high` that no finite term
+ * could. */
 SPECIALISED tsum_span span_of(extremes seen, truesum_type type) {
     tsum_format format = tsum_format_of(type);
     if (format.width == 16) {
