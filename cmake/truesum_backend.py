@@ -1,19 +1,17 @@
-"""The build backend: scikit-build-core, with NVIDIA's compiler from PyPI if there is no nvcc."""
+"""The build backend: scikit-build-core, with NVIDIA's compiler from PyPI if no nvcc suits."""
 
 import os
 import platform
-import re
-import shutil
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 
 from scikit_build_core import build
 from scikit_build_core.build import *  # noqa: F403  (the hooks that are not replaced below)
 
 Settings = dict[str, str | list[str]] | None
 
-OLDEST_NVCC = 12
 # Every driver for CUDA 13 can compile the PTX of 13.0, which is not so for later minor versions.
 COMPILER_PACKAGES = [
     f"nvidia-{part}==13.0.*"
@@ -22,15 +20,9 @@ COMPILER_PACKAGES = [
 
 
 def _has_nvcc() -> bool:
-    """Looks where nvcc.cmake does, in the same order."""
-    homes = [os.environ[name] for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name)]
-    folders = [f"{home}/bin" for home in homes] + os.get_exec_path() + ["/usr/local/cuda/bin"]
-    nvcc = os.environ.get("CUDACXX") or shutil.which("nvcc", path=os.pathsep.join(folders))
-    if not nvcc or not shutil.which(nvcc):
-        return False
-    banner = subprocess.run([nvcc, "--version"], capture_output=True, text=True).stdout
-    release = re.search(r"release (\d+)", banner)
-    return release is not None and int(release[1]) >= OLDEST_NVCC
+    archs = os.environ.get("TRUESUM_CUDA_ARCHS", "auto")
+    search = ["sh", str(Path(__file__).with_name("find_nvcc.sh")), archs]
+    return subprocess.run(search, stdout=subprocess.DEVNULL).returncode == 0
 
 
 def _needs_compiler() -> bool:
@@ -44,15 +36,13 @@ def _needs_compiler() -> bool:
 
 
 def _point_cmake_at_compiler() -> None:
-    if not _needs_compiler():
-        return
     try:
         files = metadata.files("nvidia-cuda-nvcc") or []
     except metadata.PackageNotFoundError:
-        return  # Without build isolation nothing installs it, and the build is CPU-only.
+        return  # It was not needed, or there is no build isolation to install it.
     for file in files:
         if file.name == "nvcc":
-            os.environ["CUDACXX"] = str(file.locate())
+            os.environ["TRUESUM_FETCHED_NVCC"] = str(file.locate())
 
 
 def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:

@@ -2,16 +2,24 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+SUM = "import truesum; print(truesum.sum([1e100, 1.0, -1e100]))"
+# For the tests of packaging alone: no kernels, no vector code and no optimiser.
+QUICK_BUILD = {
+    "TRUESUM_CUDA": "OFF",
+    "CMAKE_ARGS": "-DTRUESUM_PORTABLE_ONLY=ON",
+    "SKBUILD_CMAKE_BUILD_TYPE": "Debug",
+}
 
 
-def run(*command, cwd="/", stdin=None, **environment):
-    """Returns the output. A variable given as None is removed."""
+def attempt(*command, cwd="/", stdin=None, **environment):
+    """Returns the finished process. A variable given as None is removed."""
     dropped = {"PYTHONPATH": None, "MAKEFLAGS": None, "MAKELEVEL": None}
     variables = {**os.environ, "TRUESUM_CUDA_ARCHS": "local", **dropped, **environment}
-    result = subprocess.run(
+    return subprocess.run(
         [str(word) for word in command],
         cwd=cwd,
         input=stdin,
@@ -19,8 +27,33 @@ def run(*command, cwd="/", stdin=None, **environment):
         capture_output=True,
         text=True,
     )
+
+
+def run(*command, **options):
+    """Returns the output of a command that must succeed."""
+    result = attempt(*command, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def pip(python, *arguments, **environment):
+    return run(sys.executable, "-m", "pip", "--python", python, *arguments, **environment)
+
+
+def check_command(command):
+    assert command.read_bytes().startswith(b"\x7fELF")
+    assert float(run(command, stdin="1e100\n1\n-1e100\n")) == 1
+
+
+def install_and_sum(folder, *source, base=sys.executable, **environment):
+    """Installs into a new virtual environment, and returns the package's folder there."""
+    python = folder / "bin/python"
+    run(base, "-m", "venv", "--without-pip", folder)
+    pip(python, "install", "--no-cache-dir", *source, **environment)
+    assert run(python, "-c", SUM) == "1.0\n"
+    check_command(folder / "bin/truesum")
+    assert len(pip(python, "list", "--format=freeze").splitlines()) == 1, "it has no dependencies"
+    return next(folder.glob("lib/*/site-packages/truesum"))
 
 
 def dynamic_entries(binary, tag):
