@@ -16,11 +16,12 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Fused or reordered arithmetic would break the exact transformations.
 add_compile_options(-ffp-contract=off -fno-fast-math -Wall -Wextra -Wshadow)
+# Each library chooses its exports when it is linked, from objects that must hold machine code.
+add_compile_options(-fno-semantic-interposition -fno-lto)
 add_compile_definitions(_GNU_SOURCE)
 if(TRUESUM_SANITIZE)
   add_compile_options(-fsanitize=${TRUESUM_SANITIZE} -fno-sanitize-recover=all -g1)
@@ -28,7 +29,7 @@ if(TRUESUM_SANITIZE)
 endif()
 find_package(Threads REQUIRED)
 
-# What the command, the extension and the tests link, to reach the internal headers too.
+# What every library is made of. The command and the tests link it, to reach the internals too.
 file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/api/*.c)
 add_library(truesum_objects OBJECT ${sources})
 target_include_directories(truesum_objects PUBLIC include src)
@@ -37,22 +38,7 @@ add_subdirectory(src/cpu)
 add_subdirectory(src/cuda)
 add_subdirectory(src/cli)
 
-foreach(kind shared static)
-  string(TOUPPER ${kind} keyword)
-  add_library(truesum_${kind} ${keyword} $<TARGET_OBJECTS:truesum_objects>)
-  set_target_properties(truesum_${kind} PROPERTIES OUTPUT_NAME truesum)
-  target_include_directories(truesum_${kind} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(truesum_${kind} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-endforeach()
-add_library(truesum::truesum ALIAS truesum_shared)
-add_library(truesum::static ALIAS truesum_static)
-set_target_properties(truesum_static PROPERTIES EXPORT_NAME static)
-set_target_properties(truesum_shared PROPERTIES EXPORT_NAME truesum VERSION ${PROJECT_VERSION}
-                                                SOVERSION 0)
-# Pool threads and graph destructors run our code at any time, so it is never unloaded.
-target_link_options(truesum_shared PRIVATE -Wl,-z,nodelete)
-
+include(cmake/libraries.cmake)
 if(TRUESUM_PYTHON)
   add_subdirectory(python)
 endif()

@@ -21,12 +21,11 @@ install(FILES ${PROJECT_BINARY_DIR}/truesum.pc DESTINATION ${CMAKE_INSTALL_LIBDI
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
 if(SKBUILD)
-  # As a wheel's script, the program itself lands in bin/, and no Python starts before it.
-  set(command_dir ${SKBUILD_SCRIPTS_DIR})
+  # As a wheel's script, a native program lands in bin/, and no Python starts before it.
+  install(TARGETS truesum_launcher DESTINATION ${SKBUILD_SCRIPTS_DIR})
   set(man_dir ${SKBUILD_DATA_DIR}/share/man)
 else()
-  set(command_dir ${CMAKE_INSTALL_BINDIR})
+  install(TARGETS truesum_cli)
   set(man_dir ${CMAKE_INSTALL_MANDIR})
 endif()
-install(TARGETS truesum_cli DESTINATION ${command_dir})
 install(FILES docs/truesum.1 DESTINATION ${man_dir}/man1)

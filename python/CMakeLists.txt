@@ -1,23 +1,40 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
-python_add_library(
-  _native MODULE
-  native/array.c
-  native/calls.c
-  native/device.c
-  native/iterable.c
-  native/module.c
-  native/run.c
-  native/shortcut.c
-  native/tools.c
-  native/totals.c
-  native/view.c)
+# The package's one copy of the library and of the command. Its name holds the version, since the
+# Pythons that share a prefix also share its bin/truesum.
+add_library(truesum_private SHARED)
+target_link_libraries(truesum_private PRIVATE truesum_cli_objects truesum_objects)
+set_target_properties(truesum_private PROPERTIES OUTPUT_NAME truesum-private-${PROJECT_VERSION})
+export_only(truesum_private tsum_*)
+target_link_options(truesum_private PRIVATE -Wl,-Bsymbolic -Wl,--defsym=tsum_command_main=main)
+
+add_executable(truesum_launcher launcher.c)
+target_compile_definitions(truesum_launcher PRIVATE LIBRARY="$<TARGET_FILE_NAME:truesum_private>")
+target_link_libraries(truesum_launcher PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(truesum_launcher PROPERTIES OUTPUT_NAME truesum)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+python_add_library(_native MODULE ${sources})
+target_include_directories(_native PRIVATE $<TARGET_PROPERTY:truesum_objects,INCLUDE_DIRECTORIES>)
+target_link_libraries(_native PRIVATE truesum_private m)
+set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)
+export_only(_native PyInit__native)
 # The stable ABI, so that one build serves Python 3.11 and later.
 target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(_native PROPERTIES SUFFIX .abi3.so)
-target_link_libraries(_native PRIVATE truesum_objects m)
-# Pool threads and graph destructors run our code at any time, so it is never unloaded.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
-target_link_options(_native PRIVATE -Wl,-z,nodelete -Wl,--version-script=${exports})
-set_target_properties(_native PROPERTIES LINK_DEPENDS ${exports})
-install(TARGETS _native LIBRARY DESTINATION truesum COMPONENT python)
+
+# The extension calls the public functions by private names. Otherwise a libtruesum.so in the same
+# process would take those calls, and leave the internal ones to ours.
+set(headers ${PROJECT_SOURCE_DIR}/include/truesum.h ${PROJECT_SOURCE_DIR}/include/truesum_classic.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+foreach(header IN LISTS headers)
+  file(STRINGS ${header} declarations REGEX "^TRUESUM_API ")
+  string(REGEX MATCHALL "truesum_[a-z0-9_]+\\(" names "${declarations}")
+  string(REPLACE "(" "" names "${names}")
+  foreach(name IN LISTS names)
+    target_link_options(truesum_private PRIVATE -Wl,--defsym=tsum_${name}=${name})
+    target_compile_definitions(_native PRIVATE ${name}=tsum_${name})
+  endforeach()
+endforeach()
+
+install(TARGETS _native truesum_private LIBRARY DESTINATION truesum COMPONENT python)

@@ -1,5 +1,5 @@
 # Built by ./run, with clang. The readers get a tiny window, so that short inputs cross its edge.
-get_target_property(command_sources truesum_cli SOURCES)
+get_target_property(command_sources truesum_cli_objects SOURCES)
 list(FILTER command_sources EXCLUDE REGEX "/cli/(main\\.c|commands/)")
 add_library(fuzzed_readers STATIC harness.c ${command_sources})
 target_compile_definitions(fuzzed_readers PUBLIC TSUM_WINDOW_STEP=64)

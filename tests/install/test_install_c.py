@@ -62,12 +62,19 @@ def test_the_shared_library_stands_alone(lib):
     assert "NODELETE" in run("readelf", "--dynamic", lib / "libtruesum.so")
 
 
-def test_only_the_public_names_are_exported(prefix, lib):
+@pytest.fixture(scope="module")
+def declared(prefix):
     headers = "".join(header.read_text() for header in (prefix / "include").iterdir())
-    declared = set(re.findall(r"^TRUESUM_API [^(]*?(\w+)\(", headers, re.MULTILINE))
+    return set(re.findall(r"^TRUESUM_API [^(]*?(\w+)\(", headers, re.MULTILINE))
+
+
+def test_only_the_public_names_are_exported(lib, declared):
     assert defined_symbols(lib / "libtruesum.so", "--dynamic") == declared
+    assert defined_symbols(lib / "libtruesum.a", "--extern-only") == declared
 
 
-def test_the_static_library_cannot_clash_with_a_program(lib):
-    names = defined_symbols(lib / "libtruesum.a", "--extern-only")
-    assert {name for name in names if not name.startswith(("truesum_", "tsum_"))} == set()
+def test_the_static_library_leaks_no_name_from_a_shared_object(lib, declared, tmp_path):
+    flags = pkg_config(lib, "--static")
+    flags[flags.index("-ltruesum")] = "-l:libtruesum.a"
+    run("cc", "-shared", "-fPIC", USER / "sum.c", *flags, "-o", tmp_path / "user.so")
+    assert defined_symbols(tmp_path / "user.so", "--dynamic") == declared | {"main"}
