@@ -19,9 +19,13 @@ target_include_directories(_native PRIVATE $<TARGET_PROPERTY:truesum_objects,INC
 target_link_libraries(_native PRIVATE truesum_private m)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)
 export_only(_native PyInit__native)
-# The stable ABI, so that one build serves Python 3.11 and later.
-target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030B0000)
-set_target_properties(_native PROPERTIES SUFFIX .abi3.so)
+# With the stable ABI, one build serves Python 3.11 and later. A free-threaded Python has none.
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")
+  set_target_properties(_native PROPERTIES SUFFIX .${Python_SOABI}.so)
+else()
+  target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030B0000)
+  set_target_properties(_native PROPERTIES SUFFIX .abi3.so)
+endif()
 
 # The extension calls the public functions by private names. Otherwise a libtruesum.so in the same
 # process would take those calls, and leave the internal ones to ours.
