@@ -6,8 +6,9 @@ from typing import Any, Self
 
 from . import _native
 from ._codes import CPU, DOT, MEAN, NORM, SKIP_NAN, SUM, SUM_SQUARES, device_name, type_code
-from ._libraries import library_of, numbers
+from ._libraries import library_of
 from ._machine import parse_device
+from ._routes import numbers
 from ._totals import DeviceTotal, HostTotal
 
 

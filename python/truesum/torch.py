@@ -11,8 +11,8 @@ from torch import Tensor
 from ._accumulator import Accumulator, total_of
 from ._cuda import view_of_words
 from ._libraries.torch import LIBRARY
-from ._libraries.torch_norms import Squares, fold_complex
 from ._native import ACC_WORDS
+from ._routes.torch_norms import Squares, fold_complex
 from ._totals import DeviceTotal
 
 __all__ = ["all_reduce", "clip_grad_norm_", "get_total_norm"]

@@ -39,7 +39,8 @@ def _kind_of(x: Any) -> str:
 
 
 def library_named(kind: str) -> "Library":
-    library: Library = importlib.import_module(f"{__name__}.{kind}").LIBRARY
+    folder = "truesum._routes" if kind in ("dask", "numbers") else __name__
+    library: Library = importlib.import_module(f"{folder}.{kind}").LIBRARY
     return library
 
 

@@ -15,7 +15,7 @@ from .. import _native
 from .._codes import CONJUGATED, CPU, NEGATED, TYPE_NAMES, default_type, look_up_type
 from .._native import View
 from .._request import Request, Shape, check_out, lay_out
-from . import torch_gradients
+from .._routes import torch_gradients
 from .base import Library
 
 TYPES = {code: getattr(torch, name) for code, name in TYPE_NAMES.items()}

@@ -8,7 +8,7 @@ from torch import Tensor
 from .. import _native
 from .._codes import NORM, SUM_SQUARES
 from .._cuda import view_of_words
-from .torch import HAS_EXCHANGE_API, LIBRARY, OPERATORS, is_watched, refuse_transforms
+from .._libraries.torch import HAS_EXCHANGE_API, LIBRARY, OPERATORS, is_watched, refuse_transforms
 
 
 def fold_complex(tensor: Tensor) -> Tensor:

@@ -21,11 +21,11 @@ from .._codes import (
     type_code,
 )
 from .._cuda import Queue, view_of_words
+from .._libraries import library_of
+from .._libraries.base import Library, view_of_input
+from .._libraries.numpy import numpy_type
 from .._native import ACC_WORDS, View
 from .._request import Request, Shape, broadcast_shapes, lay_out
-from . import library_of
-from .base import Library, view_of_input
-from .numpy import numpy_type
 
 # A partial is a thousand times the size of a byte, so a task makes at most this many.
 _MAX_PARTIALS = 1 << 14

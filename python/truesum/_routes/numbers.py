@@ -6,9 +6,9 @@ from typing import Any
 
 from .. import _native
 from .._codes import BF16, C64, DOT, F16, F32, F64, SKIP_NAN, SUM, type_code
+from .._libraries.base import Library
 from .._native import View
 from .._request import Request, normalize_axes
-from .base import Library
 
 
 def is_number(item: Any) -> bool:
