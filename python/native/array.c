@@ -149,6 +149,10 @@ static bool read_lazy_bit(PyObject *tensor, PyObject *method, uint32_t flag, tru
     return is_set >= 0;
 }
 
+bool tsum_py_is_tensor(PyObject *object) {
+    return tsum_py_exchange && PyObject_TypeCheck(object, tsum_py_tensor_type);
+}
+
 bool tsum_py_borrow_tensor(PyObject *tensor, tsum_py_array *array) {
     dl_tensor borrowed;
     if (tsum_py_exchange->borrow(tensor, &borrowed) != 0) {
@@ -190,9 +194,23 @@ PyObject *tsum_py_shape_tuple(const int64_t *shape, int ndim) {
     return tuple;
 }
 
+static PyObject *register_tensors(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *capsule;
+    if (!PyArg_ParseTuple(args, "O!O", &PyType_Type, &tsum_py_tensor_type, &capsule)) return NULL;
+    Py_INCREF(args); /* keeps both for good */
+    if (PyCapsule_IsValid(capsule, "dlpack_exchange_api")) {
+        const dl_exchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+        if (exchange->major == DL_MAJOR_VERSION && exchange->borrow) tsum_py_exchange = exchange;
+    }
+    return PyBool_FromLong(tsum_py_exchange != NULL);
+}
+
 bool tsum_py_add_arrays(PyObject *module) {
+    static PyMethodDef functions[] = {{"register_tensors", register_tensors, METH_VARARGS, NULL},
+                                      {0}};
     is_neg_name = PyUnicode_InternFromString("is_neg");
     is_conj_name = PyUnicode_InternFromString("is_conj");
-    return is_neg_name && is_conj_name &&
+    return is_neg_name && is_conj_name && PyModule_AddFunctions(module, functions) == 0 &&
            PyModule_AddStringConstant(module, "SUPPORTED_TYPES", SUPPORTED_TYPES) == 0;
 }

@@ -32,15 +32,12 @@ static PyObject *reduce(PyObject *module, PyObject *args) {
     tsum_request request = {.options = TRUESUM_OPTIONS_INIT};
     int axes[TRUESUM_MAX_DIMS];
     PyObject *axis_tuple = Py_None;
-    long code;
-    if (!PyArg_ParseTuple(args, "lO&O&O&|O&O&OO&", &code, to_output, &request.out,
-                          tsum_py_to_pointer, &request.options.stream, tsum_py_to_view, &request.x,
-                          tsum_py_to_view, &request.y, tsum_py_to_view, &request.options.mask,
-                          &axis_tuple, tsum_py_to_view, &request.offsets) ||
+    if (!PyArg_ParseTuple(args, "iIO&O&O&|O&O&OO&", &request.op, &request.options.flags, to_output,
+                          &request.out, tsum_py_to_pointer, &request.options.stream,
+                          tsum_py_to_view, &request.x, tsum_py_to_view, &request.y, tsum_py_to_view,
+                          &request.options.mask, &axis_tuple, tsum_py_to_view, &request.offsets) ||
         !read_axes(axis_tuple, axes, &request))
         return NULL;
-    request.op = tsum_py_op(code);
-    request.options.flags = tsum_py_flags(code);
     return tsum_py_none_if(tsum_py_run(&request));
 }
 
@@ -53,7 +50,7 @@ typedef struct {
 
 static bool read_item(PyObject *item, tsum_py_array *array, truesum_view *view) {
     const tsum_py_array *ready = tsum_py_as_view(item);
-    if (!ready && !(tsum_py_exchange && PyObject_TypeCheck(item, tsum_py_tensor_type))) {
+    if (!ready && !tsum_py_is_tensor(item)) {
         PyErr_Format(PyExc_TypeError, "expected a tensor, not %R", (PyObject *)Py_TYPE(item));
         return false;
     }
@@ -106,15 +103,14 @@ static PyObject *reduce_list(PyObject *module, PyObject *args) {
     const truesum_view *out;
     PyObject *xs;
     PyObject *ys = Py_None;
-    long code;
-    if (!PyArg_ParseTuple(args, "lO&O&O|O", &code, to_output, &out, tsum_py_to_pointer,
-                          &options.stream, &xs, &ys))
+    truesum_op op;
+    if (!PyArg_ParseTuple(args, "iIO&O&O|O", &op, &options.flags, to_output, &out,
+                          tsum_py_to_pointer, &options.stream, &xs, &ys))
         return NULL;
-    options.flags = tsum_py_flags(code);
     view_list x = {0};
     view_list y = {0};
     bool succeeded = read_list(xs, &x) && (ys == Py_None || read_list(ys, &y)) &&
-                     run_lists(tsum_py_op(code), &x, &y, out, &options);
+                     run_lists(op, &x, &y, out, &options);
     release_list(&x);
     release_list(&y);
     return tsum_py_none_if(succeeded);

@@ -16,7 +16,7 @@ typedef struct {
 } number;
 
 typedef struct {
-    truesum_op op;
+    bool multiplies; /* if not, y is left out */
     bool skip_nan;
     PyObject *convert; /* turns any other item into a float or an int, or raises */
     truesum_acc total;
@@ -75,16 +75,14 @@ static int next_number(const batch *b, PyObject *iterator, number *result) {
     return succeeded ? 1 : -1;
 }
 
-static bool multiplies(const batch *b) { return b->op >= TRUESUM_DOT; }
-
 static bool flush(batch *b) {
     truesum_view x = {.data = b->x, .type = TRUESUM_F64, .ndim = 1, .shape = &b->filled};
     truesum_view y = {.data = b->y, .type = TRUESUM_F64, .ndim = 1, .shape = &b->filled};
     truesum_view out = {.data = &b->total, .type = TRUESUM_ACC};
     truesum_options options = TRUESUM_OPTIONS_INIT;
     options.flags = TRUESUM_ACCUMULATE;
-    truesum_status status = truesum_reduce(multiplies(b) ? TRUESUM_DOT : TRUESUM_SUM, &x,
-                                           multiplies(b) ? &y : NULL, NULL, 0, &out, &options);
+    truesum_status status = truesum_reduce(b->multiplies ? TRUESUM_DOT : TRUESUM_SUM, &x,
+                                           b->multiplies ? &y : NULL, NULL, 0, &out, &options);
     b->filled = 0;
     return tsum_py_check(status) && PyErr_CheckSignals() == 0;
 }
@@ -106,7 +104,7 @@ static bool add_product(batch *b, const number *x, const number *y) {
 static bool add_all(batch *b, PyObject *xs, PyObject *ys) {
     number x = {1, {1}};
     number y = {1, {1}};
-    const number *factor = multiplies(b) && !ys ? &x : &y;
+    const number *factor = b->multiplies && !ys ? &x : &y;
     for (;;) {
         int has_x = next_number(b, xs, &x);
         int has_y = ys && has_x >= 0 ? next_number(b, ys, &y) : has_x;
@@ -119,7 +117,8 @@ static bool add_all(batch *b, PyObject *xs, PyObject *ys) {
         if (!add_product(b, &x, factor)) return false;
     }
     if (!flush(b)) return false;
-    /* The library counted parts, and took squares for products. */
+    /* The library counted each part of a wide int as a term, and could not tell that x * x was a
+     * square, so put both counts right. */
     b->total.words[TRUESUM_ACC_COUNT] = b->terms;
     b->total.words[TRUESUM_ACC_SQUARES] = factor == &x ? b->terms : 0;
     return true;
@@ -127,17 +126,18 @@ static bool add_all(batch *b, PyObject *xs, PyObject *ys) {
 
 static PyObject *total_of_numbers(PyObject *module, PyObject *args) {
     (void)module;
-    long code;
     PyObject *xs;
     PyObject *ys;
+    int squares;
+    int skip_nan;
     PyObject *convert;
-    if (!PyArg_ParseTuple(args, "lOOO", &code, &xs, &ys, &convert)) return NULL;
+    if (!PyArg_ParseTuple(args, "OOppO", &xs, &ys, &squares, &skip_nan, &convert)) return NULL;
     if (!PyIter_Check(xs) || (ys != Py_None && !PyIter_Check(ys)))
         return PyErr_Format(PyExc_TypeError, "expected iterators");
     batch *b = PyMem_Calloc(1, sizeof *b);
     if (!b) return PyErr_NoMemory();
-    b->op = tsum_py_op(code);
-    b->skip_nan = (tsum_py_flags(code) & TRUESUM_SKIP_NAN) != 0;
+    b->multiplies = squares || ys != Py_None;
+    b->skip_nan = skip_nan;
     b->convert = convert;
     PyObject *words = add_all(b, xs, ys == Py_None ? NULL : ys)
                           ? PyBytes_FromStringAndSize((const char *)&b->total, sizeof b->total)

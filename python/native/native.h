@@ -19,16 +19,6 @@
 #define Py_RETURN_FALSE return Py_NewRef(Py_False)
 #define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
 
-/* Python passes an operation as a truesum_op, plus truesum_options.flags shifted by this. */
-enum { TSUM_PY_FLAG_SHIFT = 3 };
-static_assert(TRUESUM_NORM < 1 << TSUM_PY_FLAG_SHIFT, "the flags would overlap the operation");
-
-static inline truesum_op tsum_py_op(long code) {
-    return (truesum_op)(code & ((1 << TSUM_PY_FLAG_SHIFT) - 1));
-}
-
-static inline uint32_t tsum_py_flags(long code) { return (uint32_t)(code >> TSUM_PY_FLAG_SHIFT); }
-
 /* ---- module.c ---- */
 
 /* Turns a failure into the matching exception. */
@@ -42,7 +32,7 @@ static inline PyObject *tsum_py_none_if(bool succeeded) {
 
 enum { TSUM_PY_INLINE_DIMS = 6 };
 
-/* Points into itself, so it must stay where it was filled. */
+/* The view points to inline_dims, so this must not be copied or moved once it is filled. */
 typedef struct {
     truesum_view view;
     bool read_only;
@@ -65,8 +55,16 @@ bool tsum_py_read_buffer(PyObject *object, tsum_py_array *array);
 bool tsum_py_read_tensor(PyObject *tensor, tsum_py_array *array);
 bool tsum_py_read_capsule(PyObject *capsule, tsum_py_array *array);
 
+/* Whether this is a tensor, of any subclass, that tsum_py_read_tensor can be given. */
+bool tsum_py_is_tensor(PyObject *object);
+
 /* A tensor's memory as it lies, without any pending negation or conjugation. */
 bool tsum_py_borrow_tensor(PyObject *tensor, tsum_py_array *array);
+
+/* -1 for the CPU, or else the GPU's index, as Python numbers devices. */
+static inline int tsum_py_device(const truesum_view *view) {
+    return view->device == TRUESUM_CPU ? -1 : view->device_index;
+}
 
 /* The truth of a new reference, which it drops; -1 for NULL or an error. */
 int tsum_py_take_truth(PyObject *value);

@@ -9,7 +9,7 @@ static PyObject *type_codes;
 
 static struct {
     PyObject *array_type;
-    PyObject *scalar_types; /* a tuple by truesum_type, with None where there is none */
+    PyObject *scalar_types; /* a dict by truesum_type */
     PyObject *empty;
 } numpy;
 
@@ -20,7 +20,7 @@ static struct {
     PyObject *is_grad_enabled;
     PyObject *increment_version;
     PyObject *empty_like;
-    PyObject *make_pattern;
+    PyObject *pattern;
     PyObject *empty;
 } torch;
 
@@ -29,7 +29,8 @@ static PyObject *new_empty_name;
 static PyObject *current_level_name;
 
 typedef struct {
-    long code;
+    truesum_op op;
+    uint32_t flags;
     PyObject *x_object;
     bool is_torch;
     tsum_py_array x;
@@ -44,7 +45,7 @@ typedef struct {
 
 static bool is_plain_tensor(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
-    return tsum_py_exchange &&
+    return tsum_py_exchange && torch.parameter_type &&
            (type == tsum_py_tensor_type || (PyObject *)type == torch.parameter_type);
 }
 
@@ -77,7 +78,7 @@ static bool has_shape(const truesum_view *view, const int64_t *shape, int ndim) 
 
 static bool read_y(short_call *call, PyObject *object) {
     const truesum_view *x = &call->x.view;
-    call->has_y = tsum_py_op(call->code) == TRUESUM_DOT;
+    call->has_y = call->op == TRUESUM_DOT;
     return !call->has_y ||
            (read_operand(call, object, &call->y) && has_shape(&call->y.view, x->shape, x->ndim));
 }
@@ -111,10 +112,13 @@ static bool choose_shape(short_call *call, PyObject *axis, PyObject *keepdims) {
     return true;
 }
 
-/* A new NumPy scalar's buffer is its value, and nobody else has seen it yet. */
+/* NumPy scalars are immutable, but nobody has seen this one yet, so the result can be written into
+ * it. That is quicker than making a 0-d array and indexing it. */
 static PyObject *new_scalar(truesum_type type, tsum_py_array *out) {
-    PyObject *scalar_type = PyTuple_GetItem(numpy.scalar_types, type);
-    if (!scalar_type || scalar_type == Py_None) return NULL;
+    PyObject *code = PyLong_FromLong(type);
+    PyObject *scalar_type = code ? PyDict_GetItemWithError(numpy.scalar_types, code) : NULL;
+    Py_XDECREF(code);
+    if (!scalar_type) return NULL;
     PyObject *scalar = PyType_GenericAlloc((PyTypeObject *)scalar_type, 0);
     if (scalar && !tsum_py_read_buffer(scalar, out)) Py_CLEAR(scalar);
     return scalar;
@@ -133,15 +137,12 @@ static PyObject *new_array(const short_call *call) {
 
 /* torch.empty_like of a kept pattern is the quickest way to a 0-d tensor. */
 static PyObject *new_scalar_tensor(const short_call *call) {
-    enum { MAX_DEVICES = 17 };
-    static PyObject *patterns[MAX_DEVICES][TRUESUM_ACC];
-    const truesum_view *x = &call->x.view;
-    int device = x->device == TRUESUM_CPU ? 0 : 1 + x->device_index;
-    if (device >= MAX_DEVICES) return new_array(call);
-    PyObject **pattern = &patterns[device][call->type];
-    if (!*pattern)
-        *pattern = PyObject_CallFunction(torch.make_pattern, "iO", (int)call->type, call->x_object);
-    return *pattern ? PyObject_CallFunctionObjArgs(torch.empty_like, *pattern, NULL) : NULL;
+    PyObject *pattern =
+        PyObject_CallFunction(torch.pattern, "ii", (int)call->type, tsum_py_device(&call->x.view));
+    PyObject *tensor =
+        pattern ? PyObject_CallFunctionObjArgs(torch.empty_like, pattern, NULL) : NULL;
+    Py_XDECREF(pattern);
+    return tensor;
 }
 
 static PyObject *new_result(const short_call *call, tsum_py_array *out) {
@@ -164,14 +165,14 @@ static PyObject *given_result(const short_call *call, PyObject *object, tsum_py_
 }
 
 static bool run(const short_call *call, const truesum_view *out) {
-    tsum_request request = {.op = tsum_py_op(call->code),
+    tsum_request request = {.op = call->op,
                             .x = &call->x.view,
                             .y = call->has_y ? &call->y.view : NULL,
                             .out = out,
                             .axes = call->has_axis ? &call->axis : NULL,
                             .axis_count = call->has_axis,
                             .options = TRUESUM_OPTIONS_INIT};
-    request.options.flags = tsum_py_flags(call->code);
+    request.options.flags = call->flags;
     if (out->device == TRUESUM_CUDA &&
         tsum_py_exchange->current_stream(DL_CUDA, out->device_index, &request.options.stream) != 0)
         return false;
@@ -185,12 +186,13 @@ static PyObject *decline(void) {
 }
 
 static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    enum { CODE, X, Y, AXIS, DTYPE, KEEPDIMS, OUT, ARGUMENTS };
+    enum { OP, FLAGS, X, Y, AXIS, DTYPE, KEEPDIMS, OUT, ARGUMENTS };
     (void)module;
     if (count != ARGUMENTS)
         return PyErr_Format(PyExc_TypeError, "expected %d arguments", ARGUMENTS);
     short_call call;
-    call.code = PyLong_AsLong(args[CODE]);
+    call.op = (truesum_op)PyLong_AsLong(args[OP]);
+    call.flags = (uint32_t)PyLong_AsLong(args[FLAGS]);
     call.x_object = args[X];
     call.is_torch = is_plain_tensor(args[X]);
     if (call.is_torch && torch_is_watched()) return decline();
@@ -214,10 +216,10 @@ static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t 
     return result;
 }
 
-/* What is registered is kept for good, by way of the tuple of arguments. */
+/* Both of these keep a reference to their tuple of arguments, and so to all that is in it. */
 static PyObject *register_numpy(PyObject *module, PyObject *args) {
     (void)module;
-    if (!PyArg_ParseTuple(args, "OO!O", &numpy.array_type, &PyTuple_Type, &numpy.scalar_types,
+    if (!PyArg_ParseTuple(args, "OO!O", &numpy.array_type, &PyDict_Type, &numpy.scalar_types,
                           &numpy.empty))
         return NULL;
     Py_INCREF(args);
@@ -226,18 +228,13 @@ static PyObject *register_numpy(PyObject *module, PyObject *args) {
 
 static PyObject *register_torch(PyObject *module, PyObject *args) {
     (void)module;
-    PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "OO!OO!OOOOOO", &capsule, &PyType_Type, &tsum_py_tensor_type,
-                          &torch.parameter_type, &PyTuple_Type, &torch.interceptors,
-                          &torch.forward_ad, &torch.is_grad_enabled, &torch.increment_version,
-                          &torch.empty_like, &torch.make_pattern, &torch.empty))
+    if (!PyArg_ParseTuple(args, "OO!OOOOOO", &torch.parameter_type, &PyTuple_Type,
+                          &torch.interceptors, &torch.forward_ad, &torch.is_grad_enabled,
+                          &torch.increment_version, &torch.empty_like, &torch.pattern,
+                          &torch.empty))
         return NULL;
     Py_INCREF(args);
-    if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api")) Py_RETURN_FALSE;
-    const dl_exchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
-    if (exchange->major != DL_MAJOR_VERSION || !exchange->borrow) Py_RETURN_FALSE;
-    tsum_py_exchange = exchange;
-    Py_RETURN_TRUE;
+    Py_RETURN_NONE;
 }
 
 bool tsum_py_add_shortcut(PyObject *module) {

@@ -33,7 +33,7 @@ static PyObject *merge(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-/* By way of integers, since a cast would obey the caller's flush-to-zero flags. */
+/* A float's bits as a double. A cast would turn subnormals into 0 under flush-to-zero flags. */
 static double widen(uint64_t bits, truesum_type type) {
     double value;
     if (type == TRUESUM_F64) return *(double *)memcpy(&value, &bits, sizeof value);
@@ -51,21 +51,21 @@ static double widen(uint64_t bits, truesum_type type) {
 static PyObject *round_total(PyObject *module, PyObject *args) {
     (void)module;
     truesum_acc total;
-    long code;
-    int type;
+    truesum_op op;
+    truesum_type type;
     uint64_t bits = 0;
-    if (!PyArg_ParseTuple(args, "O&li", to_total, &total, &code, &type) ||
-        !tsum_py_check(truesum_acc_round(&total, tsum_py_op(code), (truesum_type)type, &bits)))
+    if (!PyArg_ParseTuple(args, "O&ii", to_total, &total, &op, &type) ||
+        !tsum_py_check(truesum_acc_round(&total, op, type, &bits)))
         return NULL;
-    return PyFloat_FromDouble(widen(bits, (truesum_type)type));
+    return PyFloat_FromDouble(widen(bits, type));
 }
 
 static PyObject *widen_bits(PyObject *module, PyObject *args) {
     (void)module;
     unsigned long long bits;
-    int type;
+    truesum_type type;
     if (!PyArg_ParseTuple(args, "Ki", &bits, &type)) return NULL;
-    return PyFloat_FromDouble(widen(bits, (truesum_type)type));
+    return PyFloat_FromDouble(widen(bits, type));
 }
 
 static PyObject *save(PyObject *module, PyObject *words) {

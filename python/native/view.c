@@ -37,8 +37,7 @@ static void view_dealloc(view_object *self) {
 
 static bool read_object(PyObject *object, tsum_py_array *array) {
     if (PyCapsule_CheckExact(object)) return tsum_py_read_capsule(object, array);
-    if (tsum_py_exchange && PyObject_TypeCheck(object, tsum_py_tensor_type))
-        return tsum_py_read_tensor(object, array);
+    if (tsum_py_is_tensor(object)) return tsum_py_read_tensor(object, array);
     return tsum_py_read_buffer(object, array);
 }
 
@@ -82,7 +81,7 @@ static PyObject *view_at(PyObject *module, PyObject *args) {
                    self);
 }
 
-/* The last axis, of one accumulator's words, becomes the element. */
+/* Python holds accumulators as int64 arrays with an extra last axis. This drops that axis. */
 static bool fold_words(tsum_py_array *array) {
     truesum_view *view = &array->view;
     int last = view->ndim - 1;
@@ -122,8 +121,7 @@ static PyObject *view_element_type(view_object *self, void *unused) {
 
 static PyObject *view_device(view_object *self, void *unused) {
     (void)unused;
-    const truesum_view *view = &self->array.view;
-    return PyLong_FromLong(view->device == TRUESUM_CPU ? -1 : view->device_index);
+    return PyLong_FromLong(tsum_py_device(&self->array.view));
 }
 
 bool tsum_py_add_views(PyObject *module) {

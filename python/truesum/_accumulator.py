@@ -5,20 +5,32 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from . import _native
-from ._codes import CPU, DOT, MEAN, NORM, SKIP_NAN, SUM, SUM_SQUARES, device_name, type_code
-from ._libraries import library_of
+from ._codes import (
+    ACCUMULATE,
+    CPU,
+    DOT,
+    MEAN,
+    NORM,
+    SKIP_NAN,
+    SUM,
+    SUM_SQUARES,
+    device_name,
+    type_code,
+)
+from ._libraries import NUMBERS, library_of
 from ._machine import parse_device
+from ._request import Request
 from ._routes import numbers
 from ._totals import DeviceTotal, HostTotal
 
 
 def _sort_out(x: Any) -> tuple[bool, Iterable[Any]]:
     """Whether x holds Python numbers, as opposed to arrays; and those numbers or arrays."""
-    if library_of(x) is not numbers.LIBRARY:
+    if library_of(x) is not NUMBERS:
         return False, (x,)
     items = numbers.iterate(x)
     first = list(itertools.islice(items, 1))
-    are_numbers = any(numbers.is_number(i) or library_of(i) is numbers.LIBRARY for i in first)
+    are_numbers = any(numbers.is_number(i) or library_of(i) is NUMBERS for i in first)
     return are_numbers, itertools.chain(first, items)
 
 
@@ -65,15 +77,15 @@ class Accumulator:
                 raise TypeError("x and y must both be arrays, or both be iterables of numbers")
         if where is True:
             where = None
-        if where is not None and library_of(x) is numbers.LIBRARY:
+        if where is not None and library_of(x) is NUMBERS:
             raise TypeError("where needs a single array, not a list")
-        op |= SKIP_NAN if skip_nan else 0
+        flags = SKIP_NAN if skip_nan else 0
         if are_numbers:
             part = HostTotal()
-            part.write(numbers.words_of(op, xs, ys))
+            part.write(numbers.words_of(Request(op, flags, xs, ys)))
             self._total.merge(part)
         else:
-            self._total.add(op, _pair_up(xs, ys), where)
+            self._total.add(op, flags | ACCUMULATE, _pair_up(xs, ys), where)
         return self
 
     def __iadd__(self, other: "Accumulator") -> Self:

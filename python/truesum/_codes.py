@@ -1,38 +1,63 @@
-"""The numbers that truesum.h gives to operations, types and flags, and the names of types."""
+"""The numbers that truesum.h gives to operations, types and flags, and what is known of each."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 
 SUM, MEAN, DOT, SUM_SQUARES, NORM = range(1, 6)
-# Added to an operation.
-SKIP_NAN, ACCUMULATE = 8, 16
-
 BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, C64, C128, ACC = range(1, 17)
+# The flags of a call, and those of a view.
+SKIP_NAN, ACCUMULATE = 1, 2
 BYTE_SWAPPED, NEGATED, CONJUGATED = 1, 2, 4
 
 # A device is this, or the index of a GPU.
 CPU = -1
 
-TYPE_NAMES = {
-    BOOL: "bool",
-    I8: "int8",
-    U8: "uint8",
-    I16: "int16",
-    U16: "uint16",
-    I32: "int32",
-    U32: "uint32",
-    I64: "int64",
-    U64: "uint64",
-    F16: "float16",
-    BF16: "bfloat16",
-    F32: "float32",
-    F64: "float64",
-    C64: "complex64",
-    C128: "complex128",
+
+class Operation(NamedTuple):
+    finish: int  # the operation that gives its result from an accumulator of its terms
+    squares: bool = False  # each term is an element squared
+
+
+OPERATIONS = {
+    SUM: Operation(finish=SUM),
+    MEAN: Operation(finish=MEAN),
+    DOT: Operation(finish=SUM),
+    SUM_SQUARES: Operation(finish=SUM, squares=True),
+    NORM: Operation(finish=NORM, squares=True),
 }
-_CODE_OF_NAME = {name: code for code, name in TYPE_NAMES.items()} | {
+
+
+class ElementType(NamedTuple):
+    name: str
+    size: int  # in bytes
+    kind: str
+    part: int = 0  # the type of a complex number's real and imaginary parts
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("bool", "signed", "unsigned")
+
+
+TYPES = {
+    BOOL: ElementType("bool", 1, "bool"),
+    I8: ElementType("int8", 1, "signed"),
+    U8: ElementType("uint8", 1, "unsigned"),
+    I16: ElementType("int16", 2, "signed"),
+    U16: ElementType("uint16", 2, "unsigned"),
+    I32: ElementType("int32", 4, "signed"),
+    U32: ElementType("uint32", 4, "unsigned"),
+    I64: ElementType("int64", 8, "signed"),
+    U64: ElementType("uint64", 8, "unsigned"),
+    F16: ElementType("float16", 2, "float"),
+    BF16: ElementType("bfloat16", 2, "float"),
+    F32: ElementType("float32", 4, "float"),
+    F64: ElementType("float64", 8, "float"),
+    C64: ElementType("complex64", 8, "complex", part=F32),
+    C128: ElementType("complex128", 16, "complex", part=F64),
+}
+_CODE_OF_NAME = {row.name: code for code, row in TYPES.items()} | {
     "half": F16,
     "single": F32,
     "double": F64,
@@ -82,9 +107,11 @@ def type_code(dtype: Any) -> int:
         return look_up_type(dtype)
 
 
-def default_type(op: int, input_type: int, *, has_unsigned_sums: bool = True) -> int:
-    if input_type > U64:
+def default_type(op: int, input_type: int, has_unsigned_sums: bool) -> int:
+    """The result's type when no dtype is given."""
+    row = TYPES[input_type]
+    if not row.is_integer:
         return input_type
-    if op & ~SKIP_NAN in (MEAN, NORM):
+    if OPERATIONS[op].finish != SUM:  # a quotient or a root
         return F64
-    return U64 if has_unsigned_sums and input_type in (U8, U16, U32, U64) else I64
+    return U64 if has_unsigned_sums and row.kind == "unsigned" else I64

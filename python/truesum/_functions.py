@@ -3,14 +3,15 @@
 from sys import modules
 from typing import Any
 
+from . import _routes
 from ._codes import DOT, MEAN, NORM, SKIP_NAN, SUM
-from ._libraries import library_of
 from ._native import try_reduce
 from ._request import Axis, Request
 
 
 def _reduce(
     op: int,
+    flags: int,
     x: Any,
     y: Any,
     axis: Axis,
@@ -33,14 +34,16 @@ def _reduce(
 
     torch = modules.get("torch")
     if torch is not None and torch.compiler.is_dynamo_compiling() and isinstance(x, torch.Tensor):
-        from ._libraries.torch import reduce_by_operator
+        from ._routes.torch import reduce_by_operator
 
-        return reduce_by_operator(Request(op, x, y, axis, dtype, keepdims, out, where, offsets))
+        return reduce_by_operator(
+            Request(op, flags, x, y, axis, dtype, keepdims, out, where, offsets)
+        )
     if where is None and offsets is None:
-        result = try_reduce(op, x, y, axis, dtype, keepdims, out)
+        result = try_reduce(op, flags, x, y, axis, dtype, keepdims, out)
         if result is not None:
             return result
-    return library_of(x).reduce(Request(op, x, y, axis, dtype, keepdims, out, where, offsets))
+    return _routes.reduce(Request(op, flags, x, y, axis, dtype, keepdims, out, where, offsets))
 
 
 def sum(
@@ -68,7 +71,7 @@ def sum(
     Returns:
         An array of x's library, on x's device; for an iterable, a float.
     """
-    return _reduce(SUM, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
+    return _reduce(SUM, 0, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
 
 
 def mean(
@@ -83,7 +86,7 @@ def mean(
     keepdim: bool | None = None,
 ) -> Any:
     """The exact mean, rounded once; NaN if there are no terms. The arguments are those of sum."""
-    return _reduce(MEAN, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
+    return _reduce(MEAN, 0, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
 
 
 def nansum(
@@ -98,7 +101,7 @@ def nansum(
     keepdim: bool | None = None,
 ) -> Any:
     """As sum, leaving out NaNs."""
-    return _reduce(SUM | SKIP_NAN, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
+    return _reduce(SUM, SKIP_NAN, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
 
 
 def nanmean(
@@ -113,7 +116,7 @@ def nanmean(
     keepdim: bool | None = None,
 ) -> Any:
     """As mean, leaving out NaNs and not counting them."""
-    return _reduce(MEAN | SKIP_NAN, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
+    return _reduce(MEAN, SKIP_NAN, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
 
 
 def norm(
@@ -128,7 +131,7 @@ def norm(
     keepdim: bool | None = None,
 ) -> Any:
     """The exact root of the sum of squares, rounded once. The arguments are those of sum."""
-    return _reduce(NORM, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
+    return _reduce(NORM, 0, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
 
 
 def dot(
@@ -150,7 +153,7 @@ def dot(
     """
     if y is None:
         raise TypeError("y must be an array, not None")
-    return _reduce(DOT, x, y, axis, dtype, keepdims, out, where, dim, keepdim)
+    return _reduce(DOT, 0, x, y, axis, dtype, keepdims, out, where, dim, keepdim)
 
 
 def segment_sum(x: Any, offsets: Any, *, dtype: Any = None, out: Any = None) -> Any:
@@ -162,4 +165,4 @@ def segment_sum(x: Any, offsets: Any, *, dtype: Any = None, out: Any = None) -> 
     """
     if offsets is None:
         raise TypeError("offsets must be an array or a list of ints, not None")
-    return _reduce(SUM, x, None, None, dtype, False, out, None, None, None, offsets)
+    return _reduce(SUM, 0, x, None, None, dtype, False, out, None, None, None, offsets)

@@ -1,4 +1,4 @@
-"""The extension. An `op` is an operation plus flags, as in _codes; a device is -1 or a GPU."""
+"""The extension. Operations, flags, types and devices are numbered as in _codes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, final
@@ -27,7 +27,10 @@ class View:
         """In place."""
 
 def view_of(source: Any, /) -> View:
-    """Of a DLPack capsule, a buffer, or a tensor once register_torch has returned True."""
+    """Of a DLPack capsule, a buffer, or a tensor once register_tensors has returned True."""
+
+def register_tensors(tensor_type: Any, exchange_api: Any, /) -> bool:
+    """Whether tensors can be read directly."""
 
 def view_at(
     owner: object,
@@ -43,6 +46,7 @@ def view_at(
 
 def reduce(
     op: int,
+    flags: int,
     out: View,
     stream: int,
     x: View,
@@ -53,31 +57,40 @@ def reduce(
     /,
 ) -> None: ...
 def reduce_list(
-    op: int, out: View, stream: int, xs: Sequence[Any], ys: Sequence[Any] | None = None, /
+    op: int,
+    flags: int,
+    out: View,
+    stream: int,
+    xs: Sequence[Any],
+    ys: Sequence[Any] | None = None,
+    /,
 ) -> None:
     """The items are views or tensors."""
 
-def try_reduce(op: int, x: Any, y: Any, axis: Any, dtype: Any, keepdims: Any, out: Any, /) -> Any:
+def try_reduce(
+    op: int, flags: int, x: Any, y: Any, axis: Any, dtype: Any, keepdims: Any, out: Any, /
+) -> Any:
     """The whole of a common call, or None if this is not one."""
 
-def register_numpy(array_type: Any, scalar_types: tuple[Any, ...], empty: Any, /) -> None: ...
+def register_numpy(array_type: Any, scalar_types: dict[int, Any], empty: Any, /) -> None: ...
 def register_torch(
-    exchange_api: Any,
-    tensor_type: Any,
     parameter_type: Any,
     interceptors: tuple[Any, ...],
     forward_ad: Any,
     is_grad_enabled: Any,
     increment_version: Any,
     empty_like: Any,
-    make_pattern: Any,
+    pattern: Any,
     empty: Any,
     /,
-) -> bool:
-    """Whether tensors can be read directly."""
-
+) -> None: ...
 def total_of_numbers(
-    op: int, xs: Iterator[Any], ys: Iterator[Any] | None, convert: Callable[[Any], float], /
+    xs: Iterator[Any],
+    ys: Iterator[Any] | None,
+    squares: bool,
+    skip_nan: bool,
+    convert: Callable[[Any], float],
+    /,
 ) -> bytes: ...
 
 # ---- Accumulators on the host, as buffers of words

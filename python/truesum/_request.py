@@ -12,6 +12,7 @@ Shape = tuple[int, ...]
 
 class Request(NamedTuple):
     op: int
+    flags: int
     x: Any
     y: Any = None
     axis: Axis = None

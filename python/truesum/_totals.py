@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _native
-from ._codes import ACCUMULATE, C64, CPU, SUM, TYPE_NAMES, device_name
+from ._codes import ACCUMULATE, CPU, SUM, TYPES, device_name
 from ._cuda import LEGACY_STREAM, DeviceWords, Queue, empty_words, view_of_words
 from ._libraries import library_named, library_of
 from ._libraries.base import Library
 from ._native import View
 from ._request import Request
+from ._routes import general
 
 # An array, and its factor or None.
 Pair = tuple[Any, Any]
@@ -21,9 +22,9 @@ Pair = tuple[Any, Any]
 def _view_of_real(x: Any) -> tuple[Library, View]:
     library = library_of(x)
     view = library.view(x)
-    if view.type >= C64:
+    if TYPES[view.type].kind == "complex":
         raise TypeError(
-            f"an accumulator takes real arrays, not {TYPE_NAMES[view.type]}; give the real and "
+            f"an accumulator takes real arrays, not {TYPES[view.type].name}; give the real and "
             "imaginary parts one each"
         )
     return library, view
@@ -34,7 +35,7 @@ def _admit(x: Any, queue: Queue) -> View:
 
 
 def _carried(words: Any) -> "array.array[int]":
-    """A checked and normalised copy."""
+    """A checked copy, with the carries between its words propagated."""
     result = empty_words()
     _native.merge(result, words)
     return result
@@ -58,8 +59,8 @@ class HostTotal:
     def merge(self, other: "HostTotal | DeviceTotal") -> None:
         self.add_words(other.read())
 
-    def add(self, op: int, pairs: Iterable[Pair], where: Any) -> None:
-        """Goes by way of a total of its own, so that a failure or Ctrl-C changes nothing."""
+    def add(self, op: int, flags: int, pairs: Iterable[Pair], where: Any) -> None:
+        """Sums into a scratch total first, so that a failure or Ctrl-C changes nothing."""
         part = empty_words()
         out = view_of_words(_native.view_of(part))
         on_gpus: dict[int, list[Pair]] = {}
@@ -70,13 +71,12 @@ class HostTotal:
                 continue
             with Queue(library, view) as queue:
                 factor = None if y is None else _admit(y, queue)
-                mask = library.view_of_mask(Request(op, x, y, where=where), queue)
-                _native.reduce(op | ACCUMULATE, out, queue.stream, view, factor, mask)
+                general.run(Request(op, flags, x, y, where=where), queue, out, view, factor)
         for device, members in on_gpus.items():
             with Queue(library_of(members[0][0]), device) as queue:
                 xs = [_admit(x, queue) for x, _ in members]
                 ys = [_admit(y, queue) for _, y in members if y is not None]
-                _native.reduce_list(op | ACCUMULATE, out, queue.stream, xs, ys or None)
+                _native.reduce_list(op, flags, out, queue.stream, xs, ys or None)
         self.add_words(part)
 
     def round(self, op: int, element_type: int) -> Any:
@@ -95,15 +95,16 @@ def _capturing_stream(device: int) -> int | None:
 
 
 class DeviceTotal:
-    # Keeps a use's wait, launch and record together. One lock serves all, as a merge uses two.
+    # Each use waits for the last one's event, launches, and records its own, and no other thread
+    # may come between. All totals share the lock, so that a merge of two cannot deadlock.
     _lock = threading.RLock()
 
     def __init__(self, device: int) -> None:
         self.device = device
         self._words = DeviceWords(device, zeroed=True)
-        # The library that first fed it, and a stand-in for that array.
+        # Results are arrays of the library that first fed it. This holds that library and a `like`.
         self._feeder: tuple[Library, Any] | None = None
-        # One that is made inside a graph starts afresh at each replay.
+        # If a graph is being captured, clearing becomes part of it, so each replay starts from 0.
         if (stream := _capturing_stream(device)) is not None:
             self._run(stream, _native.clear_words, device, stream, self._words.address)
 
@@ -127,11 +128,11 @@ class DeviceTotal:
             self._words.upload(self._stream(), _carried(words))
 
     def copy_to(self, out: View, stream: int) -> None:
-        self._run(stream, _native.reduce, SUM, out, stream, self._words.view)
+        self._run(stream, _native.reduce, SUM, 0, out, stream, self._words.view)
 
     def copy_from(self, source: View, stream: int, library: Library, like: Any) -> None:
-        """Carries the words on the way."""
-        self._run(stream, _native.reduce, SUM, self._words.view, stream, source)
+        """The source may be a plain sum of accumulators' words, as an all-reduce leaves."""
+        self._run(stream, _native.reduce, SUM, 0, self._words.view, stream, source)
         self._feeder = self._feeder or (library, library.stand_in(like))
 
     def merge(self, other: "HostTotal | DeviceTotal") -> None:
@@ -148,7 +149,7 @@ class DeviceTotal:
             if source is self._words:  # the library takes no input that overlaps its output
                 source = DeviceWords(self.device)
                 source.run(stream, self.copy_to, source.view, stream)
-            add = (_native.reduce, SUM | ACCUMULATE, self._words.view, stream, source.view)
+            add = (_native.reduce, SUM, ACCUMULATE, self._words.view, stream, source.view)
             source.run(stream, self._words.run, stream, *add)
 
     def _admit_here(self, x: Any, queue: Queue) -> View:
@@ -164,31 +165,28 @@ class DeviceTotal:
             )
         return queue.admit(library, view)
 
-    def add(self, op: int, pairs: Iterable[Pair], where: Any) -> None:
+    def add(self, op: int, flags: int, pairs: Iterable[Pair], where: Any) -> None:
         members = list(pairs)
         if not members:
             return
         first = members[0][0]
         library, out = library_of(first), self._words.view
-        op |= ACCUMULATE
         with Queue(library, self.device) as queue:
             stream = queue.stream
             xs = [self._admit_here(x, queue) for x, _ in members]
             ys = [self._admit_here(y, queue) for _, y in members if y is not None]
             if len(xs) == 1:
-                factor = ys[0] if ys else None
-                mask = library.view_of_mask(Request(op, first, where=where), queue)
-                self._run(stream, _native.reduce, op, out, stream, xs[0], factor, mask)
+                request = Request(op, flags, first, where=where)
+                self._run(stream, general.run, request, queue, out, xs[0], ys[0] if ys else None)
             else:
-                self._run(stream, _native.reduce_list, op, out, stream, xs, ys or None)
+                self._run(stream, _native.reduce_list, op, flags, out, stream, xs, ys or None)
         self._feeder = self._feeder or (library, library.stand_in(first))
 
     def round(self, op: int, element_type: int) -> Any:
         if self._feeder is None:
             return _native.round_total(self.read(), op, element_type)
         library, like = self._feeder
-        result = library.empty((), element_type, like)
         with Queue(library, self.device) as queue:
-            out = queue.admit(library, library.view_of_result(result))
-            self._run(queue.stream, _native.reduce, op, out, queue.stream, self._words.view)
-        return library.deliver(result, queue, like)
+            result, out = general.new_result(library, (), element_type, like, queue)
+            self._run(queue.stream, _native.reduce, op, 0, out, queue.stream, self._words.view)
+        return library.deliver(result, like, queue.device, queue.stream)

@@ -4,9 +4,10 @@ import itertools
 from typing import Any
 
 from . import _native
-from ._codes import CPU, F32, TYPE_NAMES
+from ._codes import CPU, F32, TYPES
 from ._cuda import Queue
 from ._libraries import library_of
+from ._routes.general import new_result
 
 __all__ = ["METHODS", "sum"]
 
@@ -24,11 +25,10 @@ def sum(x: Any, method: str) -> Any:
     if view.device == CPU:
         raise ValueError("a classic method needs a GPU, but x is on the cpu; move it to one")
     if view.type != F32:
-        raise TypeError(f"a classic method takes float32, not {TYPE_NAMES[view.type]}")
+        raise TypeError(f"a classic method takes float32, not {TYPES[view.type].name}")
     if library.needs_gradient(x):
         raise RuntimeError("a classic method has no gradient; detach x, or use truesum.sum")
-    result = library.empty((), F32, x)
     with Queue(library, view) as queue:
-        out = queue.admit(library, library.view_of_result(result))
+        result, out = new_result(library, (), F32, x, queue)
         _native.classic_sum(method, out, queue.stream, view)
-    return library.deliver(result, queue, x)
+    return library.deliver(result, x, queue.device, queue.stream)

@@ -7,6 +7,7 @@ import pytest
 
 import truesum
 from backends import need
+from truesum._codes import DOT, NORM, SUM
 
 pytestmark = pytest.mark.heavy
 
@@ -196,14 +197,23 @@ def test_the_operators_pass_opcheck(torch, device):
     truesum.torch.get_total_norm(x)
     operators = torch.ops.truesum
     for arguments in (
-        (x, None, None, None, 5, [0, 1], False, torch.float32),
-        (x, y, x > 0, None, 3, [1], True, torch.float64),
-        (x, None, None, offsets, 1, [0], False, torch.float64),
+        (NORM, 0, x, None, [0, 1], torch.float32, False, None, None),
+        (DOT, 0, x, y, [1], torch.float64, True, x > 0, None),
+        (SUM, 0, x, None, [0], torch.float64, False, None, offsets),
     ):
-        torch.library.opcheck(operators.reduce.default, arguments)
+        torch.library.opcheck(operators.reduce.with_flags, arguments)
     tensors = [x.detach(), y.detach().float()]
     torch.library.opcheck(operators.sum_squares.default, (tensors,))
     torch.library.opcheck(operators.root.default, (operators.sum_squares(tensors), torch.float32))
+
+
+def test_the_operator_in_graphs_that_the_first_release_exported(torch):
+    x = torch.tensor([1e30, 6, torch.nan, -1e30], requires_grad=True)
+    truesum.torch.get_total_norm(x)
+    nanmean = 10
+    result = torch.ops.truesum.reduce.default(x, None, None, None, nanmean, [0], False, x.dtype)
+    assert result == 2
+    assert torch.autograd.grad(3 * result, x)[0].tolist() == [1, 1, 0, 1]
 
 
 def test_compiling_makes_one_graph_with_the_same_results(torch, device):

@@ -1,11 +1,13 @@
-"""One module for each kind of input. None is imported until an input of its kind is seen."""
+"""How to read and make each library's arrays. None is imported until one of its arrays is seen."""
 
 import importlib
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .base import Library
+from .base import Library
+
+# For lists and other iterables, which have no memory to read.
+NUMBERS = Library(route="numbers")
 
 # Our module, and where its library keeps the class of its arrays.
 _ARRAY_CLASSES = (
@@ -16,7 +18,7 @@ _ARRAY_CLASSES = (
     ("jax", "jax", "Array"),
     ("dask", "dask.array", "Array"),
 )
-_library_of_class: dict[type, "Library"] = {}
+_library_of_class: dict[type, Library] = {}
 
 
 def _has_buffer(x: Any) -> bool:
@@ -29,23 +31,22 @@ def _has_buffer(x: Any) -> bool:
     return True
 
 
-def _kind_of(x: Any) -> str:
-    for kind, module, name in _ARRAY_CLASSES:
-        if isinstance(x, getattr(sys.modules.get(module), name, ())):
-            return kind
-    if hasattr(x, "__dlpack__") or _has_buffer(x):
-        return "foreign"
-    return "numpy" if hasattr(x, "__array__") else "numbers"
-
-
-def library_named(kind: str) -> "Library":
-    folder = "truesum._routes" if kind in ("dask", "numbers") else __name__
-    library: Library = importlib.import_module(f"{folder}.{kind}").LIBRARY
+def library_named(name: str) -> Library:
+    library: Library = importlib.import_module(f"{__name__}.{name}").LIBRARY
     return library
 
 
-def library_of(x: Any) -> "Library":
+def _find_library(x: Any) -> Library:
+    for name, module, array_class in _ARRAY_CLASSES:
+        if isinstance(x, getattr(sys.modules.get(module), array_class, ())):
+            return library_named(name)
+    if hasattr(x, "__dlpack__") or _has_buffer(x):
+        return library_named("foreign")
+    return library_named("numpy") if hasattr(x, "__array__") else NUMBERS
+
+
+def library_of(x: Any) -> Library:
     library = _library_of_class.get(type(x))
     if library is None:
-        library = _library_of_class[type(x)] = library_named(_kind_of(x))
+        library = _library_of_class[type(x)] = _find_library(x)
     return library

@@ -1,16 +1,13 @@
 """Any other object with DLPack or the buffer protocol."""
 
 import array
-import string
-import struct
 from typing import Any
 
 from .. import _native
-from .._codes import BOOL, C64, C128, CPU, F32, F64, TYPE_NAMES, U64
-from .._cuda import DeviceWords, Queue
+from .._codes import BOOL, CPU, F32, TYPES
+from .._cuda import DeviceWords
 from .._native import View
 from .._request import Shape
-from . import library_named, library_of
 from .base import Library
 
 _DLPACK_GPUS = (2, 13)  # CUDA's device memory and managed memory
@@ -43,18 +40,23 @@ class _Number:
 
     def value(self, stream: int) -> int | float | complex:
         data = (self.on_gpu.download(stream) if self.on_gpu else self.on_host).tobytes()
-        name = TYPE_NAMES[self.type]
-        if self.type in (C64, C128):
-            part, layout = (F32, "<2I") if self.type == C64 else (F64, "<2Q")
-            real, imag = (_native.widen_bits(b, part) for b in struct.unpack_from(layout, data))
-            return complex(real, imag)
-        size = int(name.lstrip(string.ascii_lowercase)) // 8
-        bits = int.from_bytes(data[:size], "little", signed=name.startswith("int"))
-        return bits if self.type <= U64 else _native.widen_bits(bits, self.type)
+        row = TYPES[self.type]
+        bits = int.from_bytes(data[: row.size], "little", signed=row.kind == "signed")
+        if row.kind == "complex":
+            imag, real = divmod(bits, 256 ** TYPES[row.part].size)
+            return complex(_native.widen_bits(real, row.part), _native.widen_bits(imag, row.part))
+        return bits if row.is_integer else _native.widen_bits(bits, self.type)
 
 
 def _namespace(x: Any) -> Any:
     return x.__array_namespace__() if hasattr(x, "__array_namespace__") else None
+
+
+def _numpy() -> Library:
+    """Imported late, since buffers and their whole sums work without NumPy."""
+    from .numpy import LIBRARY
+
+    return LIBRARY
 
 
 class Foreign(Library):
@@ -68,35 +70,38 @@ class Foreign(Library):
 
     def empty(self, shape: Shape, element_type: int, like: Any) -> Any:
         if namespace := _namespace(like):
-            dtype = getattr(namespace, TYPE_NAMES[element_type], None)
+            dtype = getattr(namespace, TYPES[element_type].name, None)
             if dtype is None:
-                raise TypeError(f"x's library has no {TYPE_NAMES[element_type]}; pass dtype")
+                raise TypeError(f"x's library has no {TYPES[element_type].name}; pass dtype")
             return namespace.empty(shape, dtype=dtype, device=like.device)
         device = self._device(like)
         if not shape:
             return _Number(element_type, device)
         if device != CPU:
             raise TypeError(f"truesum cannot make a {type(like).__name__} for the result; pass out")
-        return library_named("numpy").empty(shape, element_type, like)
+        return _numpy().empty(shape, element_type, like)
 
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
         if namespace := _namespace(like):
-            dtype = getattr(namespace, TYPE_NAMES[element_type])
+            dtype = getattr(namespace, TYPES[element_type].name)
             return namespace.asarray(values, dtype=dtype, device=like.device)
         if element_type == BOOL:
-            return library_named("numpy").from_list(values, element_type, like)
+            return _numpy().from_list(values, element_type, like)
         return array.array("q", values)
 
     def stand_in(self, x: Any) -> Any:
         return self.empty((0,), F32, x) if _namespace(x) else self._device(x)
 
-    def view_of_result(self, result: Any) -> View:
-        return result.view() if isinstance(result, _Number) else library_of(result).view(result)
-
-    def deliver(self, result: Any, queue: Queue, like: Any) -> Any:
+    def view_of_result(self, result: Any, like: Any) -> View:
         if isinstance(result, _Number):
-            return result.value(queue.stream)
-        queue.wait()  # its library's stream is unknown
+            return result.view()
+        return (self if _namespace(like) else _numpy()).view(result)
+
+    def deliver(self, result: Any, like: Any, device: int, stream: int) -> Any:
+        if isinstance(result, _Number):
+            return result.value(stream)
+        if device != CPU:  # its library's stream is unknown, so nothing else would wait for us
+            _native.await_stream(device, stream)
         return result
 
 

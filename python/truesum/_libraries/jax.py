@@ -6,13 +6,14 @@ from typing import Any
 import jax
 import numpy
 
-from .._codes import CPU, TYPE_NAMES, type_code
-from .._cuda import Queue, order_streams
+from .. import _native
+from .._codes import CPU, TYPES, type_code
+from .._cuda import order_streams
 from .._native import View
 from .._request import Shape
-from . import library_of
 from .base import Library
 from .foreign import export
+from .numpy import LIBRARY as NUMPY
 from .numpy import numpy_type
 
 # Room for a small result is uploaded, which is quicker than compiling a fill for its shape.
@@ -22,18 +23,19 @@ _MAX_TO_UPLOAD = 1 << 14
 class _Pending:
     """An array that our queued work is still to fill. Importing it makes JAX wait for that work."""
 
-    def __init__(self, array: Any, queue: Queue) -> None:
+    def __init__(self, array: Any, device: int, stream: int) -> None:
         self._array = array
-        self._queue = queue
+        self._device = device
+        self._stream = stream
 
     def __dlpack_device__(self) -> Any:
         return self._array.__dlpack_device__()
 
     def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
         if stream is None:
-            self._queue.wait()
+            _native.await_stream(self._device, self._stream)
         else:
-            order_streams(self._queue.device, first=self._queue.stream, then=stream)
+            order_streams(self._device, first=self._stream, then=stream)
         return self._array.__dlpack__(stream=stream, **options)
 
 
@@ -61,7 +63,7 @@ class Jax(Library):
         dtype = numpy.dtype(numpy_type(element_type))
         if jax.dtypes.canonicalize_dtype(dtype) != dtype:
             raise TypeError(
-                f"the result would be {TYPE_NAMES[element_type]}, but JAX has 64-bit types off; "
+                f"the result would be {TYPES[element_type].name}, but JAX has 64-bit types off; "
                 "pass a narrower dtype, or set jax_enable_x64"
             )
         device = _device_of(like)
@@ -80,13 +82,13 @@ class Jax(Library):
     def stand_in(self, x: Any) -> Any:
         return _device_of(x)
 
-    def view_of_result(self, result: Any) -> View:
-        return library_of(result).view(result)
+    def view_of_result(self, result: Any, like: Any) -> View:
+        return (NUMPY if isinstance(result, numpy.ndarray) else self).view(result)
 
-    def deliver(self, result: Any, queue: Queue, like: Any) -> Any:
-        if queue.device == CPU:
+    def deliver(self, result: Any, like: Any, device: int, stream: int) -> Any:
+        if device == CPU:
             return jax.device_put(result, _device_of(like))
-        return jax.dlpack.from_dlpack(_Pending(result, queue)) if result.size else result
+        return jax.dlpack.from_dlpack(_Pending(result, device, stream)) if result.size else result
 
 
 LIBRARY = Jax()

@@ -6,8 +6,7 @@ from typing import Any
 import numpy
 
 from .. import _native
-from .._codes import ACC, BF16, BYTE_SWAPPED, TYPE_NAMES, type_code
-from .._cuda import Queue
+from .._codes import BF16, BYTE_SWAPPED, TYPES, type_code
 from .._native import View
 from .._request import Shape
 from .base import Library
@@ -15,7 +14,7 @@ from .base import Library
 
 def numpy_type(element_type: int) -> Any:
     if element_type != BF16:
-        return TYPE_NAMES[element_type]
+        return TYPES[element_type].name
     try:
         import ml_dtypes
     except ImportError:
@@ -75,7 +74,7 @@ class NumPy(Library):
             return x.mask
         return None
 
-    def deliver(self, result: Any, queue: Queue, like: Any) -> Any:
+    def deliver(self, result: Any, like: Any, device: int, stream: int) -> Any:
         return result if result.ndim else result[()]
 
 
@@ -83,9 +82,6 @@ LIBRARY = NumPy()
 
 _native.register_numpy(
     numpy.ndarray,
-    tuple(
-        numpy.dtype(TYPE_NAMES[code]).type if code in TYPE_NAMES and code != BF16 else None
-        for code in range(ACC)
-    ),
+    {code: numpy.dtype(row.name).type for code, row in TYPES.items() if code != BF16},
     LIBRARY.empty,
 )

@@ -1,5 +1,6 @@
 """Dask arrays: a lazy tree of unrounded partial totals, so that chunking changes no bit."""
 
+import functools
 import math
 from typing import Any
 
@@ -7,49 +8,38 @@ import dask.array
 import numpy
 
 from .. import _native
-from .._codes import (
-    BOOL,
-    C64,
-    C128,
-    DOT,
-    F32,
-    F64,
-    I64,
-    SKIP_NAN,
-    SUM,
-    U64,
-    type_code,
-)
+from .._codes import BOOL, DOT, I64, OPERATIONS, SUM, TYPES, type_code
 from .._cuda import Queue, view_of_words
 from .._libraries import library_of
-from .._libraries.base import Library, view_of_input
 from .._libraries.numpy import numpy_type
-from .._native import ACC_WORDS, View
+from .._native import ACC_WORDS
 from .._request import Request, Shape, broadcast_shapes, lay_out
+from . import general
 
-# A partial is a thousand times the size of a byte, so a task makes at most this many.
+# A partial total takes over a kilobyte for each output, so a task makes at most this many.
 _MAX_PARTIALS = 1 << 14
 
 
-def _block_request(op: int, axes: Shape, dtype: Any, x: Any, *rest: Any) -> Request:
+def _block_request(template: Request, x: Any, *rest: Any) -> Request:
+    """The template, with the blocks of x, and then of y and the mask if there are any."""
     operands = list(rest)
-    y = operands.pop(0) if op == DOT else None
-    return Request(op, x, y, axes, dtype, True, None, operands.pop() if operands else None)
+    y = operands.pop(0) if template.op == DOT else None
+    return template._replace(x=x, y=y, where=operands.pop() if operands else None)
 
 
-def _reduce_block(*blocks: Any, op: int, axes: Shape, result_type: Any) -> Any:
-    return library_of(blocks[0]).reduce(_block_request(op, axes, result_type, *blocks))
+def _reduce_block(*blocks: Any, template: Request) -> Any:
+    return general.reduce(_block_request(template, *blocks))
 
 
-def _partials_of_block(*blocks: Any, op: int, axes: Shape) -> Any:
-    request = _block_request(op, axes, None, *blocks)
+def _partials_of_block(*blocks: Any, template: Request) -> Any:
+    request = _block_request(template, *blocks)
     library = library_of(request.x)
     x = library.view(request.x)
-    shape = lay_out(axes, True, x, request.y)[1]
-    words = library.empty((*shape, ACC_WORDS), I64, request.x)
     with Queue(library, x) as queue:
-        y, mask = view_of_input(request.y, queue), library.view_of_mask(request, queue)
-        _native.reduce(op, view_of_words(library.view(words)), queue.stream, x, y, mask, axes)
+        y = general.view_of_input(request.y, queue)
+        axes, shape = lay_out(request.axis, True, x, y)
+        words, out = general.new_result(library, (*shape, ACC_WORDS), I64, request.x, queue)
+        general.run(request, queue, view_of_words(out), x, y, axes)
     return words
 
 
@@ -66,7 +56,7 @@ def _finish(words: Any, op: int, axes: Shape, out_type: int | None) -> Any:
     else:
         result = library.empty(shape, out_type, words)
         out = library.view(result)
-    _native.reduce(op, out, Queue(library, partials).stream, partials, None, None, axes)
+    _native.reduce(op, 0, out, Queue(library, partials).stream, partials, None, None, axes)
     return result
 
 
@@ -115,43 +105,44 @@ def _split_kept_axes(operands: list[Any], axes: Shape) -> list[Any]:
     return [x.rechunk({a: c for a, c in smaller.items() if x.shape[a] != 1}) for x in operands]
 
 
-def _map_blocks(function: Any, operands: list[Any], axes: Shape, **options: Any) -> Any:
+def _map_blocks(
+    function: Any, operands: list[Any], axes: Shape, template: Request, **options: Any
+) -> Any:
     """Each block's summed axes shrink to length 1."""
     index = tuple(range(operands[0].ndim))
     new_axes = options.get("new_axes", {})
     return dask.array.blockwise(
-        function,
+        functools.partial(function, template=template),
         (*index, *new_axes),
         *_indexed(operands),
         adjust_chunks=dict.fromkeys(axes, 1),
-        axes=axes,
         **options,
     )
 
 
-def _reduce(op: int, operands: list[Any], axes: Shape, out_type: int) -> Any:
-    """The operands are lined up. The summed axes are kept."""
-    x, dtype = operands[0], numpy.dtype(numpy_type(out_type))
+def _reduce(op: int, flags: int, operands: list[Any], axes: Shape, out_type: int) -> Any:
+    """The operands have the same axes and chunks. The summed axes are kept."""
+    x, row, dtype = operands[0], TYPES[out_type], numpy.dtype(numpy_type(out_type))
+    template = Request(op, flags, None, axis=axes, dtype=row.name, keepdims=True)
     meta = _meta(x, x.ndim, dtype)
     in_one_chunk = all(operand.numblocks[a] == 1 for operand in operands for a in axes)
-    if in_one_chunk or out_type <= U64:
-        result = _map_blocks(_reduce_block, operands, axes, op=op, result_type=dtype, meta=meta)
+    if in_one_chunk or row.is_integer:
+        result = _map_blocks(_reduce_block, operands, axes, template, meta=meta)
         # Integers wrap, which is the same in any order.
         return result if in_one_chunk else result.sum(axes, dtype, keepdims=True)
-    if out_type in (C64, C128):
-        part_type = F32 if out_type == C64 else F64
-        parts = [_reduce(op, [part, *operands[1:]], axes, part_type) for part in (x.real, x.imag)]
+    if row.kind == "complex":  # an accumulator is real
+        parts = [_reduce(op, flags, [p, *operands[1:]], axes, row.part) for p in (x.real, x.imag)]
         return dask.array.map_blocks(_pair, *parts, result_type=dtype, meta=meta)
 
     operands = _split_kept_axes(operands, axes)
     words_meta = _meta(x, x.ndim + 1, numpy.int64)
     words = _map_blocks(
-        _partials_of_block, operands, axes, op=op, new_axes={x.ndim: ACC_WORDS}, meta=words_meta
+        _partials_of_block, operands, axes, template, new_axes={x.ndim: ACC_WORDS}, meta=words_meta
     )
     words = dask.array.reduction(
         words, _unchanged, _merge, axis=axes, keepdims=True, dtype=numpy.int64, meta=words_meta
     )
-    finish = SUM if op == DOT else op & ~SKIP_NAN
+    finish = OPERATIONS[op].finish
     return words.map_blocks(_finish, finish, (), out_type, drop_axis=x.ndim, meta=meta)
 
 
@@ -183,26 +174,19 @@ def _line_up(x: Any, y: Any, where: Any) -> list[Any]:
     return _unify([_ready_to_broadcast(operand, len(shape)) for operand in operands])[1]
 
 
-class Dask(Library):
-    def view(self, x: Any) -> View:
-        raise TypeError("a Dask array has no memory to read here; compute it first")
-
-    def reduce(self, request: Request) -> Any:
-        if request.out is not None or request.offsets is not None:
-            raise TypeError("a Dask array takes no out and no segments")
-        y = None if request.y is None else dask.array.asanyarray(request.y)
-        if y is not None and math.isnan(sum(request.x.shape + y.shape)):
-            raise ValueError("dot needs to know the arrays' shapes; call compute_chunk_sizes()")
-        axes, _ = lay_out(request.axis, True, request.x, y)
-        # A call on nothing refuses bad types now, and not when the graph is run.
-        x_sample, y_sample = (a if a is None else numpy.empty(0, a.dtype) for a in (request.x, y))
-        sample = Request(request.op, x_sample, y_sample, dtype=request.dtype)
-        out_type = type_code(library_of(x_sample).reduce(sample).dtype)
-        result = _reduce(request.op, _line_up(request.x, y, request.where), axes, out_type)
-        if request.keepdims:
-            return result
-        # Not squeeze, whose whole sum would be a 0-d array and not a scalar.
-        return result[tuple(0 if a in axes else slice(None) for a in range(result.ndim))]
-
-
-LIBRARY = Dask()
+def reduce(request: Request) -> Any:
+    if request.out is not None or request.offsets is not None:
+        raise TypeError("a Dask array takes no out and no segments")
+    op, flags, x = request.op, request.flags, request.x
+    y = None if request.y is None else dask.array.asanyarray(request.y)
+    if y is not None and math.isnan(sum(x.shape + y.shape)):
+        raise ValueError("dot needs to know the arrays' shapes; call compute_chunk_sizes()")
+    axes, _ = lay_out(request.axis, True, x, y)
+    # A call on empty arrays refuses bad types now, and not when the graph is run.
+    x_sample, y_sample = (a if a is None else numpy.empty(0, a.dtype) for a in (x, y))
+    sample = general.reduce(Request(op, flags, x_sample, y_sample, dtype=request.dtype))
+    result = _reduce(op, flags, _line_up(x, y, request.where), axes, type_code(sample.dtype))
+    if request.keepdims:
+        return result
+    # Indexing makes a whole sum a scalar, where squeeze would leave a 0-d array.
+    return result[tuple(0 if a in axes else slice(None) for a in range(result.ndim))]

@@ -11,13 +11,13 @@ from .._request import broadcast_shapes
 
 
 def remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, y, where, offsets, op, axes, keepdims, _ = inputs
-    ctx.op, ctx.axes, ctx.keepdims = op, axes, keepdims
+    op, flags, x, y, axes, _, keepdims, where, offsets = inputs
+    ctx.op, ctx.flags, ctx.axes, ctx.keepdims = op, flags, axes, keepdims
     ctx.shape = tuple(x.shape) if y is None else broadcast_shapes(tuple(x.shape), tuple(y.shape))
     ctx.dtype = x.dtype
     # As with torch.sum, x may be freed or changed if the gradient does not depend on it.
     ctx.save_for_backward(
-        None if op in (SUM, MEAN) else x, y, where, offsets, output if op == NORM else None
+        x if flags or op in (DOT, NORM) else None, y, where, offsets, output if op == NORM else None
     )
 
 
@@ -56,19 +56,22 @@ def _gradient_of_factor(
     shape = (1,) * (terms.ndim - factor.ndim) + tuple(factor.shape)
     axes = [a for a in range(terms.ndim) if shape[a] != terms.shape[a]]
     if axes:
-        terms = torch.ops.truesum.reduce.default(
-            terms, None, None, None, SUM, axes, True, factor.dtype
+        terms = torch.ops.truesum.reduce.with_flags(
+            SUM, 0, terms, None, axes, factor.dtype, True, None, None
         )
     return terms.reshape(factor.shape).to(factor.dtype)
 
 
 def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    x, y, mask, offsets, norm = ctx.saved_tensors
-    others = (None,) * 6
-    if offsets is not None:
-        return _spread_over_segments(gradient.to(ctx.dtype), offsets, ctx.shape[0]), None, *others
+    return None, None, *_gradients_of_x_and_y(ctx, gradient), *(None,) * 5
 
-    op = ctx.op & ~SKIP_NAN
+
+def _gradients_of_x_and_y(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
+    x, y, mask, offsets, norm = ctx.saved_tensors
+    if offsets is not None:
+        return _spread_over_segments(gradient.to(ctx.dtype), offsets, ctx.shape[0]), None
+
+    op = ctx.op
     gradient = _with_summed_axes(ctx, gradient)
     if op != SUM:
         # A count or a quotient could overflow a 16-bit type.
@@ -76,12 +79,12 @@ def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         gradient = gradient.to(torch.promote_types(widest, torch.float32))
     if op == DOT:
         gradient = gradient.expand(ctx.shape)
-        wants_x, wants_y = ctx.needs_input_grad[:2]
+        wants_x, wants_y = ctx.needs_input_grad[2:4]
         of_x = _gradient_of_factor(gradient, x, y, mask) if wants_x else None
         of_y = _gradient_of_factor(gradient, y, x, mask) if wants_y else None
-        return of_x, of_y, *others
+        return of_x, of_y
 
-    if ctx.op & SKIP_NAN:
+    if ctx.flags & SKIP_NAN:
         mask = ~x.isnan() if mask is None else mask & ~x.isnan()
     if op == MEAN:
         gradient = gradient / _count(ctx, mask)
@@ -89,10 +92,10 @@ def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         if norm.dtype in (ctx.dtype, gradient.dtype):
             norm = _with_summed_axes(ctx, norm).to(gradient.dtype)
         else:  # dtype made it too coarse for x's gradient, or even 0 or infinite
-            norm = torch.ops.truesum.reduce.default(
-                x, None, mask, None, NORM, ctx.axes, True, gradient.dtype
+            norm = torch.ops.truesum.reduce.with_flags(
+                NORM, 0, x, None, ctx.axes, gradient.dtype, True, mask, None
             )
         is_zero = norm == 0
         direction = _masked(x, mask).to(gradient.dtype) / norm.masked_fill(is_zero, 1)
         gradient = gradient.masked_fill(is_zero, 0) * direction
-    return _masked(gradient.to(ctx.dtype), mask).expand(ctx.shape), None, *others
+    return _masked(gradient.to(ctx.dtype), mask).expand(ctx.shape), None

@@ -8,7 +8,8 @@ from torch import Tensor
 from .. import _native
 from .._codes import NORM, SUM_SQUARES
 from .._cuda import view_of_words
-from .._libraries.torch import HAS_EXCHANGE_API, LIBRARY, OPERATORS, is_watched, refuse_transforms
+from .._libraries.torch import HAS_EXCHANGE_API, LIBRARY, refuse_transforms
+from .torch import define_operator, is_watched
 
 
 def fold_complex(tensor: Tensor) -> Tensor:
@@ -26,7 +27,7 @@ def _sum_squares(tensors: list[Tensor]) -> Tensor:
     words = _describe_squares(tensors)
     out = view_of_words(LIBRARY.view(words))
     items: list[Any] = tensors if HAS_EXCHANGE_API else [LIBRARY.view(item) for item in tensors]
-    _native.reduce_list(SUM_SQUARES, out, LIBRARY.stream(out.device), items)
+    _native.reduce_list(SUM_SQUARES, 0, out, LIBRARY.stream(out.device), items)
     return words
 
 
@@ -37,7 +38,7 @@ def _describe_root(words: Tensor, dtype: torch.dtype) -> Tensor:
 def _root(words: Tensor, dtype: torch.dtype) -> Tensor:
     result = _describe_root(words, dtype)
     total = view_of_words(LIBRARY.view(words))
-    _native.reduce(NORM, LIBRARY.view(result), LIBRARY.stream(total.device), total)
+    _native.reduce(NORM, 0, LIBRARY.view(result), LIBRARY.stream(total.device), total)
     return result
 
 
@@ -62,10 +63,5 @@ class Squares:
         return (torch.ops.truesum.root.default if self._is_traced else _root)(self.words, dtype)
 
 
-for _name, _signature, _compute, _describe in (
-    ("sum_squares", "(Tensor[] tensors) -> Tensor", _sum_squares, _describe_squares),
-    ("root", "(Tensor words, ScalarType dtype) -> Tensor", _root, _describe_root),
-):
-    OPERATORS.define(_name + _signature, tags=(torch.Tag.pt2_compliant_tag,))
-    OPERATORS.impl(_name, _compute, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"truesum::{_name}", _describe, lib=OPERATORS)
+define_operator("sum_squares", "(Tensor[] tensors) -> Tensor", _sum_squares, _describe_squares)
+define_operator("root", "(Tensor words, ScalarType dtype) -> Tensor", _root, _describe_root)

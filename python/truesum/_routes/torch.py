@@ -1,0 +1,175 @@
+"""The route for PyTorch tensors.
+
+A registered operator costs more than a whole torch.sum, so there are three ways: straight to C,
+through an autograd.Function when a gradient is needed, and through the operator only when something
+is tracing or intercepting PyTorch's calls.
+"""
+
+import functools
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from .. import _native
+from .._codes import default_type, device_name
+from .._libraries.torch import DTYPES, LIBRARY, code_of, refuse_out, refuse_transforms
+from .._request import Request, check_out, lay_out
+from . import general, torch_gradients
+
+_PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
+_INTERCEPTORS = (
+    torch._C._len_torch_dispatch_stack,
+    torch._C._is_torch_function_mode_enabled,
+    torch._C._are_functorch_transforms_active,
+    getattr(torch._C, "_is_tracing", bool),  # TorchScript is on its way out
+)
+
+# Holds our operators, which last as long as it does.
+_OPERATORS = torch.library.Library("truesum", "FRAGMENT")
+
+
+def define_operator(name: str, signature: str, compute: Any, describe: Any) -> None:
+    """`describe` makes an empty result of the right shape and type, for tracing."""
+    _OPERATORS.define(name + signature, tags=(torch.Tag.pt2_compliant_tag,))
+    _OPERATORS.impl(name, compute, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"truesum::{name}", describe, lib=_OPERATORS)
+
+
+def is_watched(tensors: list[Tensor]) -> bool:
+    """Whether a tracer, a mode or a subclass must see the call, as it sees PyTorch's operators."""
+    return any(active() for active in _INTERCEPTORS) or any(
+        type(tensor) not in _PLAIN_CLASSES or tensor.is_meta for tensor in tensors
+    )
+
+
+def _tensors_of(request: Request) -> list[Tensor]:
+    operands = (request.x, request.y, request.where, request.offsets, request.out)
+    return [operand for operand in operands if operand is not None and isinstance(operand, Tensor)]
+
+
+def _needs_gradient(tensors: list[Tensor], out: Any) -> bool:
+    refuse_transforms(tensors)
+    needs_gradient = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    refuse_out(needs_gradient and out is not None)
+    return needs_gradient
+
+
+def reduce(request: Request) -> Any:
+    tensors = _tensors_of(request)
+    if is_watched(tensors):
+        return reduce_by_operator(request)
+    if _needs_gradient(tensors, request.out):
+        return _Reduction.apply(*_operator_arguments(request))
+    return general.reduce(request)
+
+
+def reduce_by_operator(request: Request) -> Any:
+    """All of this can be traced by torch.compile."""
+    out = request.out
+    _needs_gradient(_tensors_of(request), out)
+    result = torch.ops.truesum.reduce.with_flags(*_operator_arguments(request))
+    if out is None:
+        return result
+    if out.device != result.device:
+        raise ValueError(f"x is on {result.device} but out is on {out.device}; move one of them")
+    check_out(tuple(out.shape), str(out.dtype), tuple(result.shape), str(result.dtype))
+    return out.copy_(result)
+
+
+def _operator_arguments(request: Request) -> tuple[Any, ...]:
+    x, y = request.x, request.y
+    where = general.where_as_array(LIBRARY, request)
+    offsets = general.offsets_as_array(LIBRARY, request, x.shape)
+    for name, operand in (("y", y), ("where", where), ("offsets", offsets)):
+        if operand is not None and not isinstance(operand, Tensor):
+            raise TypeError(f"{name} must be a tensor here, not {type(operand).__name__}")
+    axes, _ = lay_out(request.axis, request.keepdims, x, y, offsets)
+    if request.dtype is None:
+        dtype = DTYPES[default_type(request.op, code_of(x.dtype), LIBRARY.has_unsigned_sums)]
+    else:
+        dtype = DTYPES[code_of(request.dtype)]
+    keepdims = bool(request.keepdims)
+    return request.op, request.flags, x, y, list(axes), dtype, keepdims, where, offsets
+
+
+def _compute(*arguments: Any) -> Any:
+    op, flags, x, y, axes, dtype, keepdims, where, offsets = arguments
+    if (
+        where is None
+        and offsets is None
+        and len(axes) in (1, x.ndim)
+        and (y is None or y.ndim == x.ndim)
+    ):
+        axis = axes[0] if len(axes) == 1 else None
+        result = _native.try_reduce(op, flags, x, y, axis, dtype, keepdims, None)
+        if result is not None:
+            return result
+    with torch.no_grad():
+        return general.reduce(Request(op, flags, x, y, axes, dtype, keepdims, None, where, offsets))
+
+
+def _describe(*arguments: Any) -> Any:
+    _, _, x, y, axes, dtype, keepdims, _, offsets = arguments
+    return x.new_empty(lay_out(axes, keepdims, x, y, offsets)[1], dtype=dtype)
+
+
+class _Reduction(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        result = _compute(*arguments)
+        torch_gradients.remember(ctx, arguments, result)
+        return result
+
+    backward = staticmethod(torch_gradients.backward)
+
+
+define_operator(
+    "reduce.with_flags",
+    "(int op, int flags, Tensor x, Tensor? y, int[] axes, ScalarType dtype, bool keepdims, "
+    "Tensor? where, Tensor? offsets) -> Tensor",
+    _compute,
+    _describe,
+)
+torch.library.register_autograd(
+    "truesum::reduce.with_flags",
+    torch_gradients.backward,
+    setup_context=torch_gradients.remember,
+    lib=_OPERATORS,
+)
+
+
+def _reduce_as_first_released(*arguments: Any) -> Any:
+    """Graphs that truesum 0.1 exported call this overload, whose code is op + 8 * flags."""
+    x, y, where, offsets, code, axes, keepdims, dtype = arguments
+    return torch.ops.truesum.reduce.with_flags(
+        code % 8, code // 8, x, y, axes, dtype, keepdims, where, offsets
+    )
+
+
+_OPERATORS.define(
+    "reduce(Tensor x, Tensor? y, Tensor? where, Tensor? offsets, int op, int[] axes, "
+    "bool keepdims, ScalarType dtype) -> Tensor"
+)
+_OPERATORS.impl("reduce", _reduce_as_first_released, "CompositeImplicitAutograd")
+
+
+@functools.cache
+def _pattern(element_type: int, device: int) -> Any:
+    """A 0-d tensor for empty_like to copy. It holds no memory, which might be a CUDA graph's."""
+    pattern = LIBRARY.empty((), element_type, torch.device(device_name(device)))
+    pattern.untyped_storage().resize_(0)
+    return pattern
+
+
+_native.register_torch(
+    torch.nn.Parameter,
+    _INTERCEPTORS,
+    forward_ad,
+    torch.is_grad_enabled,
+    torch.autograd.graph.increment_version,
+    torch.empty_like,
+    _pattern,
+    LIBRARY.empty,
+)
