@@ -49,7 +49,7 @@ def any_bits(size: int, dtype: torch.dtype) -> torch.Tensor:
 def needing_fallback(x: torch.Tensor, axis: int) -> torch.Tensor:
     """A copy of a matrix in which no sum along the axis can be certified in floating point.
 
-    The outer pair swamps a bracket of the sum, and the inner pair a bracket of its errors.
+    The outer pair swamps an interval of the sum, and the inner pair an interval of its errors.
     """
     hard = x.clone()
     terms = hard.movedim(axis, 0)

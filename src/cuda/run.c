@@ -2,7 +2,7 @@
 #include "cuda/walks/walks.h"
 
 enum {
-    /* Under this, a row that is not whole vectors is mostly loose terms. */
+    /* Rows shorter than this that are not a multiple of 16 bytes gain nothing from vector loads. */
     RAGGED_TERMS = 32,
     /* A row from this size on is worth a block, and past the next one, several. */
     BLOCK_ROW_BYTES = 16 << 10,
@@ -59,14 +59,14 @@ tsum_fast_job tsum_make_fast_job(const tsum_job *job) {
     return fast;
 }
 
-static bool can_be_bracketed(const tsum_job *job) {
+static bool can_be_bounded(const tsum_job *job) {
     return tsum_is_float(job->source.type) && tsum_finish_rounds(job->finish) &&
            (!job->source.skip_nan || job->plan.terms <= UINT32_MAX) && suits_fast_walks(job);
 }
 
 static bool suits_one_block(const tsum_card *card, const tsum_job *job) {
     uint64_t row_starts = (uintptr_t)job->source.x | (uint64_t)job->plan.kept[0].stride[TSUM_X];
-    return can_be_bracketed(job) && job->source.kind == TSUM_VALUE && !job->source.skip_nan &&
+    return can_be_bounded(job) && job->source.kind == TSUM_VALUE && !job->source.skip_nan &&
            job->plan.kept_rank == 1 && row_starts % TSUM_VECTOR_BYTES == 0 && !card->slow_fp64;
 }
 
@@ -78,11 +78,11 @@ static walk *walk_for_dense_runs(const tsum_card *card, const tsum_job *job) {
     /* With a block each, so few outputs are one wave, and a second launch would double the time. */
     bool is_few = plan->outputs <= 2 * (int64_t)card->sm_count;
     if (!is_few && row_bytes < BLOCK_ROW_BYTES)
-        return can_be_bracketed(job) ? tsum_run_rows : tsum_run_general;
+        return can_be_bounded(job) ? tsum_run_rows : tsum_run_general;
     if (suits_one_block(card, job) && row_bytes <= (is_few ? LONE_BLOCK_BYTES : SPLIT_ROW_BYTES))
         return tsum_run_one_block;
     if (plan->outputs <= MAX_GRID_ROWS) return tsum_run_flat;
-    return can_be_bracketed(job) ? tsum_run_rows : tsum_run_general;
+    return can_be_bounded(job) ? tsum_run_rows : tsum_run_general;
 }
 
 static bool is_short(const tsum_card *card, const tsum_job *job) {
@@ -97,14 +97,14 @@ static walk *choose_walk(const tsum_card *card, const tsum_job *job) {
     if (job->source.type == TRUESUM_ACC) return tsum_run_merge;
     if (job->segments.offsets) {
         bool is_dense_vector = job->plan.walk == TSUM_FLAT && job->source.kind == TSUM_VALUE &&
-                               job->segments.count <= INT32_MAX && can_be_bracketed(job);
+                               job->segments.count <= INT32_MAX && can_be_bounded(job);
         return is_dense_vector ? tsum_run_dense_segments : tsum_run_general_segments;
     }
-    if (is_short(card, job) && can_be_bracketed(job)) return tsum_run_short_sums;
+    if (is_short(card, job) && can_be_bounded(job)) return tsum_run_short_sums;
     if (tsum_has_dense_runs(job)) return walk_for_dense_runs(card, job);
     /* The column walk reads well only if its neighbouring threads lie close in memory. */
     bool outputs_are_inner = job->plan.kept[0].stride[TSUM_X] <= job->plan.summed[0].stride[TSUM_X];
-    return outputs_are_inner && can_be_bracketed(job) ? tsum_run_columns : tsum_run_general;
+    return outputs_are_inner && can_be_bounded(job) ? tsum_run_columns : tsum_run_general;
 }
 
 truesum_status tsum_run_job(const tsum_call *call, const tsum_job *job) {

@@ -3,7 +3,7 @@
 #include "gpu.h"
 #include "random.h"
 
-/* A huge pair that cancels, around terms too small beside it for any bracket to keep. */
+/* A huge pair that cancels, around terms too small beside it for any interval to keep. */
 static void fill_hard_sum(char *first, int64_t stride, int64_t terms, truesum_type type) {
     int top = top_field(type);
     uint64_t huge = float_bits(type, false, top - 2, random_bits());

@@ -1,5 +1,5 @@
 /* Sums, means, norms and dot products that lie on a tie, or a hair to either side, through every
- * walk. Only these show whether each end of a bracket is rounded the right way. */
+ * walk. Only these show whether each end of an interval is rounded the right way. */
 #include "gpu.h"
 #include "random.h"
 

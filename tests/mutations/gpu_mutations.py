@@ -35,7 +35,7 @@ BY_FILE = {
         ("carry stays in its lane", "while (__any_sync(ALL_LANES, carry != 0))", "while (false)",
          WALKS),
     ],
-    "cuda/device/bracket.cuh": [
+    "cuda/device/interval.cuh": [
         ("low end to nearest", "low = __dadd_rd(low, value);", "low += value;", TIES),
         ("high end to nearest", "high = __dadd_ru(high, value);", "high += value;", TIES),
         ("low product to nearest", "__fma_rd(x, y, low)", "fma(x, y, low)", TIES),
@@ -45,11 +45,11 @@ BY_FILE = {
         ("underflow of a product unseen", "__fma_ru(x, y, -product)", "__fma_rd(x, y, -product)",
          TIES),
         ("underflow taken as exact", "high = __dadd_ru(high, most - least);", "", TIES),
-        ("infinity passes the bracket", "high - low == 0", "high == low", WALKS),
+        ("infinity passes the interval", "high - low == 0", "high == low", WALKS),
     ],
     "cuda/device/certify.cuh": [
-        ("head joined to nearest", "if (type == TRUESUM_F64) return {head + low",
-         "if (true) return {head + low", TIES),
+        ("lead joined to nearest", "if (type == TRUESUM_F64) return {lead + low",
+         "if (true) return {lead + low", TIES),
         ("low mean rounded up", "__ddiv_rd(sum.low, count)", "__ddiv_ru(sum.low, count)", TIES),
         ("high mean rounded down", "__ddiv_ru(sum.high, count)", "__ddiv_rd(sum.high, count)",
          TIES),

@@ -82,26 +82,27 @@ template <class T> struct Batch {
     }
 };
 
-// A dense run: aligned vectors, with a few loose terms at each end. x and y are aligned alike.
+// A dense run: aligned vectors, between a head and a tail of single terms. x and y are aligned
+// alike.
 template <class T> struct Run {
     static constexpr int VECTOR_TERMS = Batch<T>::VECTOR_TERMS;
 
     const char *x, *y; // at the first vector
     int64_t vectors;
-    int leading;
-    int loose; // the leading terms and the trailing ones
+    int head;
+    int head_and_tail;
 
     TSUM_DEVICE Run(const char *first_x, const char *first_y, int64_t terms) {
-        leading = int(tsum_min(-uintptr_t(first_x) % TSUM_VECTOR_BYTES / T::SIZE, terms));
-        vectors = int64_t(uint64_t(terms - leading) / VECTOR_TERMS);
-        loose = int(terms - vectors * VECTOR_TERMS);
-        x = first_x + leading * T::SIZE;
-        y = first_y + leading * T::SIZE;
+        head = int(tsum_min(-uintptr_t(first_x) % TSUM_VECTOR_BYTES / T::SIZE, terms));
+        vectors = int64_t(uint64_t(terms - head) / VECTOR_TERMS);
+        head_and_tail = int(terms - vectors * VECTOR_TERMS);
+        x = first_x + head * T::SIZE;
+        y = first_y + head * T::SIZE;
     }
 
-    TSUM_DEVICE Factors<T> loose_term(int index) const {
-        return Factors<T>::load(x, y,
-                                index - leading + (index < leading ? 0 : vectors * VECTOR_TERMS));
+    // Counts through the head, and then the tail.
+    TSUM_DEVICE Factors<T> end_term(int index) const {
+        return Factors<T>::load(x, y, index - head + (index < head ? 0 : vectors * VECTOR_TERMS));
     }
 };
 

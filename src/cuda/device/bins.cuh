@@ -132,7 +132,7 @@ template <class T> class Bins {
         return column + index * ROWS_PER_WORD * TSUM_WARP;
     }
 
-    TSUM_DEVICE void note_row(int row) {
+    TSUM_DEVICE void record_row(int row) {
         lowest_row = min(lowest_row, row);
         highest_row = max(highest_row, row);
     }
@@ -153,7 +153,7 @@ template <class T> class Bins {
         if constexpr (T::TYPE != TRUESUM_BF16) atomicAdd(bin, scaled & PIECE_MASK);
         atomicAdd(bin + PIECE_STEP, scaled >> PIECE_BITS);
         probe = __fmaf_rn(value, 0x1p-100F, probe);
-        if (scaled) note_row(int(row_field >> ROW_SHIFT));
+        if (scaled) record_row(int(row_field >> ROW_SHIFT));
     }
 
     template <int BITS>
@@ -170,7 +170,7 @@ template <class T> class Bins {
             int piece = int(p % 2 ? shifted >> PIECE_BITS : shifted & PIECE_MASK);
             atomicAdd(bin + p * PIECE_STEP, sign * piece);
         }
-        if (magnitude) note_row(int(position / T::ROW_BITS));
+        if (magnitude) record_row(int(position / T::ROW_BITS));
     }
 
     // Needs no barrier: each bin is taken whole, and all of it is put back.

@@ -141,9 +141,9 @@ template <class T> struct BlockTotal {
         return index < T::WORDS ? value : 0;
     }
 
-    // The last block's tail is all latency, and a bracket across the lanes is the shortest way.
-    static TSUM_DEVICE bool finish_by_bracket(const int64_t (&mine)[PER_LANE],
-                                              const Destination &to) {
+    // The last block's tail is all latency, and an interval across the lanes is the shortest way.
+    static TSUM_DEVICE bool finish_by_interval(const int64_t (&mine)[PER_LANE],
+                                               const Destination &to) {
         Estimate<T> sum;
         sum.low = sum.high = T::IS_F64 ? 0 : weighted(mine[0], lane());
 #pragma unroll
@@ -159,7 +159,7 @@ template <class T> struct BlockTotal {
 
     TSUM_DEVICE void finish(const int64_t (&mine)[PER_LANE], const Destination &to) {
         if constexpr (!T::IS_INTEGER)
-            if (__builtin_expect(finish_by_bracket(mine, to), 1)) return;
+            if (__builtin_expect(finish_by_interval(mine, to), 1)) return;
         __syncwarp();
 #pragma unroll
         for (int k = 0; k < PER_LANE; k++)

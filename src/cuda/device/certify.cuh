@@ -1,10 +1,10 @@
-// From a bracket to a result. Rounding is monotonic, so if both ends round alike, the true value
+// From an interval to a result. Rounding is monotonic, so if both ends round alike, the true value
 // between them does too.
 #pragma once
 
 #include <cuda_bf16.h>
 
-#include "cuda/device/bracket.cuh"
+#include "cuda/device/interval.cuh"
 #include "cuda/device/output.cuh"
 
 namespace tsum {
@@ -14,9 +14,9 @@ struct Ends {
     double low, high;
 };
 
-TSUM_DEVICE Ends join(double head, double low, double high, truesum_type type) {
-    if (type == TRUESUM_F64) return {head + low, head + high};
-    return {__dadd_rd(head, low), __dadd_ru(head, high)};
+TSUM_DEVICE Ends join(double lead, double low, double high, truesum_type type) {
+    if (type == TRUESUM_F64) return {lead + low, lead + high};
+    return {__dadd_rd(lead, low), __dadd_ru(lead, high)};
 }
 
 // (sum + e) / count = q + (sum - q * count + e) / count
@@ -39,15 +39,15 @@ TSUM_DEVICE Ends root_f64(double sum, Ends error) {
     return join(root, __dadd_rd(least, -__dmul_ru(fabs(least), ratio)), most, TRUESUM_F64);
 }
 
-TSUM_DEVICE Ends apply_finish(double head, double low, double high, double count,
+TSUM_DEVICE Ends apply_finish(double lead, double low, double high, double count,
                               tsum_finish_kind kind, truesum_type type) {
-    if (kind == TSUM_ROUND) return join(head, low, high, type);
+    if (kind == TSUM_ROUND) return join(lead, low, high, type);
     if (type == TRUESUM_F64) {
-        double error = two_sum(head, low);
+        double error = two_sum(lead, low);
         Ends errors = {error, __dadd_ru(error, __dadd_ru(high, -low))};
-        return kind == TSUM_DIVIDE ? divide_f64(head, errors, count) : root_f64(head, errors);
+        return kind == TSUM_DIVIDE ? divide_f64(lead, errors, count) : root_f64(lead, errors);
     }
-    Ends sum = join(head, low, high, type);
+    Ends sum = join(lead, low, high, type);
     if (kind == TSUM_DIVIDE) return {__ddiv_rd(sum.low, count), __ddiv_ru(sum.high, count)};
     return {__dsqrt_rd(sum.low), __dsqrt_ru(sum.high)};
 }
@@ -76,15 +76,15 @@ TSUM_DEVICE bool store_verdict(char *out, uint64_t bits, truesum_type type) {
     return bits != TSUM_UNCERTAIN;
 }
 
-template <int HEADS>
-__device__ __noinline__ bool certify_any(Bracket<HEADS> sum, int64_t count, tsum_finish finish,
+template <int LEADS>
+__device__ __noinline__ bool certify_any(Interval<LEADS> sum, int64_t count, tsum_finish finish,
                                          char *out) {
-    // With no head the terms are narrow, and cannot overflow a double: a NaN is their own.
-    if (HEADS == 0 && isnan(sum.low))
+    // With no lead the terms are narrow, and cannot overflow a double: a NaN is their own.
+    if (LEADS == 0 && isnan(sum.low))
         return store_verdict(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
-    if (finish.negate) sum = {{0 - sum.head[0]}, 0 - sum.high, 0 - sum.low};
+    if (finish.negate) sum = {{0 - sum.lead[0]}, 0 - sum.high, 0 - sum.low};
     Ends ends =
-        apply_finish(sum.head[0], sum.low, sum.high, double(count), finish.kind, finish.type);
+        apply_finish(sum.lead[0], sum.low, sum.high, double(count), finish.kind, finish.type);
     return store_verdict(out, round_ends(ends, finish.type), finish.type);
 }
 
@@ -98,7 +98,7 @@ TSUM_DEVICE bool certify(const Estimate<T> &sum, int64_t count, const tsum_finis
     if (__builtin_expect(!is_usual | !(sum.low <= sum.high), 0))
         return certify_any(sum, count, finish, out);
     Ends ends = {sum.low, sum.high};
-    if constexpr (T::IS_F64) ends = join(sum.head[0], sum.low, sum.high, T::TYPE);
+    if constexpr (T::IS_F64) ends = join(sum.lead[0], sum.low, sum.high, T::TYPE);
     return store_verdict(out, round_ends(ends, T::TYPE), T::TYPE);
 }
 

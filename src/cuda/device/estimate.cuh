@@ -1,4 +1,4 @@
-// A bracket on a dense run, by a group of threads.
+// An interval on a dense run, by a group of threads.
 #pragma once
 
 #include "cuda/device/batch.cuh"
@@ -27,7 +27,7 @@ template <class T> struct Partial {
         if (lane() == 0) {
             ends[0][warp()] = sum.low;
             ends[1][warp()] = sum.high;
-            if constexpr (T::IS_F64) ends[2][warp()] = sum.head[0];
+            if constexpr (T::IS_F64) ends[2][warp()] = sum.lead[0];
             if (skip_nan) skips[warp()] = skipped;
         }
         __syncthreads();
@@ -41,8 +41,8 @@ template <class T> struct Partial {
     }
 
     TSUM_DEVICE void finish(int64_t terms, const tsum_finish &how, char *out,
-                            tsum_notes *notes) const {
-        if (!certify<T>(sum, terms - skipped, how, out)) raise_note(notes->has_uncertain);
+                            tsum_flags *flags) const {
+        if (!certify<T>(sum, terms - skipped, how, out)) raise_flag(flags->has_uncertain);
     }
 };
 
@@ -63,10 +63,10 @@ TSUM_DEVICE Partial<T> estimate_run(const Run<T> &run, int member, int members, 
                 partial.sum.add(batch[v * Batch<T>::VECTOR_TERMS + i]);
         }
     }
-    if (__builtin_expect(run.loose == 0, 1)) return partial;
+    if (__builtin_expect(run.head_and_tail == 0, 1)) return partial;
 #pragma unroll 1
-    for (int i = member; i < run.loose; i += members) {
-        Factors<T> term = run.loose_term(i);
+    for (int i = member; i < run.head_and_tail; i += members) {
+        Factors<T> term = run.end_term(i);
         if (skip_nan && term.has_nan())
             partial.skipped++;
         else

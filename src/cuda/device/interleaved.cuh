@@ -1,4 +1,4 @@
-// A thread's brackets on several outputs, whose terms take turns in each batch.
+// A thread's intervals on several outputs, whose terms take turns in each batch.
 #pragma once
 
 #include "cuda/device/batch.cuh"
@@ -38,7 +38,7 @@ template <class T, int OUTPUTS> struct Interleaved {
             to[0] = sums[o].low;
             to[pitch] = sums[o].high;
             if (skip_nan) to[2 * pitch] = __longlong_as_double(skipped[o]);
-            if constexpr (T::IS_F64) to[3 * pitch] = sums[o].head[0];
+            if constexpr (T::IS_F64) to[3 * pitch] = sums[o].lead[0];
         }
     }
 
@@ -49,7 +49,7 @@ template <class T, int OUTPUTS> struct Interleaved {
             other.low = from[0];
             other.high = from[pitch];
             if (skip_nan) skipped[o] += uint32_t(__double_as_longlong(from[2 * pitch]));
-            if constexpr (T::IS_F64) other.head[0] = from[3 * pitch];
+            if constexpr (T::IS_F64) other.lead[0] = from[3 * pitch];
             sums[o].merge(other);
         }
     }

@@ -58,7 +58,7 @@ typedef struct {
     unsigned has_long_segments; /* the general walk has listed some */
     unsigned has_bad_offsets;
     unsigned readers; /* blocks of the last launch that have finished with the above */
-} tsum_notes;
+} tsum_flags;
 
 /* A negative NaN in every float type, which no result is. */
 #define TSUM_UNCERTAIN UINT64_MAX
@@ -116,13 +116,13 @@ typedef struct {
 
 typedef struct {
     tsum_fast_job job;
-    tsum_notes *notes;
+    tsum_flags *flags;
     int group_bits; /* 2^group_bits lanes share a row */
 } tsum_rows_params;
 
 enum { TSUM_FEW_TERMS = 8, TSUM_SHORT_OUTPUTS = 4, TSUM_PACKED_BYTES = 8 };
 
-/* The doubles in a stored bracket on one output. */
+/* The doubles in a stored interval on one output. */
 TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type) { return type == TRUESUM_F64 ? 4 : 3; }
 
 /* A block is `width` threads across the outputs by `rows` along the summed axis. Block (t, s) sums
@@ -130,7 +130,7 @@ TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type) { return type == TRUES
 typedef struct {
     tsum_fast_job job;
     tsum_axis summed;
-    tsum_notes *notes;
+    tsum_flags *flags;
     int width;
     int rows;
     int64_t whole_steps; /* the terms over the rows of all slices, and the remainder */
@@ -161,7 +161,7 @@ typedef struct {
 typedef enum {
     TSUM_PASS_ALL,           /* every output, but for long segments, which it lists */
     TSUM_PASS_LONG_SEGMENTS, /* those */
-    TSUM_PASS_LAST           /* whatever the notes ask for; it then clears them */
+    TSUM_PASS_LAST           /* whatever the flags ask for; it then clears them */
 } tsum_pass;
 
 typedef struct {
@@ -174,7 +174,7 @@ typedef struct {
 
 /* A team of warps sums one slice of a tile of 2^tile_bits outputs at a time. */
 typedef struct {
-    tsum_notes *notes;
+    tsum_flags *flags;
     tsum_pass pass;
     int tile_bits;
     int team_warps; /* 1, or the whole block */

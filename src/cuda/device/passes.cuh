@@ -6,8 +6,8 @@
 namespace tsum {
 
 // Looks first, as millions of stores to one word would queue up.
-TSUM_DEVICE void raise_note(unsigned &note) {
-    if (!note) note = 1;
+TSUM_DEVICE void raise_flag(unsigned &flag) {
+    if (!flag) flag = 1;
 }
 
 // From sm_90 on, a later pass may be set up while the one before still runs, which hides most of
@@ -19,8 +19,8 @@ TSUM_DEVICE void allow_next_pass() {
 }
 
 // A later pass must call this before it reads or writes memory.
-TSUM_DEVICE void await_earlier_pass(const tsum_notes *notes) {
-    if (threadIdx.x == 0) prefetch(notes);
+TSUM_DEVICE void await_earlier_pass(const tsum_flags *flags) {
+    if (threadIdx.x == 0) prefetch(flags);
 #if __CUDA_ARCH__ >= TSUM_OVERLAP_ARCH * 10
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif

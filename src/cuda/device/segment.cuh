@@ -12,13 +12,13 @@ struct Segment {
         return {tsum_segment_offset(&segments, index), tsum_segment_offset(&segments, index + 1)};
     }
 
-    // A bad segment is noted and comes back empty, so that nothing is read out of bounds.
+    // A bad segment is flagged and comes back empty, so that nothing is read out of bounds.
     static TSUM_DEVICE Segment check(const tsum_segments &segments, int64_t index, int64_t terms,
-                                     tsum_notes *notes) {
+                                     tsum_flags *flags) {
         Segment segment = read(segments, index);
         if (0 <= segment.begin && segment.begin <= segment.end && segment.end <= terms)
             return segment;
-        raise_note(notes->has_bad_offsets);
+        raise_flag(flags->has_bad_offsets);
         return {0, 0};
     }
 

@@ -13,21 +13,21 @@ static __device__ __noinline__ uint64_t load_bytewise(const char *at, int size) 
     return bits;
 }
 
-template <truesum_type SIZED_LIKE, class Bits, int MOST>
-TSUM_DEVICE void load_aligned(Bits (&bits)[MOST], const char *at, int64_t stride, int count) {
+template <truesum_type SIZED_LIKE, class Bits, int MAX>
+TSUM_DEVICE void load_aligned(Bits (&bits)[MAX], const char *at, int64_t stride, int count) {
 #pragma unroll
-    for (int i = 0; i < MOST; i++, at = opaque(at + stride)) {
+    for (int i = 0; i < MAX; i++, at = opaque(at + stride)) {
         if (i == 4 && count <= 4) break;
         if (i < count) bits[i] = Bits(Term<SIZED_LIKE, TSUM_VALUE>::load(at));
     }
 }
 
-template <class T, int MOST>
-TSUM_DEVICE void load_strided(typename T::Bits (&bits)[MOST], const char *at, int64_t stride,
+template <class T, int MAX>
+TSUM_DEVICE void load_strided(typename T::Bits (&bits)[MAX], const char *at, int64_t stride,
                               int count, int size, bool aligned) {
     if (!aligned) {
 #pragma unroll
-        for (int i = 0; i < MOST; i++, at += stride)
+        for (int i = 0; i < MAX; i++, at += stride)
             if (i < count) bits[i] = typename T::Bits(load_bytewise(at, size));
     } else if (T::IS_F64 || size == T::SIZE) {
         load_aligned<T::TYPE>(bits, at, stride, count);

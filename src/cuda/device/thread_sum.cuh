@@ -3,7 +3,7 @@
 
 #include "cuda/device/batch.cuh"
 #include "cuda/device/bins.cuh"
-#include "cuda/device/bracket.cuh"
+#include "cuda/device/interval.cuh"
 
 namespace tsum {
 
@@ -16,7 +16,7 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
     // The whole warp calls this, and takes one way, as two would cost it the time of both.
     TSUM_DEVICE void add(const Batch<T> &batch, bool bins_only) {
         if (__builtin_expect(!bins_only & (misses < MISSES_TO_GIVE_UP) & !looks_wide(batch), 1)) {
-            ExactBracket<T> trial = exact;
+            ExactInterval<T> trial = exact;
 #pragma unroll
             for (int i = 0; i < Batch<T>::TERMS; i++) trial.add(batch[i]);
             if (__builtin_expect(__all_sync(ALL_LANES, trial.is_exact()), 1)) {
@@ -35,24 +35,24 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
 
     TSUM_DEVICE void flush() {
 #pragma unroll
-        for (int h = 0; h < PARTIALS - 1; h++) bins.add_partial(exact.head[h]);
+        for (int h = 0; h < PARTIALS - 1; h++) bins.add_partial(exact.lead[h]);
         bins.add_partial(exact.low);
         exact = {};
     }
 
   private:
     static constexpr bool IS_F32_SUM = T::TYPE == TRUESUM_F32 && T::KIND == TSUM_VALUE;
-    static constexpr int PARTIALS = ExactBracket<T>::HEAD_COUNT + 1;
+    static constexpr int PARTIALS = ExactInterval<T>::LEAD_COUNT + 1;
 
-    // On data that keeps missing, the bracket is tried only now and then.
+    // On data that keeps missing, the interval is tried only now and then.
     static constexpr int MISSES_TO_GIVE_UP = 2;
     static constexpr int MISSES_TO_RETRY = 16;
 
-    ExactBracket<T> exact; // its ends are equal
-    int misses = 0;        // batches in a row that went to the bins
+    ExactInterval<T> exact; // its ends are equal
+    int misses = 0;         // batches in a row that went to the bins
 
     // A float32 block may have a single batch, and so no misses to learn from. If two of some
-    // lane's terms lie this far apart, the warp is unlikely to get by with the bracket.
+    // lane's terms lie this far apart, the warp is unlikely to get by with the interval.
     static TSUM_DEVICE bool looks_wide(const Batch<T> &batch) {
         if constexpr (!IS_F32_SUM) return false;
         float first = fabsf(narrow_value(uint32_t(batch[0].x), T::TYPE));

@@ -1,4 +1,4 @@
-/* Launches the walks that bracket many outputs, each followed by the pass that settles the rest. */
+/* Launches the walks that bound many outputs, each followed by the pass that settles the rest. */
 #include "cuda/walks/walks.h"
 
 #define ROWS(name, type, kind) TSUM_KERNEL_NAME(rows, name, type, kind)
@@ -13,7 +13,7 @@ static tsum_kernel_names packed_kernels = {TSUM_NARROW_VALUES(PACKED)};
 /* Scratch for both launches, and the second one. */
 typedef struct {
     tsum_scratch scratch;
-    tsum_notes *notes;
+    tsum_flags *flags;
     char *work;
     tsum_general_launch last_pass;
 } two_passes;
@@ -23,16 +23,16 @@ static truesum_status begin_passes(const tsum_call *call, const tsum_job *job, s
     TSUM_TRY(
         tsum_prepare_general(&call->context->card, job, TSUM_PASS_LAST, NULL, &passes->last_pass));
     if (work_bytes < passes->last_pass.work_bytes) work_bytes = passes->last_pass.work_bytes;
-    TSUM_TRY(tsum_scratch_acquire(call, TSUM_NOTES_BYTES + work_bytes, &passes->scratch));
-    passes->notes = passes->scratch.memory;
-    passes->work = (char *)passes->scratch.memory + TSUM_NOTES_BYTES;
+    TSUM_TRY(tsum_scratch_acquire(call, TSUM_FLAGS_BYTES + work_bytes, &passes->scratch));
+    passes->flags = passes->scratch.memory;
+    passes->work = (char *)passes->scratch.memory + TSUM_FLAGS_BYTES;
     return TRUESUM_OK;
 }
 
 /* `status` is that of the first launch. */
 static truesum_status end_passes(const tsum_call *call, two_passes *passes, truesum_status status) {
     if (status == TRUESUM_OK)
-        status = tsum_launch_general(call, &passes->last_pass, passes->notes, passes->work);
+        status = tsum_launch_general(call, &passes->last_pass, passes->flags, passes->work);
     return tsum_scratch_release(call, &passes->scratch, status);
 }
 
@@ -50,7 +50,7 @@ truesum_status tsum_run_rows(const tsum_call *call, const tsum_job *job) {
     two_passes passes;
     TSUM_TRY(begin_passes(call, job, 0, &passes));
     tsum_kernel kernel = {tsum_image_rows, rows_kernels[source->kind][source->type]};
-    tsum_rows_params params = {tsum_make_fast_job(job), passes.notes,
+    tsum_rows_params params = {tsum_make_fast_job(job), passes.flags,
                                tsum_group_bits(source, job->plan.terms)};
     tsum_grid grid = {.blocks =
                           tsum_ceil_div(job->plan.outputs << params.group_bits, TSUM_TILE_THREADS),
@@ -64,7 +64,7 @@ truesum_status tsum_run_short_sums(const tsum_call *call, const tsum_job *job) {
     TSUM_TRY(begin_passes(call, job, 0, &passes));
     tsum_kernel kernel = {tsum_image_short_sums, short_kernels[source->kind][source->type]};
     tsum_columns_params params = {
-        .job = tsum_make_fast_job(job), .summed = job->plan.summed[0], .notes = passes.notes};
+        .job = tsum_make_fast_job(job), .summed = job->plan.summed[0], .flags = passes.flags};
     tsum_grid grid = {
         .blocks = tsum_ceil_div(job->plan.outputs, (int64_t)TSUM_TILE_THREADS * TSUM_SHORT_OUTPUTS),
         .threads = TSUM_TILE_THREADS};
@@ -135,7 +135,7 @@ truesum_status tsum_run_columns(const tsum_call *call, const tsum_job *job) {
     bool is_sliced = grid.blocks_y > 1;
     TSUM_TRY(
         begin_passes(call, job, is_sliced ? (size_t)(ticket_bytes + partial_bytes) : 0, &passes));
-    params.notes = passes.notes;
+    params.flags = passes.flags;
     params.tickets = (unsigned *)passes.work;
     params.partials = (double *)(passes.work + (is_sliced ? ticket_bytes : 0));
     return end_passes(call, &passes, tsum_launch(call, kernel, grid, &params));

@@ -1,4 +1,4 @@
-// The column walk: neighbouring threads bracket neighbouring outputs, down a summed axis of any
+// The column walk: neighbouring threads bound neighbouring outputs, down a summed axis of any
 // stride. If that axis is cut into slices, the block that comes last merges them. Uncertain outputs
 // go to the general walk.
 #include "cuda/device/interleaved.cuh"
@@ -105,7 +105,7 @@ template <class T, int LOAD> TSUM_DEVICE void sum_columns(const tsum_columns_par
 #pragma unroll
     for (int o = 0; o < OUTPUTS; o++)
         if (!mine.certify_output(o, job, place.out + o * job.kept[0].stride[TSUM_OUT]))
-            raise_note(params.notes->has_uncertain);
+            raise_flag(params.flags->has_uncertain);
 }
 
 template <class T> TSUM_DEVICE void columns(const tsum_columns_params &params) {

@@ -12,7 +12,7 @@ struct Part {
     unsigned count;
 };
 
-// The whole block sums one part of a run. Part 0 takes the loose terms too.
+// The whole block sums one part of a run. Part 0 takes the head and the tail too.
 template <class T>
 TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
                           const tsum_flat_mode &mode, bool skip_nan, const Destination &to) {
@@ -44,8 +44,8 @@ TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
     }
     sum.flush();
 
-    if (__builtin_expect(part.index == 0 && int(threadIdx.x) < run.loose, 0)) {
-        Factors<T> term = run.loose_term(threadIdx.x);
+    if (__builtin_expect(part.index == 0 && int(threadIdx.x) < run.head_and_tail, 0)) {
+        Factors<T> term = run.end_term(threadIdx.x);
         if (skip_nan && term.has_nan())
             skipped++;
         else

@@ -128,11 +128,11 @@ truesum_status tsum_prepare_general(const tsum_card *card, const tsum_job *job, 
 }
 
 truesum_status tsum_launch_general(const tsum_call *call, tsum_general_launch *launch,
-                                   tsum_notes *notes, void *work) {
+                                   tsum_flags *flags, void *work) {
     const tsum_source *source = &launch->params.source;
     tsum_kernel kernel = {tsum_image_general,
                           general_kernels[general_kind(source)][tsum_general_type(source->type)]};
-    launch->params.notes = notes;
+    launch->params.flags = flags;
     launch->params.totals = work;
     if (launch->params.pass != TSUM_PASS_ALL)
         return tsum_launch_later_pass(call, kernel, launch->grid, &launch->params);

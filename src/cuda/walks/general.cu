@@ -53,11 +53,11 @@ TSUM_DEVICE Task short_segment_task(const tsum_general_params &params, int64_t t
     int64_t index = output / params.plan.outputs;
     int64_t column = output - index * params.plan.outputs;
     task.base = base_of(params, column, index);
-    task.terms = Segment::check(params.segments, index, params.plan.terms, params.notes);
+    task.terms = Segment::check(params.segments, index, params.plan.terms, params.flags);
     task.active = !task.terms.is_long(params.chunks);
     if (!task.active && column == 0 && params.pass == TSUM_PASS_ALL) {
         int per_warp = TSUM_WARP >> params.tile_bits;
-        raise_note(params.notes->has_long_segments);
+        raise_flag(params.flags->has_long_segments);
         task.terms.list_as_long(index, params.chunks,
                                 team.rank * per_warp + (lane() >> params.tile_bits),
                                 team.size * per_warp);
@@ -85,11 +85,11 @@ TSUM_DEVICE Task long_segment_task(const tsum_general_params &params, int64_t it
 TSUM_DEVICE int64_t count_items(const tsum_general_params &params) {
     // Bad segments may overlap, and their arrivals would then not add up.
     if (params.pass == TSUM_PASS_LONG_SEGMENTS)
-        return params.notes->has_long_segments && !params.notes->has_bad_offsets
+        return params.flags->has_long_segments && !params.flags->has_bad_offsets
                    ? 2 * params.chunks.count * tiles_of(params, params.plan.outputs)
                    : 0;
     if (params.pass == TSUM_PASS_LAST &&
-        (!params.notes->has_uncertain || params.notes->has_bad_offsets))
+        (!params.flags->has_uncertain || params.flags->has_bad_offsets))
         return 0;
     return tiles_of(params, all_outputs(params)) * params.slices;
 }
@@ -154,29 +154,29 @@ static __device__ __noinline__ void spoil_outputs(const tsum_general_params &par
     }
 }
 
-// The block that is last to finish with the notes clears them.
-TSUM_DEVICE void clear_notes(const tsum_general_params &params) {
-    tsum_notes *notes = params.notes;
+// The block that is last to finish with the flags clears them.
+TSUM_DEVICE void clear_flags(const tsum_general_params &params) {
+    tsum_flags *flags = params.flags;
     __syncthreads();
-    bool last = threadIdx.x == 0 && atomicInc(&notes->readers, gridDim.x - 1) == gridDim.x - 1;
+    bool last = threadIdx.x == 0 && atomicInc(&flags->readers, gridDim.x - 1) == gridDim.x - 1;
     if (!__syncthreads_or(last)) return;
     for (int64_t i = threadIdx.x; i < 2 * params.chunks.count; i += blockDim.x)
         params.chunks.long_segments[i] = 0;
-    if (last) *notes = {};
+    if (last) *flags = {};
 }
 
 template <class T> TSUM_DEVICE void general(const tsum_general_params &params) {
-    if (params.pass != TSUM_PASS_ALL) await_earlier_pass(params.notes);
+    if (params.pass != TSUM_PASS_ALL) await_earlier_pass(params.flags);
     bool is_last = params.pass == TSUM_PASS_LAST;
     if (is_last) {
-        tsum_notes notes = {params.notes->has_uncertain, params.notes->has_long_segments,
-                            params.notes->has_bad_offsets, 0};
-        if (!(notes.has_uncertain | notes.has_long_segments | notes.has_bad_offsets)) return;
-        if (notes.has_bad_offsets) spoil_outputs(params);
+        tsum_flags flags = {params.flags->has_uncertain, params.flags->has_long_segments,
+                            params.flags->has_bad_offsets, 0};
+        if (!(flags.has_uncertain | flags.has_long_segments | flags.has_bad_offsets)) return;
+        if (flags.has_bad_offsets) spoil_outputs(params);
     }
     int64_t items = count_items(params);
     if (items) sum_items<T>(params, items);
-    if (is_last) clear_notes(params);
+    if (is_last) clear_flags(params);
 }
 
 } // namespace tsum

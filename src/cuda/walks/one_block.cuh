@@ -1,5 +1,5 @@
 // One block for each output, with no scratch: small inputs, and rows of middling length.
-// It brackets the sum, and only if that cannot tell the result does it read the run again, exactly.
+// It bounds the sum, and only if that cannot tell the result does it read the run again, exactly.
 #pragma once
 
 #include "cuda/device/estimate.cuh"
@@ -8,7 +8,7 @@
 namespace tsum {
 
 template <class T> TSUM_DEVICE Run<T> row_of_block(const tsum_one_block_params &params) {
-    // The mask changes nothing, but lets the compiler drop the code for leading terms.
+    // The mask changes nothing, but lets the compiler drop the code for a head.
     uintptr_t x =
         uintptr_t(params.x + blockIdx.x * params.x_stride) & -uintptr_t(TSUM_VECTOR_BYTES);
     return Run<T>(reinterpret_cast<const char *>(x), nullptr, params.terms);

@@ -1,4 +1,4 @@
-// The row walk: a group of lanes brackets each dense row. Uncertain ones go to the general walk.
+// The row walk: a group of lanes bounds each dense row. Uncertain ones go to the general walk.
 #include "cuda/device/estimate.cuh"
 #include "cuda/device/kernel.cuh"
 #include "cuda/device/output.cuh"
@@ -16,7 +16,7 @@ template <class T> TSUM_DEVICE void rows(const tsum_rows_params &params) {
     Run<T> run(place.x, place.y, exists ? job.terms : 0);
     Partial<T> partial = estimate_run(run, member, members, job.source.skip_nan);
     partial.merge_lanes(members, job.source.skip_nan);
-    if (exists && member == 0) partial.finish(job.terms, job.finish, place.out, params.notes);
+    if (exists && member == 0) partial.finish(job.terms, job.finish, place.out, params.flags);
 }
 
 } // namespace tsum

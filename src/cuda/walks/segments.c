@@ -12,7 +12,7 @@ enum { BLOCKS_PER_SM = 4 };
 
 /* Queues the first two passes. `totals` has room for `chunk_bytes` a chunk. */
 typedef truesum_status first_passes(const tsum_call *call, const tsum_job *job,
-                                    const tsum_chunks *chunks, tsum_notes *notes, void *totals);
+                                    const tsum_chunks *chunks, tsum_flags *flags, void *totals);
 
 /* As many as scratch allows, since a chunk is also the most that one warp may be left with. */
 static tsum_chunks cut_into_chunks(int64_t terms, int64_t least_length, size_t bytes_each) {
@@ -30,16 +30,16 @@ static truesum_status run_passes(const tsum_call *call, const tsum_job *job, int
     tsum_chunks chunks = cut_into_chunks(job->plan.terms, least_length, bytes_each);
     tsum_scratch scratch;
     TSUM_TRY(
-        tsum_scratch_acquire(call, TSUM_NOTES_BYTES + (size_t)chunks.count * bytes_each, &scratch));
-    tsum_notes *notes = scratch.memory;
-    chunks.long_segments = (int64_t *)((char *)scratch.memory + TSUM_NOTES_BYTES);
+        tsum_scratch_acquire(call, TSUM_FLAGS_BYTES + (size_t)chunks.count * bytes_each, &scratch));
+    tsum_flags *flags = scratch.memory;
+    chunks.long_segments = (int64_t *)((char *)scratch.memory + TSUM_FLAGS_BYTES);
     tsum_general_launch last;
     truesum_status status =
         tsum_prepare_general(&call->context->card, job, TSUM_PASS_LAST, &chunks, &last);
     if (status == TRUESUM_OK)
         status =
-            queue_first_passes(call, job, &chunks, notes, chunks.long_segments + 2 * chunks.count);
-    if (status == TRUESUM_OK) status = tsum_launch_general(call, &last, notes, NULL);
+            queue_first_passes(call, job, &chunks, flags, chunks.long_segments + 2 * chunks.count);
+    if (status == TRUESUM_OK) status = tsum_launch_general(call, &last, flags, NULL);
     return tsum_scratch_release(call, &scratch, status);
 }
 
@@ -50,7 +50,7 @@ static bool suits_blocks(const tsum_job *job) {
 }
 
 static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *job,
-                                         const tsum_chunks *chunks, tsum_notes *notes,
+                                         const tsum_chunks *chunks, tsum_flags *flags,
                                          void *totals) {
     const tsum_source *source = &job->source;
     const tsum_card *card = &call->context->card;
@@ -58,7 +58,7 @@ static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *
     int64_t wave = (int64_t)card->sm_count * BLOCKS_PER_SM;
     int span = (int)tsum_min(tsum_ceil_div(chunks->count, wave), TSUM_MAX_SPAN);
     tsum_segments_params params = {
-        .rows = {tsum_make_fast_job(job), notes, group_bits},
+        .rows = {tsum_make_fast_job(job), flags, group_bits},
         .segments = job->segments,
         .chunks = *chunks,
         .span = span,
@@ -81,13 +81,13 @@ static truesum_status queue_dense_passes(const tsum_call *call, const tsum_job *
 }
 
 static truesum_status queue_general_passes(const tsum_call *call, const tsum_job *job,
-                                           const tsum_chunks *chunks, tsum_notes *notes,
+                                           const tsum_chunks *chunks, tsum_flags *flags,
                                            void *totals) {
     tsum_pass end = chunks->count ? TSUM_PASS_LAST : TSUM_PASS_LONG_SEGMENTS;
     for (tsum_pass pass = TSUM_PASS_ALL; pass < end; pass++) {
         tsum_general_launch launch;
         TSUM_TRY(tsum_prepare_general(&call->context->card, job, pass, chunks, &launch));
-        TSUM_TRY(tsum_launch_general(call, &launch, notes, totals));
+        TSUM_TRY(tsum_launch_general(call, &launch, flags, totals));
     }
     return TRUESUM_OK;
 }

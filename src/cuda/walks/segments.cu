@@ -18,7 +18,7 @@ TSUM_DEVICE void estimate_segment(const tsum_segments_params &params, int64_t in
     partial.merge_lanes(members, job.source.skip_nan);
     if (exists && member == 0)
         partial.finish(segment.length(), job.finish, job.out + index * params.segments.out_stride,
-                       params.rows.notes);
+                       params.rows.flags);
 }
 
 template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &params) {
@@ -30,7 +30,7 @@ template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &p
     bool exists = index < params.segments.count;
     Segment segment = {0, 0};
     if (exists)
-        segment = Segment::check(params.segments, index, params.rows.job.terms, params.rows.notes);
+        segment = Segment::check(params.segments, index, params.rows.job.terms, params.rows.flags);
     bool suits_group = segment.length() <= (MAX_BATCHES * Batch<T>::TERMS << group_bits) &&
                        !segment.is_long(params.chunks);
     estimate_segment<T>(params, index, segment, exists && suits_group, 1 << group_bits);
@@ -53,7 +53,7 @@ template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &p
 template <class T> TSUM_DEVICE void block_segments(const tsum_segments_params &params) {
     allow_next_pass();
     const tsum_fast_job &job = params.rows.job;
-    Segment segment = Segment::check(params.segments, blockIdx.x, job.terms, params.rows.notes);
+    Segment segment = Segment::check(params.segments, blockIdx.x, job.terms, params.rows.flags);
     if (segment.is_long(params.chunks)) {
         segment.list_as_long(blockIdx.x, params.chunks, threadIdx.x, blockDim.x);
         return;
@@ -63,7 +63,7 @@ template <class T> TSUM_DEVICE void block_segments(const tsum_segments_params &p
     partial.template merge_block<TSUM_TILE_THREADS / TSUM_WARP>(job.source.skip_nan);
     if (threadIdx.x == 0)
         partial.finish(segment.length(), job.finish,
-                       job.out + blockIdx.x * params.segments.out_stride, params.rows.notes);
+                       job.out + blockIdx.x * params.segments.out_stride, params.rows.flags);
 }
 
 template <class T>
@@ -86,9 +86,9 @@ __device__ __noinline__ void sum_piece(const tsum_segments_params &params, int64
 template <class T> TSUM_DEVICE void long_segments(const tsum_segments_params &params) {
     __shared__ int64_t listed[2 * TSUM_MAX_SPAN];
     allow_next_pass();
-    await_earlier_pass(params.rows.notes);
+    await_earlier_pass(params.rows.flags);
     int64_t entry = int64_t(blockIdx.x) * 2 * params.span + threadIdx.x;
-    bool is_bad = params.rows.notes->has_bad_offsets;
+    bool is_bad = params.rows.flags->has_bad_offsets;
     if (int(threadIdx.x) < 2 * params.span) {
         int64_t *table = params.chunks.long_segments;
         listed[threadIdx.x] = entry < 2 * params.chunks.count ? table[entry] : 0;

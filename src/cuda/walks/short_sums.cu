@@ -17,7 +17,7 @@ template <class T> TSUM_DEVICE void settle(const tsum_columns_params &params, in
                                int(job.terms), job.finish.type, job.out + output * apart[TSUM_OUT]))
             return;
     }
-    raise_note(params.notes->has_uncertain);
+    raise_flag(params.flags->has_uncertain);
 }
 
 template <class T> TSUM_DEVICE void short_sums(const tsum_columns_params &params) {

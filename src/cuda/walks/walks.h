@@ -57,8 +57,8 @@ static inline int tsum_bits_for(int64_t value, int most) {
 /* How many lanes, as a power of two, suit a row of this many terms. */
 int tsum_group_bits(const tsum_source *source, int64_t terms);
 
-/* Scratch begins with the notes; this much further on it is free for a launch's own use. */
-enum { TSUM_NOTES_BYTES = 128, TSUM_WORK_LIMIT = TSUM_SCRATCH_LIMIT - TSUM_NOTES_BYTES };
+/* Scratch begins with the flags; this much further on it is free for a launch's own use. */
+enum { TSUM_FLAGS_BYTES = 128, TSUM_WORK_LIMIT = TSUM_SCRATCH_LIMIT - TSUM_FLAGS_BYTES };
 
 /* One launch of the general walk, but for its scratch. */
 typedef struct {
@@ -71,7 +71,7 @@ typedef struct {
 truesum_status tsum_prepare_general(const tsum_card *card, const tsum_job *job, tsum_pass pass,
                                     const tsum_chunks *chunks, tsum_general_launch *launch);
 truesum_status tsum_launch_general(const tsum_call *call, tsum_general_launch *launch,
-                                   tsum_notes *notes, void *work);
+                                   tsum_flags *flags, void *work);
 
 /* What the long pass needs for each chunk. */
 size_t tsum_general_chunk_bytes(const tsum_job *job);

@@ -14,18 +14,18 @@ TSUM_DEVICE double two_sum(double &sum, double addend) {
     return error;
 }
 
-// The true sum lies between heads + low and heads + high. Each head takes what it can of a term
+// The true sum lies between leads + low and leads + high. Each lead takes what it can of a term
 // without error and passes the rest down; what reaches the end is added rounding down, and up.
-template <int HEADS> struct Bracket {
-    static constexpr int HEAD_COUNT = HEADS;
+template <int LEADS> struct Interval {
+    static constexpr int LEAD_COUNT = LEADS;
 
-    double head[HEADS ? HEADS : 1] = {};
+    double lead[LEADS ? LEADS : 1] = {};
     double low = 0;
     double high = 0;
 
-    template <int FIRST_HEAD = 0> TSUM_DEVICE void add_double(double value) {
+    template <int FIRST_LEAD = 0> TSUM_DEVICE void add_double(double value) {
 #pragma unroll
-        for (int h = FIRST_HEAD; h < HEADS; h++) value = two_sum(head[h], value);
+        for (int h = FIRST_LEAD; h < LEADS; h++) value = two_sum(lead[h], value);
         low = __dadd_rd(low, value);
         high = __dadd_ru(high, value);
     }
@@ -35,7 +35,7 @@ template <int HEADS> struct Bracket {
         double y = T::value(factors.y);
         if constexpr (T::KIND == TSUM_VALUE) {
             add_double(x);
-        } else if constexpr (HEADS == 0) {
+        } else if constexpr (LEADS == 0) {
             low = __fma_rd(x, y, low);
             high = __fma_ru(x, y, high);
         } else {
@@ -46,9 +46,9 @@ template <int HEADS> struct Bracket {
         }
     }
 
-    TSUM_DEVICE void merge(const Bracket &other) {
-        static_assert(HEADS <= 1, "only one head is merged");
-        if constexpr (HEADS == 1) add_double(other.head[0]);
+    TSUM_DEVICE void merge(const Interval &other) {
+        static_assert(LEADS <= 1, "only one lead is merged");
+        if constexpr (LEADS == 1) add_double(other.lead[0]);
         low = __dadd_rd(low, other.low);
         high = __dadd_ru(high, other.high);
     }
@@ -56,8 +56,8 @@ template <int HEADS> struct Bracket {
     // Among each aligned group of `lanes` lanes, a power of two. The whole warp calls it.
     TSUM_DEVICE void merge_lanes(int lanes) {
         for (int distance = 1; distance < lanes; distance *= 2) {
-            Bracket other;
-            if constexpr (HEADS == 1) other.head[0] = exchange(head[0], distance);
+            Interval other;
+            if constexpr (LEADS == 1) other.lead[0] = exchange(lead[0], distance);
             other.low = exchange(low, distance);
             other.high = exchange(high, distance);
             merge(other);
@@ -70,7 +70,7 @@ template <int HEADS> struct Bracket {
   private:
     // What a float64 product's rounding lost. Its bounds differ only if it underflows.
     TSUM_DEVICE void add_residue(double least, double most) {
-        if constexpr (HEADS == 1) {
+        if constexpr (LEADS == 1) {
             low = __dadd_rd(low, least);
             high = __dadd_ru(high, most);
         } else {
@@ -81,10 +81,11 @@ template <int HEADS> struct Bracket {
 };
 
 // Tight enough, on ordinary data, to tell how a sum of such terms rounds.
-template <class T> using Estimate = Bracket<T::IS_F64 ? 1 : 0>;
+template <class T> using Estimate = Interval<T::IS_F64 ? 1 : 0>;
 
 // Wide enough, on ordinary data, to hold a thread's sum of such terms exactly.
 template <class T>
-using ExactBracket = Bracket<(T::IS_F64 ? 1 : 0) + (T::KIND != TSUM_VALUE && T::SIZE > 2 ? 1 : 0)>;
+using ExactInterval =
+    Interval<(T::IS_F64 ? 1 : 0) + (T::KIND != TSUM_VALUE && T::SIZE > 2 ? 1 : 0)>;
 
 } // namespace tsum
