@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/operations.h"
 
 static void write_tally(truesum_acc *acc, tsum_tally tally) {
     if (tally.specials) memset(acc->words, 0, TSUM_DIGITS * sizeof *acc->words);
@@ -92,13 +93,13 @@ truesum_status truesum_acc_round(const truesum_acc *acc, truesum_op op, truesum_
                                  void *out) {
     TSUM_TRY(tsum_acc_check(acc));
     if (!out) return tsum_fail(TRUESUM_ERROR_VALUE, "out is a null pointer");
-    if (op != TRUESUM_SUM && op != TRUESUM_MEAN && op != TRUESUM_NORM)
+    const tsum_operation *operation = tsum_describe_operation(op);
+    if (!operation || !operation->takes_accumulators)
         return tsum_fail(TRUESUM_ERROR_VALUE, "an accumulator gives its sum, mean or norm");
     if (!tsum_is_float(type))
         return tsum_fail(TRUESUM_ERROR_TYPE, "an accumulator rounds to a float type, not to %s",
                          tsum_type_name(type));
-    tsum_finish finish = {TSUM_ROUND, type, false};
-    if (op != TRUESUM_SUM) finish.kind = op == TRUESUM_MEAN ? TSUM_DIVIDE : TSUM_ROOT;
+    tsum_finish finish = {operation->finish, type, false};
     tsum_finish_words(acc->words, 0, TSUM_DIGITS, tsum_read_tally(acc->words), finish, out);
     return TRUESUM_OK;
 }

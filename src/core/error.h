@@ -2,14 +2,11 @@
 #ifndef TSUM_CORE_ERROR_H
 #define TSUM_CORE_ERROR_H
 
-#include "truesum.h"
+#include "exact/types.h"
 
 /* Sets the message, and returns `status`. */
 truesum_status tsum_fail(truesum_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-/* As NumPy spells it. */
-const char *tsum_type_name(truesum_type type);
 
 #define TSUM_TRY(call)                                                                             \
     do {                                                                                           \

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/operations.h"
 #include "core/view.h"
 #include "core/watch.h"
 
@@ -52,7 +53,7 @@ static truesum_status check_views(const tsum_request *request) {
                          "out must be plain: not byte-swapped, negated or conjugated");
     if (tsum_view_may_overlap_itself(out))
         return tsum_fail(TRUESUM_ERROR_VALUE, "the elements of out overlap each other");
-    int alignment = tsum_type_size(out->type) / (tsum_is_complex(out->type) ? 2 : 1);
+    int alignment = tsum_type_size(tsum_part_type(out->type));
     if (out->type == TRUESUM_ACC) alignment = sizeof(int64_t);
     if ((out->type == TRUESUM_ACC || out->device == TRUESUM_CUDA) &&
         !tsum_view_is_aligned(out, alignment))
@@ -60,8 +61,9 @@ static truesum_status check_views(const tsum_request *request) {
     return TRUESUM_OK;
 }
 
-static truesum_status check_acc_input(const tsum_request *request) {
-    if (request->op == TRUESUM_DOT || request->op == TRUESUM_SUM_SQUARES)
+static truesum_status check_acc_input(const tsum_request *request,
+                                      const tsum_operation *operation) {
+    if (!operation->takes_accumulators)
         return tsum_fail(TRUESUM_ERROR_TYPE, "accumulators give their sum, mean or norm only");
     if (request->options.mask || request->offsets || request->x->flags ||
         (request->options.flags & TRUESUM_SKIP_NAN))
@@ -72,23 +74,17 @@ static truesum_status check_acc_input(const tsum_request *request) {
     return TRUESUM_OK;
 }
 
-static truesum_type part_type(truesum_type type) {
-    return type == TRUESUM_C64 ? TRUESUM_F32 : type == TRUESUM_C128 ? TRUESUM_F64 : type;
-}
-
 static bool has_flag(const truesum_view *view, uint32_t flag) {
     return view && (view->flags & flag);
 }
 
-static truesum_status choose_source(const tsum_request *request, tsum_source *source) {
-    truesum_op op = request->op;
+static truesum_status choose_source(const tsum_request *request, const tsum_operation *operation,
+                                    tsum_source *source) {
     const truesum_view *x = request->x;
     const truesum_view *y = request->y;
     const truesum_view *mask = request->options.mask;
     bool skip_nan = (request->options.flags & TRUESUM_SKIP_NAN) != 0;
-    if (op < TRUESUM_SUM || op > TRUESUM_NORM)
-        return tsum_fail(TRUESUM_ERROR_VALUE, "unknown operation %d", (int)op);
-    if ((op == TRUESUM_DOT) != (y != NULL))
+    if ((operation->term == TSUM_PRODUCT) != (y != NULL))
         return tsum_fail(TRUESUM_ERROR_VALUE, "a dot product needs y, and nothing else takes it");
     if (y && y->type != x->type)
         return tsum_fail(TRUESUM_ERROR_TYPE, "x is %s but y is %s; convert one of them",
@@ -96,15 +92,14 @@ static truesum_status choose_source(const tsum_request *request, tsum_source *so
     if (mask && mask->type != TRUESUM_BOOL)
         return tsum_fail(TRUESUM_ERROR_TYPE, "where must be bool, not %s",
                          tsum_type_name(mask->type));
-    if (tsum_is_complex(x->type) && (op > TRUESUM_MEAN || skip_nan))
+    if (tsum_is_complex(x->type) && (!operation->takes_complex || skip_nan))
         return tsum_fail(TRUESUM_ERROR_TYPE, "%s has only sum and mean, with no NaN skipping",
                          tsum_type_name(x->type));
-    if (x->type == TRUESUM_ACC) TSUM_TRY(check_acc_input(request));
+    if (x->type == TRUESUM_ACC) TSUM_TRY(check_acc_input(request, operation));
 
-    bool squares = op >= TRUESUM_SUM_SQUARES && x->type != TRUESUM_ACC;
     *source = (tsum_source){
-        .kind = y ? TSUM_PRODUCT : (squares ? TSUM_SQUARE : TSUM_VALUE),
-        .type = part_type(x->type),
+        .kind = x->type == TRUESUM_ACC ? TSUM_VALUE : operation->term,
+        .type = tsum_part_type(x->type),
         .skip_nan = skip_nan && tsum_is_float(x->type),
         .mask_inverted = has_flag(mask, TRUESUM_NEGATED),
         .x_swapped = has_flag(x, TRUESUM_BYTE_SWAPPED),
@@ -113,17 +108,15 @@ static truesum_status choose_source(const tsum_request *request, tsum_source *so
     return TRUESUM_OK;
 }
 
-static truesum_status choose_finish(const tsum_request *request, tsum_term_kind term,
+static truesum_status choose_finish(const tsum_request *request, const tsum_operation *operation,
                                     tsum_finish *finish) {
     truesum_type from = request->x->type;
     truesum_type to = request->out->type;
     bool accumulate = (request->options.flags & TRUESUM_ACCUMULATE) != 0;
-    finish->type = part_type(to);
-    finish->negate = term != TSUM_SQUARE &&
+    finish->type = tsum_part_type(to);
+    finish->negate = operation->term != TSUM_SQUARE &&
                      has_flag(request->x, TRUESUM_NEGATED) != has_flag(request->y, TRUESUM_NEGATED);
-    finish->kind = TSUM_ROUND;
-    if (request->op == TRUESUM_MEAN) finish->kind = TSUM_DIVIDE;
-    if (request->op == TRUESUM_NORM) finish->kind = TSUM_ROOT;
+    finish->kind = operation->finish;
 
     if (accumulate && to != TRUESUM_ACC)
         return tsum_fail(TRUESUM_ERROR_TYPE, "only an accumulator can be added to, and out is %s",
@@ -168,7 +161,7 @@ static truesum_status lay_out_inputs(const tsum_request *request, tsum_layout *l
     const truesum_view *y = request->y;
     const truesum_view *mask = request->options.mask;
     layout->rank = y && y->ndim > x->ndim ? y->ndim : x->ndim;
-    layout->element_size = tsum_type_size(part_type(x->type));
+    layout->element_size = tsum_type_size(tsum_part_type(x->type));
     layout->has_y = y != NULL;
     layout->segmented = request->offsets != NULL;
     for (int a = 0; a < layout->rank; a++) layout->axes[a] = (tsum_axis){.size = 1};
@@ -230,7 +223,7 @@ static void add_axis_of_parts(tsum_layout *layout, truesum_type out_part) {
 }
 
 static truesum_status check_offsets_view(const truesum_view *offsets) {
-    if (offsets->type < TRUESUM_I32 || offsets->type > TRUESUM_U64)
+    if (!tsum_is_integer(offsets->type) || tsum_type_size(offsets->type) < 4)
         return tsum_fail(TRUESUM_ERROR_TYPE, "offsets must be 32-bit or 64-bit integers, not %s",
                          tsum_type_name(offsets->type));
     if (offsets->ndim != 1 || offsets->shape[0] < 1)
@@ -272,8 +265,10 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     tsum_layout layout;
     TSUM_TRY(check_views(request));
     if (request->offsets) TSUM_TRY(check_offsets_view(request->offsets));
-    TSUM_TRY(choose_source(request, &job->source));
-    TSUM_TRY(choose_finish(request, job->source.kind, &job->finish));
+    const tsum_operation *operation = tsum_describe_operation(request->op);
+    if (!operation) return tsum_fail(TRUESUM_ERROR_VALUE, "unknown operation %d", (int)request->op);
+    TSUM_TRY(choose_source(request, operation, &job->source));
+    TSUM_TRY(choose_finish(request, operation, &job->finish));
     TSUM_TRY(lay_out_inputs(request, &layout));
     TSUM_TRY(mark_summed_axes(request, &layout));
     TSUM_TRY(lay_out_output(request, &layout));

@@ -21,8 +21,13 @@ typedef struct {
     bool negate;       /* the total, before anything else */
 } tsum_finish;
 
-TSUM_INLINE bool tsum_finish_rounds(tsum_finish finish) { return finish.kind <= TSUM_ROOT; }
-TSUM_INLINE bool tsum_finish_is_acc(tsum_finish finish) { return finish.kind >= TSUM_STORE_ACC; }
+TSUM_INLINE bool tsum_finish_is_acc(tsum_finish finish) {
+    return finish.kind == TSUM_STORE_ACC || finish.kind == TSUM_ADD_TO_ACC;
+}
+
+TSUM_INLINE bool tsum_finish_rounds(tsum_finish finish) {
+    return finish.kind == TSUM_ROUND || finish.kind == TSUM_DIVIDE || finish.kind == TSUM_ROOT;
+}
 
 /* +-(magnitude + f) * 2^exponent, where 0 <= f < 1, and f > 0 exactly when `sticky`. */
 typedef struct {

@@ -11,49 +11,87 @@
 
 #ifdef __CUDACC__
 #define TSUM_INLINE static __host__ __device__ __forceinline__
+#define TSUM_CONSTEXPR TSUM_INLINE constexpr
 #else
 #define TSUM_INLINE static inline
+#define TSUM_CONSTEXPR TSUM_INLINE
 #endif
 
 __extension__ typedef unsigned __int128 tsum_u128;
 
-TSUM_INLINE bool tsum_is_integer(truesum_type type) {
-    return type >= TRUESUM_BOOL && type <= TRUESUM_U64;
-}
+typedef enum { TSUM_UNSIGNED = 1, TSUM_SIGNED, TSUM_FLOAT, TSUM_COMPLEX, TSUM_TOTAL } tsum_family;
 
-TSUM_INLINE bool tsum_is_signed_integer(truesum_type type) {
-    return type == TRUESUM_I8 || type == TRUESUM_I16 || type == TRUESUM_I32 || type == TRUESUM_I64;
-}
+/* All that is known of each type: its name as NumPy spells it, its family, its size in bytes, a
+ * float's significand bits with the hidden one, and the type of each real part. */
+/* clang-format off */
+#define TSUM_TYPES(ROW)                                                                            \
+    ROW(TRUESUM_BOOL, "bool",        TSUM_UNSIGNED, 1,                   0,  TRUESUM_BOOL)         \
+    ROW(TRUESUM_I8,   "int8",        TSUM_SIGNED,   1,                   0,  TRUESUM_I8)           \
+    ROW(TRUESUM_U8,   "uint8",       TSUM_UNSIGNED, 1,                   0,  TRUESUM_U8)           \
+    ROW(TRUESUM_I16,  "int16",       TSUM_SIGNED,   2,                   0,  TRUESUM_I16)          \
+    ROW(TRUESUM_U16,  "uint16",      TSUM_UNSIGNED, 2,                   0,  TRUESUM_U16)          \
+    ROW(TRUESUM_I32,  "int32",       TSUM_SIGNED,   4,                   0,  TRUESUM_I32)          \
+    ROW(TRUESUM_U32,  "uint32",      TSUM_UNSIGNED, 4,                   0,  TRUESUM_U32)          \
+    ROW(TRUESUM_I64,  "int64",       TSUM_SIGNED,   8,                   0,  TRUESUM_I64)          \
+    ROW(TRUESUM_U64,  "uint64",      TSUM_UNSIGNED, 8,                   0,  TRUESUM_U64)          \
+    ROW(TRUESUM_F16,  "float16",     TSUM_FLOAT,    2,                   11, TRUESUM_F16)          \
+    ROW(TRUESUM_BF16, "bfloat16",    TSUM_FLOAT,    2,                   8,  TRUESUM_BF16)         \
+    ROW(TRUESUM_F32,  "float32",     TSUM_FLOAT,    4,                   24, TRUESUM_F32)          \
+    ROW(TRUESUM_F64,  "float64",     TSUM_FLOAT,    8,                   53, TRUESUM_F64)          \
+    ROW(TRUESUM_C64,  "complex64",   TSUM_COMPLEX,  8,                   0,  TRUESUM_F32)          \
+    ROW(TRUESUM_C128, "complex128",  TSUM_COMPLEX,  16,                  0,  TRUESUM_F64)          \
+    ROW(TRUESUM_ACC,  "accumulator", TSUM_TOTAL,    sizeof(truesum_acc), 0,  TRUESUM_ACC)
+/* clang-format on */
 
-TSUM_INLINE bool tsum_is_float(truesum_type type) {
-    return type >= TRUESUM_F16 && type <= TRUESUM_F64;
-}
+/* The types are numbered from 1 with no gaps, so this sizes an array by type, and ends a loop. */
+#define TSUM_COUNT_ROW(type, ...) TSUM_BEFORE_##type,
+enum { TSUM_TYPES(TSUM_COUNT_ROW) TSUM_TYPE_COUNT, TSUM_TYPE_END };
+#undef TSUM_COUNT_ROW
 
-TSUM_INLINE bool tsum_is_complex(truesum_type type) {
-    return type == TRUESUM_C64 || type == TRUESUM_C128;
-}
+typedef struct {
+    const char *name;
+    int family; /* a tsum_family, or 0 for a number that is no type */
+    int size;
+    int precision;
+    truesum_type part;
+} tsum_type_row;
 
-/* In bytes, or 0 for a number that is no type. */
-TSUM_INLINE int tsum_type_size(truesum_type type) {
-    switch (type) {
-    case TRUESUM_BOOL:
-    case TRUESUM_I8:
-    case TRUESUM_U8: return 1;
-    case TRUESUM_I16:
-    case TRUESUM_U16:
-    case TRUESUM_F16:
-    case TRUESUM_BF16: return 2;
-    case TRUESUM_I32:
-    case TRUESUM_U32:
-    case TRUESUM_F32: return 4;
-    case TRUESUM_I64:
-    case TRUESUM_U64:
-    case TRUESUM_F64:
-    case TRUESUM_C64: return 8;
-    case TRUESUM_C128: return 16;
-    case TRUESUM_ACC: return (int)sizeof(truesum_acc);
+/* A switch, since device code cannot read a host array. */
+TSUM_CONSTEXPR tsum_type_row tsum_describe_type(truesum_type type) {
+#define TSUM_RETURN_ROW(type, name, family, size, precision, part)                                 \
+    case type: {                                                                                   \
+        static_assert((int)(type) < TSUM_TYPE_END, "the numbers have a gap");                      \
+        tsum_type_row row = {name, family, (int)(size), precision, part};                          \
+        return row;                                                                                \
     }
-    return 0;
+    switch (type) { TSUM_TYPES(TSUM_RETURN_ROW) }
+#undef TSUM_RETURN_ROW
+    tsum_type_row unknown = {"unknown", 0, 0, 0, type};
+    return unknown;
+}
+
+TSUM_CONSTEXPR const char *tsum_type_name(truesum_type type) {
+    return tsum_describe_type(type).name;
+}
+TSUM_CONSTEXPR int tsum_type_size(truesum_type type) { return tsum_describe_type(type).size; }
+TSUM_CONSTEXPR truesum_type tsum_part_type(truesum_type type) {
+    return tsum_describe_type(type).part;
+}
+
+TSUM_CONSTEXPR bool tsum_is_signed_integer(truesum_type type) {
+    return tsum_describe_type(type).family == TSUM_SIGNED;
+}
+
+TSUM_CONSTEXPR bool tsum_is_integer(truesum_type type) {
+    return tsum_describe_type(type).family == TSUM_UNSIGNED || tsum_is_signed_integer(type);
+}
+
+TSUM_CONSTEXPR bool tsum_is_float(truesum_type type) {
+    return tsum_describe_type(type).family == TSUM_FLOAT;
+}
+
+TSUM_CONSTEXPR bool tsum_is_complex(truesum_type type) {
+    return tsum_describe_type(type).family == TSUM_COMPLEX;
 }
 
 typedef struct {
@@ -61,12 +99,9 @@ typedef struct {
     int precision; /* significand bits, with the hidden one */
 } tsum_format;
 
-TSUM_INLINE tsum_format tsum_format_of(truesum_type type) {
-    tsum_format format = {64, DBL_MANT_DIG};
-    if (type != TRUESUM_F64) {
-        format.width = type == TRUESUM_F32 ? 32 : 16;
-        format.precision = type == TRUESUM_F32 ? FLT_MANT_DIG : type == TRUESUM_F16 ? 11 : 8;
-    }
+/* Of a float type. */
+TSUM_CONSTEXPR tsum_format tsum_format_of(truesum_type type) {
+    tsum_format format = {8 * tsum_type_size(type), tsum_describe_type(type).precision};
     return format;
 }
 

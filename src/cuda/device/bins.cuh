@@ -107,10 +107,7 @@ template <class T> class Bins {
 
   private:
     static constexpr int UNIT = T::FIRST_DIGIT * TSUM_DIGIT_BITS + TSUM_UNIT_EXPONENT;
-    static constexpr int PRECISION = T::IS_F64                ? DBL_MANT_DIG
-                                     : T::SIZE == 4           ? FLT_MANT_DIG
-                                     : T::TYPE == TRUESUM_F16 ? 11
-                                                              : 8;
+    static constexpr int PRECISION = tsum_format_of(T::TYPE).precision;
     static constexpr int TERM_BITS = PRECISION * (T::KIND == TSUM_VALUE ? 1 : 2);
     static constexpr int PIECE_MASK = (1 << PIECE_BITS) - 1;
     static constexpr int ROWS_PER_PIECE = PIECE_BITS / T::ROW_BITS;

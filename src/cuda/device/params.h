@@ -4,12 +4,6 @@
 
 #include "core/job.h"
 
-#ifdef __cplusplus
-#define TSUM_CONSTEXPR TSUM_INLINE constexpr
-#else
-#define TSUM_CONSTEXPR TSUM_INLINE
-#endif
-
 #define TSUM_OVERLAP_ARCH 90 /* kernels built for this or later can wait for an earlier pass */
 
 enum {
@@ -36,8 +30,8 @@ typedef struct {
 TSUM_CONSTEXPR tsum_range tsum_range_of(truesum_type type, tsum_term_kind kind) {
     int least = 0; /* a term is a multiple of 2^least, and below 2^most */
     int most = 64;
-    bool narrow = type >= TRUESUM_F16 && type < TRUESUM_F64;
-    if (type >= TRUESUM_F16) {
+    bool narrow = tsum_is_float(type) && type != TRUESUM_F64;
+    if (tsum_is_float(type)) {
         least = narrow ? FLT_MIN_EXP - FLT_MANT_DIG : DBL_MIN_EXP - DBL_MANT_DIG;
         most = narrow ? FLT_MAX_EXP : DBL_MAX_EXP;
     }
@@ -196,7 +190,7 @@ TSUM_CONSTEXPR int tsum_tile_total_words(tsum_range range, int tile_bits) {
 
 /* The kernel sees the integers as uint64, and the floats below float64 as float32. */
 TSUM_CONSTEXPR truesum_type tsum_general_type(truesum_type type) {
-    return type < TRUESUM_F16 ? TRUESUM_U64 : type == TRUESUM_F64 ? TRUESUM_F64 : TRUESUM_F32;
+    return tsum_is_integer(type) ? TRUESUM_U64 : type == TRUESUM_F64 ? TRUESUM_F64 : TRUESUM_F32;
 }
 
 typedef struct {

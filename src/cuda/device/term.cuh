@@ -25,16 +25,12 @@ TSUM_DEVICE float narrow_value(uint32_t bits, truesum_type type) {
 template <truesum_type ELEMENT, tsum_term_kind TERM_KIND> struct Term {
     static constexpr truesum_type TYPE = ELEMENT;
     static constexpr tsum_term_kind KIND = TERM_KIND;
-    static constexpr bool IS_INTEGER = TYPE <= TRUESUM_U64;
+    static constexpr bool IS_INTEGER = tsum_is_integer(TYPE);
     static constexpr bool IS_F64 = TYPE == TRUESUM_F64;
     // Each such term is exactly one double, far from overflow and underflow.
     static constexpr bool IS_NARROW = !IS_INTEGER && !IS_F64;
     static constexpr bool HAS_Y = KIND == TSUM_PRODUCT;
-    static constexpr int SIZE = TYPE <= TRUESUM_U8                            ? 1
-                                : TYPE <= TRUESUM_U16                         ? 2
-                                : TYPE <= TRUESUM_U32 || TYPE == TRUESUM_F32  ? 4
-                                : TYPE == TRUESUM_F16 || TYPE == TRUESUM_BF16 ? 2
-                                                                              : 8;
+    static constexpr int SIZE = tsum_type_size(TYPE);
     static constexpr int FIRST_DIGIT = tsum_range_of(TYPE, KIND).first_digit;
     static constexpr int WORDS = tsum_range_of(TYPE, KIND).words;
     static constexpr int ROW_BITS = tsum_range_of(TYPE, KIND).row_bits;

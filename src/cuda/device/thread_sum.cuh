@@ -104,8 +104,7 @@ template <class T> class ThreadSum<T, true> {
     }
 
   private:
-    static constexpr bool IS_SIGNED = T::TYPE == TRUESUM_I8 || T::TYPE == TRUESUM_I16 ||
-                                      T::TYPE == TRUESUM_I32 || T::TYPE == TRUESUM_I64;
+    static constexpr bool IS_SIGNED = tsum_is_signed_integer(T::TYPE);
 
     int64_t low = 0;
     int64_t high = 0;

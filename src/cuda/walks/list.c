@@ -71,14 +71,14 @@ static truesum_status add_arrays_of_type(const tsum_call *call, list_sum *sum, t
 }
 
 static truesum_status sum_list(const tsum_call *call, list_sum *sum) {
-    bool has_type[TRUESUM_ACC + 1] = {false};
+    bool has_type[TSUM_TYPE_END] = {false};
     for (size_t i = 0; i < sum->count; i++) {
         tsum_job job;
         sum->read(sum->list, i, &job);
         TSUM_TRY(tsum_check_inputs(call, &job));
         has_type[job.source.type] = true;
     }
-    for (truesum_type type = TRUESUM_BOOL; type <= TRUESUM_ACC; type++)
+    for (truesum_type type = 1; type < TSUM_TYPE_END; type++)
         if (has_type[type]) TSUM_TRY(add_arrays_of_type(call, sum, type));
     if (sum->finish == TSUM_ADD_TO_ACC) return TRUESUM_OK;
     return TSUM_CU(cuMemsetD8Async, sum->out, 0, sizeof(truesum_acc), call->stream);

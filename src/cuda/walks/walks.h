@@ -7,7 +7,7 @@
 #include "cuda/runtime/scratch.h"
 
 /* A walk's kernels by term, NULL where it has none. Fill one with TSUM_KERNEL_NAME. */
-typedef const char *const tsum_kernel_names[TSUM_TERM_KINDS][TRUESUM_F64 + 1];
+typedef const char *const tsum_kernel_names[TSUM_TERM_KINDS][TSUM_TYPE_END];
 #define TSUM_KERNEL_NAME(walk, name, type, kind) [kind][type] = "tsum_" #walk "_" #name,
 
 /* Chooses the walk. */
