@@ -3,6 +3,7 @@
 
 #include "core/acc.h"
 #include "core/error.h"
+#include "core/operations.h"
 #include "core/validate.h"
 #include "core/view.h"
 #include "cpu/cpu.h"
@@ -26,11 +27,6 @@ static truesum_status run_on_cpu(const tsum_request *request, const tsum_job *jo
     return tsum_cpu_run(job, &(tsum_watch){.options = &request->options});
 }
 
-static void read_only_job(const void *list, size_t index, tsum_job *job) {
-    (void)index;
-    *job = *(const tsum_job *)list;
-}
-
 /* Goes by way of a copy, so that a failure or an overflowing count leaves out as it was. */
 static truesum_status run_into_host_acc(const tsum_request *request, tsum_job *job) {
     truesum_acc total;
@@ -39,8 +35,7 @@ static truesum_status run_into_host_acc(const tsum_request *request, tsum_job *j
         job->finish.kind = TSUM_STORE_ACC;
         TSUM_TRY(run_on_cpu(request, job));
     } else {
-        TSUM_TRY(tsum_cuda_run_list(read_only_job, job, 1, &total, TSUM_STORE_ACC, true,
-                                    queue_for(request->x, request)));
+        TSUM_TRY(tsum_cuda_fetch_list(request, 1, &total, queue_for(request->x, request)));
     }
     /* NOLINTNEXTLINE(*StackAddressEscape): the job is not used again */
     return deliver_to_host(&total, request);
@@ -55,36 +50,16 @@ static truesum_status run_job(const tsum_request *request, tsum_job *job) {
     return run_on_cpu(request, job);
 }
 
-/* The parts of a conjugated view differ in sign, so each is a real reduction of its own. */
-static truesum_status run_conjugated(const tsum_request *request) {
-    for (int64_t part = 0; part < 2; part++) {
-        truesum_view views[2] = {*request->x, *request->out};
-        int64_t strides[2][TRUESUM_MAX_DIMS];
-        for (int v = 0; v < 2; v++) {
-            truesum_view *view = &views[v];
-            for (int a = 0; a < view->ndim; a++) strides[v][a] = tsum_view_stride(view, a);
-            view->strides = strides[v];
-            view->type = view->type == TRUESUM_C64 ? TRUESUM_F32 : TRUESUM_F64;
-            if (view->data)
-                view->data = (const char *)view->data + part * tsum_type_size(view->type);
-        }
-        if (part == 1) views[0].flags ^= TRUESUM_NEGATED;
-        tsum_request real = *request;
-        real.x = &views[0];
-        real.out = &views[1];
-        tsum_job job;
-        TSUM_TRY(tsum_make_job(&real, &job));
-        TSUM_TRY(run_job(&real, &job));
-    }
-    return TRUESUM_OK;
-}
-
 static truesum_status run_request(tsum_request *request, const truesum_options *options) {
     tsum_job job;
     TSUM_TRY(tsum_read_options(options, &request->options));
     TSUM_TRY(tsum_make_job(request, &job));
-    if (tsum_is_complex(request->x->type) && (request->x->flags & TRUESUM_CONJUGATED))
-        return run_conjugated(request);
+    TSUM_TRY(run_job(request, &job));
+    if (!tsum_view_is_conjugated(request->x) || job.plan.outputs == 0) return TRUESUM_OK;
+    /* The imaginary parts are the same job, one part further on and negated. */
+    if (job.source.x) job.source.x += tsum_type_size(job.source.type);
+    job.out += tsum_type_size(job.finish.type);
+    job.finish.negate = !job.finish.negate;
     return run_job(request, &job);
 }
 
@@ -111,28 +86,19 @@ truesum_status truesum_reduce_segments(truesum_op op, const truesum_view *x, con
     return run_request(&request, options);
 }
 
-/* In the request for a list, x and y point to arrays of views. */
-static truesum_status make_list_job(const tsum_request *list, size_t index, tsum_job *job) {
-    tsum_request item = *list;
-    item.x += index;
-    if (item.y) item.y += index;
-    return tsum_make_job(&item, job);
-}
-
-static void read_checked_job(const void *list, size_t index, tsum_job *job) {
-    (void)make_list_job(list, index, job);
-}
-
 /* An empty array stands in, so that the other arguments are checked as ever. */
-static truesum_status check_empty_list(tsum_request list, tsum_job *job) {
+static truesum_status check_empty_list(tsum_request list) {
     static const int64_t length = 0;
     truesum_view empty = {
         NULL, TRUESUM_F32, 1, &length, NULL, list.out->device, list.out->device_index, 0};
+    const tsum_operation *operation = tsum_describe_operation(list.op);
+    tsum_job job;
     list.x = &empty;
-    list.y = list.op == TRUESUM_DOT ? &empty : NULL;
-    return tsum_make_job(&list, job);
+    list.y = operation && operation->term == TSUM_PRODUCT ? &empty : NULL;
+    return tsum_make_job(&list, &job);
 }
 
+/* Each array is checked later, as its job is made. */
 static truesum_status check_list(const tsum_request *list, size_t count) {
     enum { LAST_DEFAULT_STREAM = 2 };
     TSUM_TRY(tsum_view_check(list->out, "out"));
@@ -140,18 +106,13 @@ static truesum_status check_list(const tsum_request *list, size_t count) {
         !tsum_view_is_aligned(list->out, sizeof(int64_t)))
         return tsum_fail(TRUESUM_ERROR_TYPE, "the output of a list is one aligned accumulator");
     if (list->options.mask) return tsum_fail(TRUESUM_ERROR_VALUE, "a list takes no mask");
-    if (count && !list->x) return tsum_fail(TRUESUM_ERROR_VALUE, "x is a null pointer");
-    tsum_job job;
-    if (count == 0) return check_empty_list(*list, &job);
+    if (count == 0) return check_empty_list(*list);
+    if (!list->x) return tsum_fail(TRUESUM_ERROR_VALUE, "x is a null pointer");
+    /* Only the default streams exist on every GPU. */
+    if ((uintptr_t)list->options.stream <= LAST_DEFAULT_STREAM) return TRUESUM_OK;
     const truesum_view *on_gpu = NULL;
-    tsum_watch watch = {.options = &list->options};
     for (size_t i = 0; i < count; i++) {
-        TSUM_TRY(make_list_job(list, i, &job));
-        TSUM_TRY(tsum_watch_poll(&watch, TSUM_STEP_BYTES));
-        /* Only the default streams exist on every GPU. */
-        if (list->x[i].device != TRUESUM_CUDA ||
-            (uintptr_t)list->options.stream <= LAST_DEFAULT_STREAM)
-            continue;
+        if (list->x[i].device != TRUESUM_CUDA) continue;
         if (!on_gpu) on_gpu = &list->x[i];
         TSUM_TRY(tsum_view_check_same_device(&list->x[i], "an array", on_gpu, "the stream"));
     }
@@ -164,9 +125,9 @@ static truesum_status run_list_into_host_acc(const tsum_request *list, size_t co
     tsum_watch watch = {.options = &list->options};
     for (size_t first = 0, end = 1; first < count; first = end++) {
         const truesum_view *x = &list->x[first];
-        if (x->device == TRUESUM_CPU) {
+        if (x->device != TRUESUM_CUDA) {
             tsum_job job;
-            read_checked_job(list, first, &job);
+            TSUM_TRY(tsum_make_list_job(list, first, &job));
             job.out = (char *)&total;
             job.finish.kind = TSUM_ADD_TO_ACC;
             TSUM_TRY(tsum_cpu_run(&job, &watch));
@@ -179,8 +140,7 @@ static truesum_status run_list_into_host_acc(const tsum_request *list, size_t co
         rest.x = x;
         if (rest.y) rest.y += first;
         truesum_acc part;
-        TSUM_TRY(tsum_cuda_run_list(read_checked_job, &rest, end - first, &part, TSUM_STORE_ACC,
-                                    true, queue_for(x, list)));
+        TSUM_TRY(tsum_cuda_fetch_list(&rest, end - first, &part, queue_for(x, list)));
         tsum_acc_merge(&total, &part, false);
     }
     return deliver_to_host(&total, list);
@@ -193,10 +153,7 @@ truesum_status truesum_reduce_list(truesum_op op, const truesum_view *x, const t
     TSUM_TRY(tsum_read_options(options, &list.options));
     TSUM_TRY(check_list(&list, count));
     if (out->device == TRUESUM_CPU) return run_list_into_host_acc(&list, count);
-    bool accumulate = (list.options.flags & TRUESUM_ACCUMULATE) != 0;
-    return tsum_cuda_run_list(read_checked_job, &list, count, (truesum_acc *)out->data,
-                              accumulate ? TSUM_ADD_TO_ACC : TSUM_STORE_ACC, false,
-                              queue_for(out, &list));
+    return tsum_cuda_run_list(&list, count, queue_for(out, &list));
 }
 
 static truesum_status sum_vector(const void *data, size_t n, truesum_type type,

@@ -272,7 +272,8 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     TSUM_TRY(lay_out_inputs(request, &layout));
     TSUM_TRY(mark_summed_axes(request, &layout));
     TSUM_TRY(lay_out_output(request, &layout));
-    if (tsum_is_complex(request->x->type)) add_axis_of_parts(&layout, job->finish.type);
+    if (tsum_is_complex(request->x->type) && !tsum_view_is_conjugated(request->x))
+        add_axis_of_parts(&layout, job->finish.type);
     tsum_make_plan(&layout, &job->plan);
 
     job->segments = (tsum_segments){0};
@@ -287,4 +288,11 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     job->out = (char *)start_of(request->out, origin[TSUM_OUT]);
     job->threads = request->options.threads;
     return TRUESUM_OK;
+}
+
+truesum_status tsum_make_list_job(const tsum_request *list, size_t index, tsum_job *job) {
+    tsum_request item = *list;
+    item.x += index;
+    if (item.y) item.y += index;
+    return tsum_make_job(&item, job);
 }

@@ -18,7 +18,11 @@ typedef struct {
 /* Reads options of any release's size. */
 truesum_status tsum_read_options(const truesum_options *given, truesum_options *options);
 
-/* The job's plan may have no outputs; there is then nothing to run. */
+/* The job's plan may have no outputs; there is then nothing to run. The two parts of a conjugated
+ * view differ in sign, so its job covers only the real ones. */
 truesum_status tsum_make_job(const tsum_request *request, tsum_job *job);
+
+/* In the request for a list, x and y point to arrays of views. */
+truesum_status tsum_make_list_job(const tsum_request *list, size_t index, tsum_job *job);
 
 #endif

@@ -11,6 +11,10 @@ int64_t tsum_view_count(const truesum_view *view);
 int64_t tsum_view_stride(const truesum_view *view, int axis);
 bool tsum_view_is_aligned(const truesum_view *view, int alignment);
 
+static inline bool tsum_view_is_conjugated(const truesum_view *view) {
+    return tsum_is_complex(view->type) && (view->flags & TRUESUM_CONJUGATED);
+}
+
 truesum_status tsum_view_check_same_device(const truesum_view *view, const char *name,
                                            const truesum_view *other, const char *other_name);
 

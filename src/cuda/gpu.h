@@ -2,7 +2,7 @@
 #ifndef TSUM_CUDA_GPU_H
 #define TSUM_CUDA_GPU_H
 
-#include "core/job.h"
+#include "core/validate.h"
 
 /* Where GPU work goes. */
 typedef struct {
@@ -16,13 +16,11 @@ truesum_status tsum_cuda_device_of(const void *pointer, const char *name, void *
 
 truesum_status tsum_cuda_run(const tsum_job *job, tsum_queue queue);
 
-/* Fills in the job for one array of a list. Its output and finish kind are ignored. */
-typedef void tsum_list_reader(const void *list, size_t index, tsum_job *job);
+/* Sums the `count` arrays of a list into its accumulator on the GPU. They are all checked first. */
+truesum_status tsum_cuda_run_list(const tsum_request *list, size_t count, tsum_queue queue);
 
-/* Sums `count` jobs of one output each into `out`, by TSUM_STORE_ACC or TSUM_ADD_TO_ACC.
- * If `out_on_host`, it overwrites out, and waits for the result. */
-truesum_status tsum_cuda_run_list(tsum_list_reader *read, const void *list, size_t count,
-                                  truesum_acc *out, tsum_finish_kind finish, bool out_on_host,
-                                  tsum_queue queue);
+/* The same, but it waits, and stores their total on the host. The list's output is left alone. */
+truesum_status tsum_cuda_fetch_list(const tsum_request *list, size_t count, truesum_acc *total,
+                                    tsum_queue queue);
 
 #endif

@@ -45,8 +45,9 @@ typedef enum { TSUM_UNSIGNED = 1, TSUM_SIGNED, TSUM_FLOAT, TSUM_COMPLEX, TSUM_TO
 
 /* The types are numbered from 1 with no gaps, so this sizes an array by type, and ends a loop. */
 #define TSUM_COUNT_ROW(type, ...) TSUM_BEFORE_##type,
-enum { TSUM_TYPES(TSUM_COUNT_ROW) TSUM_TYPE_COUNT, TSUM_TYPE_END };
+enum { TSUM_TYPES(TSUM_COUNT_ROW) TSUM_TYPE_COUNT };
 #undef TSUM_COUNT_ROW
+#define TSUM_TYPE_END (TSUM_TYPE_COUNT + 1)
 
 typedef struct {
     const char *name;

@@ -8,8 +8,7 @@
 static tsum_kernel_names list_kernels = {TSUM_FLAT_TERMS(LIST)};
 
 typedef struct {
-    tsum_list_reader *read;
-    const void *list;
+    const tsum_request *request;
     size_t count;
     char *out;
     tsum_finish_kind finish; /* becomes TSUM_ADD_TO_ACC once something has been stored */
@@ -53,8 +52,9 @@ static truesum_status add_arrays_of_type(const tsum_call *call, list_sum *sum, t
     tsum_source source;
     for (size_t i = 0; i < sum->count; i++) {
         tsum_job job;
-        sum->read(sum->list, i, &job);
-        if (job.source.type != type || job.plan.terms == 0) continue;
+        if (sum->request->x[i].type != type) continue;
+        TSUM_TRY(tsum_make_list_job(sum->request, i, &job));
+        if (job.plan.terms == 0) continue;
         if (sum->count == 1 || job.finish.negate || !tsum_has_dense_runs(&job)) {
             TSUM_TRY(add_alone(call, sum, &job));
             continue;
@@ -70,11 +70,13 @@ static truesum_status add_arrays_of_type(const tsum_call *call, list_sum *sum, t
     return params.arrays ? launch_arrays(call, sum, &source, &params) : TRUESUM_OK;
 }
 
+/* Checks every array before it queues anything. Jobs are too large to keep, so each is made anew.
+ */
 static truesum_status sum_list(const tsum_call *call, list_sum *sum) {
     bool has_type[TSUM_TYPE_END] = {false};
     for (size_t i = 0; i < sum->count; i++) {
         tsum_job job;
-        sum->read(sum->list, i, &job);
+        TSUM_TRY(tsum_make_list_job(sum->request, i, &job));
         TSUM_TRY(tsum_check_inputs(call, &job));
         has_type[job.source.type] = true;
     }
@@ -105,7 +107,6 @@ static truesum_status sum_list_and_wait(const tsum_call *call, list_sum *sum) {
     TSUM_TRY(take_pinned_total(call->context, &total));
     memset(total, 0, sizeof(truesum_acc));
     sum->out = total;
-    sum->finish = TSUM_ADD_TO_ACC;
     truesum_status status = sum_list(call, sum);
     /* Even after a failure, as earlier launches may still be writing. */
     cu_result waited = tsum_driver.cuStreamSynchronize(call->stream);
@@ -127,13 +128,19 @@ static truesum_status sum_list_to_host(const tsum_call *call, list_sum *sum) {
     return status;
 }
 
-truesum_status tsum_cuda_run_list(tsum_list_reader *read, const void *list, size_t count,
-                                  truesum_acc *out, tsum_finish_kind finish, bool out_on_host,
-                                  tsum_queue queue) {
-    list_sum sum = {read, list, count, (char *)out, finish};
+truesum_status tsum_cuda_run_list(const tsum_request *list, size_t count, tsum_queue queue) {
+    bool adds = (list->options.flags & TRUESUM_ACCUMULATE) != 0;
+    list_sum sum = {list, count, (char *)list->out->data, adds ? TSUM_ADD_TO_ACC : TSUM_STORE_ACC};
     tsum_call call;
     TSUM_TRY(tsum_call_begin(queue, &call));
-    if (out_on_host) return tsum_call_end(&call, sum_list_to_host(&call, &sum));
-    truesum_status status = tsum_check_pointer(&call, out, "out");
+    truesum_status status = tsum_check_pointer(&call, sum.out, "out");
     return tsum_call_end(&call, status == TRUESUM_OK ? sum_list(&call, &sum) : status);
+}
+
+truesum_status tsum_cuda_fetch_list(const tsum_request *list, size_t count, truesum_acc *total,
+                                    tsum_queue queue) {
+    list_sum sum = {list, count, (char *)total, TSUM_ADD_TO_ACC};
+    tsum_call call;
+    TSUM_TRY(tsum_call_begin(queue, &call));
+    return tsum_call_end(&call, sum_list_to_host(&call, &sum));
 }
