@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/binary/upload.h"
+#include "cuda/tools/upload.h"
 #include "cli/commands/subcommands.h"
 #include "cli/message.h"
 #include "cli/output/result.h"

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "cli/binary/upload.h"
+#include "cuda/tools/upload.h"
 #include "cli/message.h"
 #include "core/error.h"
 

@@ -1,6 +1,6 @@
 /* Two pairs of pinned and device buffers: one is filled while the other is copied and summed. */
-#ifndef TSUM_CLI_BINARY_UPLOAD_H
-#define TSUM_CLI_BINARY_UPLOAD_H
+#ifndef TSUM_CUDA_TOOLS_UPLOAD_H
+#define TSUM_CUDA_TOOLS_UPLOAD_H
 
 #include "cuda/runtime/context.h"
 

@@ -1,4 +1,4 @@
-#include "cli/binary/upload.h"
+#include "cuda/tools/upload.h"
 
 enum { PARTS_BYTES = 2 * sizeof(truesum_acc) };
 
