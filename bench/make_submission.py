@@ -47,7 +47,7 @@ def cuda_source() -> str:
     geometry = [p for p in paragraphs("src/cuda/geometry.c") if not re.search("forced|#include", p)]
     parts = [
         kernel.replace("TSUM_FLAT_TERMS(KERNEL)", "KERNEL(f32, TRUESUM_F32, TSUM_VALUE)"),
-        excerpt("src/cuda/runtime/context.h", "} tsum_card;"),
+        excerpt("src/cuda/card.h", "} tsum_card;"),
         excerpt("src/cuda/geometry.h", "} tsum_geometry;", "tsum_choose_geometry("),
         "// ---- From src/cuda/geometry.c ----",
         *geometry,

@@ -5,7 +5,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "core/validate.h"
+#include "api/private.h"
 #include "dlpack.h"
 
 /* The headers of Python 3.12 and later return these objects without taking a reference, even for

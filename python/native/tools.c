@@ -1,9 +1,6 @@
 /* Settings, facts about the machine, the tuner, the classic methods, and hooks for tests. */
 #include "native.h"
 
-#include "core/view.h"
-#include "cpu/cpu.h"
-#include "cuda/tuning.h"
 #include "truesum_classic.h"
 
 static PyObject *set_num_threads(PyObject *module, PyObject *args) {
@@ -25,8 +22,10 @@ static PyObject *cpu_path(PyObject *module, PyObject *unused) {
 
 static PyObject *describe_driver(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
-    if (!tsum_py_check(tsum_driver_open())) return NULL;
-    return Py_BuildValue("ii", tsum_driver.version, tsum_driver.device_count);
+    int version;
+    int devices;
+    if (!tsum_py_check(tsum_describe_driver(&version, &devices))) return NULL;
+    return Py_BuildValue("ii", version, devices);
 }
 
 static PyObject *describe_card(PyObject *module, PyObject *args) {

@@ -1,8 +1,6 @@
 /* View: an array's memory as the library takes it, and a reference that keeps it alive. */
 #include "native.h"
 
-#include "core/view.h"
-
 typedef struct {
     PyObject base;
     PyObject *owner;

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands/bench.h"
-#include "cpu/cpu.h"
+#include "api/private.h"
+#include "cuda/tools/timing.h"
 #include "truesum_classic.h"
 
 /* A round before the first warms everything up, and the first overwrites its results. */

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/private.h"
 #include "cli/message.h"
-#include "exact/round.h"
 
 enum {
     I128_DIGITS = 39,

@@ -2,7 +2,7 @@
 #ifndef TSUM_CLI_DECIMAL_H
 #define TSUM_CLI_DECIMAL_H
 
-#include "exact/types.h"
+#include "api/private.h"
 
 __extension__ typedef __int128 tsum_i128;
 

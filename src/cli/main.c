@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/tools/upload.h"
+#include "api/private.h"
 #include "cli/commands/subcommands.h"
 #include "cli/message.h"
 #include "cli/output/result.h"
@@ -27,8 +27,9 @@ static void sum_files(const tsum_settings *settings) {
     int count = settings->file_count;
     tsum_result *results = tsum_allocate((size_t)count + 1, sizeof *results);
     tsum_subtotal all = {0};
-    bool ok = !settings->cuda ||
-              tsum_succeeded(tsum_upload_probe(settings->cuda_device), "--device cuda");
+    bool ok =
+        !settings->cuda ||
+        tsum_succeeded(tsum_open_card(settings->cuda_device, &(tsum_card){0}), "--device cuda");
     for (int i = 0; ok && i < count; i++)
         ok = add_file(settings->files[i], settings, &all, &results[i]);
     tsum_clear_progress();

@@ -7,9 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "api/private.h"
 #include "cli/message.h"
-#include "core/error.h"
-#include "exact/types.h"
 
 enum {
     MEAN = UCHAR_MAX + 1,

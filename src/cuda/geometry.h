@@ -2,7 +2,7 @@
 #ifndef TSUM_CUDA_GEOMETRY_H
 #define TSUM_CUDA_GEOMETRY_H
 
-#include "cuda/runtime/context.h"
+#include "cuda/card.h"
 
 typedef struct {
     int threads;      /* in a block: a multiple of 32, up to TSUM_FLAT_MAX_THREADS */

@@ -5,6 +5,7 @@
  *     CHECKSUM
  */
 #include "cuda/tuning.h"
+#include "core/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

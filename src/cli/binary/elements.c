@@ -5,9 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "cuda/tools/upload.h"
+#include "api/private.h"
 #include "cli/message.h"
-#include "core/error.h"
 
 /* Each thread reads into a buffer that stays in its cache. Mapping the file instead costs more
  * than the copy wherever the page cache holds it in small pages. */

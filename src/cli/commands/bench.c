@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/private.h"
 #include "cli/commands/subcommands.h"
-#include "cpu/cpu.h"
 
 static const char help[] =
     "usage: truesum bench [OPTIONS]\n"
@@ -203,7 +203,7 @@ static bool print_size(const tsum_bench_job *job, tsum_bench_table *table, bool 
 
 static truesum_status choose_device(settings *chosen, char *name, size_t size) {
     if (chosen->device == ANY_DEVICE) {
-        chosen->device = tsum_driver_open() == TRUESUM_OK ? 0 : CPU;
+        chosen->device = tsum_describe_driver(&(int){0}, &(int){0}) == TRUESUM_OK ? 0 : CPU;
         if (chosen->device == CPU)
             (void)fprintf(stderr, "truesum bench: using the CPU (%s)\n", truesum_last_error());
     }
@@ -212,10 +212,10 @@ static truesum_status choose_device(settings *chosen, char *name, size_t size) {
                        truesum_get_num_threads());
         return TRUESUM_OK;
     }
-    tsum_call call;
-    TSUM_TRY(tsum_call_begin((tsum_queue){chosen->device, NULL}, &call));
-    (void)snprintf(name, size, "%s", call.context->card.name);
-    return tsum_call_end(&call, TRUESUM_OK);
+    tsum_card card;
+    TSUM_TRY(tsum_open_card(chosen->device, &card));
+    (void)snprintf(name, size, "%s", card.name);
+    return TRUESUM_OK;
 }
 
 static truesum_status run_size(const settings *chosen, int index, bool *all_right) {

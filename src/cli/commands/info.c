@@ -2,10 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "api/private.h"
 #include "cli/commands/subcommands.h"
-#include "cpu/cpu.h"
-#include "cuda/runtime/images.h"
-#include "cuda/tuning.h"
 
 static void print_card(int device) {
     tsum_card card;
@@ -37,11 +35,13 @@ int tsum_info_main(int argc, char **argv) {
     printf("CPU:     %s, %d thread(s)\n", tsum_cpu_path(), truesum_get_num_threads());
     if (tsum_images_cuda_major)
         printf("kernels: %s, built with CUDA %d\n", tsum_images_targets, tsum_images_cuda_major);
-    if (tsum_driver_open() != TRUESUM_OK) {
+    int version;
+    int devices;
+    if (tsum_describe_driver(&version, &devices) != TRUESUM_OK) {
         printf("GPU:     none: %s\n", truesum_last_error());
         return 0;
     }
-    printf("driver:  CUDA %d.%d\n", tsum_driver.version / 1000, tsum_driver.version % 1000 / 10);
-    for (int device = 0; device < tsum_driver.device_count; device++) print_card(device);
+    printf("driver:  CUDA %d.%d\n", version / 1000, version % 1000 / 10);
+    for (int device = 0; device < devices; device++) print_card(device);
     return 0;
 }

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "api/private.h"
 #include "cli/commands/subcommands.h"
-#include "cuda/tuning.h"
 
 static const char help[] =
     "usage: truesum tune\n"
@@ -26,8 +26,9 @@ static bool is_first_of_its_kind(int device, const tsum_card *card) {
 }
 
 static truesum_status tune_cards(void) {
-    TSUM_TRY(tsum_driver_open());
-    for (int device = 0; device < tsum_driver.device_count; device++) {
+    int devices;
+    TSUM_TRY(tsum_describe_driver(&(int){0}, &devices));
+    for (int device = 0; device < devices; device++) {
         tsum_tuning tuning;
         TSUM_TRY(tsum_describe_card(device, &tuning.card));
         if (!is_first_of_its_kind(device, &tuning.card)) continue;

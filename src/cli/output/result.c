@@ -7,9 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/private.h"
 #include "cli/message.h"
-#include "core/error.h"
-#include "exact/round.h"
 
 /* Where a rounded number takes an exponent, as in Python. */
 enum { MIN_PLAIN_PLACE = -4, GREATEST_PLAIN_PLACE = 15 };

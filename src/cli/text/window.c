@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/private.h"
 #include "cli/message.h"
-#include "exact/types.h"
 
 /* A step's UTF-8 is at most half as long again as its UTF-16, and its source lies after it. */
 enum { ROOM_FOR_A_STEP = 3 * TSUM_WINDOW_STEP + TSUM_WINDOW_PADDING, REPLACEMENT = 0xfffd };

@@ -13,6 +13,13 @@ enum { MAX_DEVICES = 256, OLDEST_CARD = 75 };
 static _Atomic(tsum_context *) contexts;
 static pthread_mutex_t adding_context = PTHREAD_MUTEX_INITIALIZER;
 
+truesum_status tsum_describe_driver(int *version, int *device_count) {
+    TSUM_TRY(tsum_driver_open());
+    *version = tsum_driver.version;
+    *device_count = tsum_driver.device_count;
+    return TRUESUM_OK;
+}
+
 truesum_status tsum_describe_card(int device, tsum_card *card) {
     /* Data-centre cards have a ratio of 2, and the others 32 or 64. */
     enum { SLOW_FP64_RATIO = 8 };
@@ -111,6 +118,19 @@ truesum_status tsum_call_end(const tsum_call *call, truesum_status status) {
     return status == TRUESUM_OK ? tsum_driver_check(result, "cuCtxPopCurrent") : status;
 }
 
+truesum_status tsum_open_card(int device, tsum_card *card) {
+    tsum_call call;
+    TSUM_TRY(tsum_call_begin((tsum_queue){device, NULL}, &call));
+    *card = call.context->card;
+    return tsum_call_end(&call, TRUESUM_OK);
+}
+
+truesum_status tsum_current_device(int *device) {
+    TSUM_TRY(tsum_driver_open());
+    if (tsum_driver.cuCtxGetDevice(device) != CU_SUCCESS) *device = 0;
+    return TRUESUM_OK;
+}
+
 typedef struct {
     unsigned type; /* 0 for memory that the driver does not know */
     int device;
@@ -153,6 +173,5 @@ truesum_status tsum_cuda_device_of(const void *pointer, const char *name, void *
     TSUM_TRY(tsum_driver_open());
     TSUM_TRY(examine(pointer, name, stream, &facts));
     *device = facts.device;
-    if (!is_of_one_card(&facts) && tsum_driver.cuCtxGetDevice(device) != CU_SUCCESS) *device = 0;
-    return TRUESUM_OK;
+    return is_of_one_card(&facts) ? TRUESUM_OK : tsum_current_device(device);
 }

@@ -5,21 +5,6 @@
 #include "cuda/gpu.h"
 #include "cuda/runtime/driver.h"
 
-typedef struct {
-    char name[96];
-    int major;
-    int minor;
-    int sm_count;
-    int l2_bytes;
-    int sm_khz;
-    int memory_khz;
-    int bus_bits;
-    bool slow_fp64; /* or TRUESUM_CUDA_PATH=integer asks to treat it so */
-} tsum_card;
-
-/* Needs no context. */
-truesum_status tsum_describe_card(int device, tsum_card *card);
-
 enum { TSUM_SPARE_TOTALS = 16 };
 
 /* Lives as long as the process, as a driver thread may hand scratch back at any time. */
@@ -31,13 +16,6 @@ typedef struct tsum_context {
     struct tsum_context *next;
     _Atomic(void *) spare_totals[TSUM_SPARE_TOTALS]; /* accumulators in pinned memory, or NULL */
 } tsum_context;
-
-typedef struct {
-    tsum_context *context;
-    cu_stream stream;
-    int device;
-    bool pushed;
-} tsum_call;
 
 /* Makes a context of the device current: the caller's if it is one, else the primary context. */
 truesum_status tsum_call_begin(tsum_queue queue, tsum_call *call);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "cuda/runtime/images.h"
+#include "cuda/gpu.h"
 
 tsum_driver_table tsum_driver;
 

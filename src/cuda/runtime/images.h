@@ -6,10 +6,4 @@
  * and TSUM_IMAGE_COUNT. */
 #include "image_list.h"
 
-/* The major version of the nvcc that built them, or 0 if the build is CPU-only. */
-extern const int tsum_images_cuda_major;
-
-/* Such as "sm_80 sm_90 compute_90". */
-extern const char tsum_images_targets[];
-
 #endif

@@ -3,10 +3,7 @@
 #define TSUM_CUDA_TOOLS_TIMING_H
 
 #include "cuda/runtime/context.h"
-
-/* What the cache holds as the work starts: lines that must be written back, as in the vectorsum_v2
- * task; lines of other data; or whatever the same work left there. */
-typedef enum { TSUM_CACHE_DIRTY, TSUM_CACHE_CLEAN, TSUM_CACHE_WARM } tsum_cache_state;
+#include "cuda/tools/samples.h"
 
 enum { TSUM_FLUSH_BYTES = 256 << 20, TSUM_FLOOR_VARIANTS = 6 };
 
@@ -34,9 +31,6 @@ truesum_status tsum_read_floor(const tsum_timer *timer, const void *x, int64_t b
 
 /* Queues a fill with positive floats that are spread over 1 to 64 binades. */
 truesum_status tsum_fill_floats(const tsum_timer *timer, void *x, int64_t bytes, int binades);
-
-/* Sorts the values, and gives the one that `fraction` of the others lie below. */
-double tsum_quantile(double *values, int count, double fraction);
 
 /* On the host's steady clock. */
 double tsum_seconds(void);

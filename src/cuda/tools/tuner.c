@@ -4,6 +4,7 @@
 #include "cuda/tools/classic.h"
 #include "cuda/tools/timing.h"
 #include "cuda/tuning.h"
+#include "cuda/walks/walks.h"
 
 static const int thread_counts[] = {128, 256, 512, 1024};
 static const int batch_counts[] = {1, 2, 3, 4, 6, 8, TSUM_MAX_TUNED_BATCHES};
@@ -55,9 +56,13 @@ static tsum_geometry geometry_of(const tsum_timer *timer, int64_t bytes, int can
 static truesum_status exact_sum(const tsum_timer *timer, const void *job, int candidate) {
     const input *data = job;
     tsum_geometry geometry = geometry_of(timer, data->bytes, candidate);
+    int64_t n = data->bytes / (int64_t)sizeof(float);
+    truesum_view x = {data->x, TRUESUM_F32, 1, &n, NULL, TRUESUM_CUDA, 0, 0};
+    truesum_view out = {.data = timer->out, .type = TRUESUM_F32, .device = TRUESUM_CUDA};
+    tsum_job sum;
+    TSUM_TRY(tsum_make_job(&(tsum_request){.op = TRUESUM_SUM, .x = &x, .out = &out}, &sum));
     tsum_force_geometry(&geometry);
-    truesum_status status = truesum_cuda_sum_f32(data->x, (size_t)data->bytes / sizeof(float),
-                                                 timer->out, timer->call.stream);
+    truesum_status status = tsum_run_job(&timer->call, &sum);
     tsum_force_geometry(NULL);
     return status;
 }

@@ -1,12 +1,8 @@
 #include "cuda/tools/upload.h"
 
-enum { PARTS_BYTES = 2 * sizeof(truesum_acc) };
+#include "cuda/runtime/context.h"
 
-truesum_status tsum_upload_probe(int device) {
-    tsum_call call;
-    TSUM_TRY(tsum_call_begin((tsum_queue){device, NULL}, &call));
-    return tsum_call_end(&call, TRUESUM_OK);
-}
+enum { PARTS_BYTES = 2 * sizeof(truesum_acc) };
 
 truesum_status tsum_upload_open(tsum_upload *upload, int device) {
     *upload = (tsum_upload){0};

@@ -2,27 +2,24 @@
 #ifndef TSUM_CUDA_TOOLS_UPLOAD_H
 #define TSUM_CUDA_TOOLS_UPLOAD_H
 
-#include "cuda/runtime/context.h"
+#include "cuda/gpu.h"
 
 enum { TSUM_UPLOAD_BYTES = 4 << 20, TSUM_UPLOAD_SLOTS = 2 };
 
 typedef struct {
     void *pinned;
-    cu_memory device;
-    cu_event copied;
+    void *device;
+    void *copied; /* an event */
 } tsum_upload_slot;
 
 typedef struct {
     tsum_call call;
     bool begun;
-    cu_stream stream; /* orders all the work, so a device buffer is summed before it is refilled */
-    cu_memory parts;  /* two accumulators, empty at first */
+    void *stream; /* orders all the work, so a device buffer is summed before it is refilled */
+    void *parts;  /* two accumulators, empty at first */
     tsum_upload_slot slots[TSUM_UPLOAD_SLOTS];
     int current;
 } tsum_upload;
-
-/* Whether `device` can be used at all. */
-truesum_status tsum_upload_probe(int device);
 
 /* Close it even if this fails. */
 truesum_status tsum_upload_open(tsum_upload *upload, int device);

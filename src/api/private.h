@@ -1,0 +1,45 @@
+/* All that the command and the Python extension may call, beyond the public headers. None of it is
+ * a promise to other programs. */
+#ifndef TSUM_API_PRIVATE_H
+#define TSUM_API_PRIVATE_H
+
+#include "core/error.h"
+#include "core/operations.h"
+#include "core/view.h"
+#include "cpu/cpu.h"
+#include "cuda/gpu.h"
+#include "cuda/tools/chores.h"
+#include "cuda/tools/samples.h"
+#include "cuda/tools/upload.h"
+#include "cuda/tuning.h"
+
+/* ---- The timings of `truesum bench` ---- */
+
+enum { TSUM_BENCH_MAX_ROUNDS = 1000, TSUM_BENCH_MAX_ROWS = 16 };
+
+/* The floor's row and ours come first. On a GPU the classic methods follow. */
+enum { TSUM_BENCH_FLOOR, TSUM_BENCH_EXACT, TSUM_BENCH_CLASSIC };
+
+typedef struct {
+    const float *x; /* in host memory */
+    int64_t n;
+    int device; /* a GPU's index, or -1 for the CPU */
+    int rounds;
+    tsum_cache_state cache;
+} tsum_bench_job;
+
+typedef struct {
+    const char *name;
+    double us[TSUM_BENCH_MAX_ROUNDS];
+    float sums[TSUM_BENCH_MAX_ROUNDS]; /* unset for the floor */
+} tsum_bench_row;
+
+typedef struct {
+    int count;
+    tsum_bench_row rows[TSUM_BENCH_MAX_ROWS];
+} tsum_bench_table;
+
+/* Times every row once in each round. */
+truesum_status tsum_bench_measure(const tsum_bench_job *job, tsum_bench_table *table);
+
+#endif
