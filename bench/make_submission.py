@@ -7,6 +7,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PARTS = ROOT / "bench" / "submission"
+GEOMETRY = (
+    "bool memory_outruns",
+    "geometry tsum_default_geometry(",
+    "shape tsum_choose_flat_shape(",
+    "_t tsum_count_parts(",
+)
 
 
 def paragraphs(path: str) -> list[str]:
@@ -44,15 +50,11 @@ def inline(header: str, seen: set[str]) -> str:
 
 def cuda_source() -> str:
     kernel = inline("cuda/walks/flat.cu", set())
-    geometry = [p for p in paragraphs("src/cuda/geometry.c") if not re.search("forced|#include", p)]
     parts = [
         kernel.replace("TSUM_FLAT_TERMS(KERNEL)", "KERNEL(f32, TRUESUM_F32, TSUM_VALUE)"),
-        excerpt("src/cuda/card.h", "} tsum_card;"),
-        excerpt("src/cuda/geometry.h", "} tsum_geometry;", "tsum_choose_geometry("),
-        "// ---- From src/cuda/geometry.c ----",
-        *geometry,
-        excerpt("src/cuda/walks/walks.h", "} tsum_flat_shape;"),
-        excerpt("src/cuda/walks/flat.c", "shape tsum_choose_flat_shape(", "_t tsum_count_parts("),
+        excerpt("src/cuda/card.h", "} tsum_card;", "} tsum_geometry;"),
+        excerpt("src/cuda/select.h", "} tsum_flat_shape;"),
+        excerpt("src/cuda/select_flat.c", *GEOMETRY),
         (PARTS / "launcher.cu").read_text(),
     ]
     return "\n\n".join(parts)

@@ -10,10 +10,6 @@ struct Device {
     void *totals;
 };
 
-tsum_geometry tsum_choose_geometry(const tsum_card *card, int64_t bytes) {
-    return tsum_default_geometry(card, bytes);
-}
-
 // Makes a device current while it lives.
 struct Switch {
     int before = -1;
@@ -70,7 +66,7 @@ extern "C" const char *sum_f32(const Device *device, const char *x, int64_t n, c
     job.out = out;
     job.terms = n;
     job.outputs = job.kept[0].size = job.kept_rank = 1;
-    tsum_flat_shape shape = tsum_choose_flat_shape(&device->card, &job.source, 1, bytes);
+    tsum_flat_shape shape = tsum_choose_flat_shape(&device->card, {}, &job.source, 1, bytes);
     params.mode = shape.mode;
     tsum_flat_f32<<<tsum_count_parts(shape, bytes), shape.threads>>>(params);
     return last_error();

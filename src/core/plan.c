@@ -64,20 +64,8 @@ static int64_t collect(const tsum_layout *layout, bool summed, tsum_axis *axes, 
     return total;
 }
 
-static bool is_dense(const tsum_layout *layout, const tsum_axis *axis) {
-    return axis->stride[TSUM_X] == layout->element_size &&
-           (!layout->has_y || axis->stride[TSUM_Y] == layout->element_size);
-}
-
-static tsum_walk choose_walk(const tsum_layout *layout, const tsum_plan *plan) {
-    if (plan->summed_rank > 1) return TSUM_GENERAL;
-    if (is_dense(layout, &plan->summed[0])) return plan->outputs == 1 ? TSUM_FLAT : TSUM_ROWS;
-    return is_dense(layout, &plan->kept[0]) ? TSUM_COLUMNS : TSUM_GENERAL;
-}
-
 void tsum_make_plan(const tsum_layout *layout, tsum_plan *plan) {
     for (int k = 0; k < TSUM_OPERANDS; k++) plan->origin[k] = 0;
     plan->outputs = collect(layout, false, plan->kept, &plan->kept_rank, plan->origin);
     plan->terms = collect(layout, true, plan->summed, &plan->summed_rank, plan->origin);
-    plan->walk = choose_walk(layout, plan);
 }

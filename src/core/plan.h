@@ -1,4 +1,4 @@
-/* The plan: from shapes, strides and axes to a walk. A pure function of its arguments. */
+/* The plan: from shapes, strides and axes to the fewest loops. A pure function of its arguments. */
 #ifndef TSUM_CORE_PLAN_H
 #define TSUM_CORE_PLAN_H
 
@@ -15,18 +15,9 @@ typedef struct {
     int64_t stride[TSUM_OPERANDS];
 } tsum_axis;
 
-/* "Dense" means that x steps by one element, and y too if there is one. A mask may step anyhow. */
-typedef enum {
-    TSUM_FLAT,    /* one output, from one dense summed axis */
-    TSUM_ROWS,    /* many outputs, each from one dense summed axis */
-    TSUM_COLUMNS, /* one summed axis, and the innermost kept axis is dense */
-    TSUM_GENERAL
-} tsum_walk;
-
 /* Each list has at least one axis, perhaps of size 1, and runs from the innermost outwards: by x's
  * stride, which is never negative, with the axes along which x is broadcast last. */
 typedef struct {
-    tsum_walk walk;
     int kept_rank;
     int summed_rank;
     int64_t outputs;               /* the product of the kept sizes */

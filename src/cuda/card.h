@@ -1,4 +1,4 @@
-/* What the choice of a kernel needs to know of a GPU. */
+/* A GPU, and how work is laid over it. */
 #ifndef TSUM_CUDA_CARD_H
 #define TSUM_CUDA_CARD_H
 
@@ -15,5 +15,21 @@ typedef struct {
     int bus_bits;
     bool slow_fp64; /* or TRUESUM_CUDA_PATH=integer asks to treat it so */
 } tsum_card;
+
+typedef struct {
+    int64_t blocks;
+    int64_t blocks_y; /* 0 means 1 */
+    int threads;
+    int shared_bytes;
+} tsum_grid;
+
+/* How the flat walk is laid over a card. No choice here can change a bit of a result. */
+typedef struct {
+    int threads;      /* in a block: a multiple of 32, up to TSUM_FLAT_MAX_THREADS */
+    int batches;      /* of 64 bytes, for each thread; raised if the grid would pass its cap */
+    bool evict_first; /* the load policy */
+} tsum_geometry;
+
+enum { TSUM_SCRATCH_LIMIT = 2 << 20 }; /* the device memory that one call may use */
 
 #endif

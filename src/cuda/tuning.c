@@ -219,6 +219,14 @@ tsum_choice tsum_tuned_choice(const tsum_card *card, int64_t bytes) {
     return (tsum_choice){{c.threads, c.batches, c.evict_first != 0}, c.double_atomic_blocks};
 }
 
+static _Thread_local const tsum_geometry *forced;
+
+void tsum_force_geometry(const tsum_geometry *geometry) { forced = geometry; }
+
+tsum_geometry tsum_preferred_geometry(const tsum_card *card, int64_t bytes) {
+    return forced ? *forced : tsum_tuned_choice(card, bytes).geometry;
+}
+
 truesum_status tsum_save_tuning(const tsum_tuning *tuning) {
     char text[FILE_BYTES];
     table choices;

@@ -2,7 +2,7 @@
 #ifndef TSUM_CUDA_TUNING_H
 #define TSUM_CUDA_TUNING_H
 
-#include "cuda/geometry.h"
+#include "cuda/card.h"
 
 /* Class k is timed on TSUM_FIRST_CLASS_BYTES << k of float32, and serves the sizes within a factor
  * of the root of 2 of that. Sizes outside every class keep the defaults. */
@@ -39,6 +39,12 @@ bool tsum_same_kind(const tsum_card *a, const tsum_card *b);
 
 /* What was chosen for a size: all zeros if nothing. Only a card's first call reads the cache. */
 tsum_choice tsum_tuned_choice(const tsum_card *card, int64_t bytes);
+
+/* The forced geometry, or else the tuned one. It has no threads where the default stands. */
+tsum_geometry tsum_preferred_geometry(const tsum_card *card, int64_t bytes);
+
+/* For the tuner and for tests: this thread's calls use *geometry, until NULL is given. */
+void tsum_force_geometry(const tsum_geometry *geometry);
 
 /* "tuned", "untuned", "stale" or "damaged". Reads the card's cache file, and gives its path, which
  * is empty if the environment names no folder for it. */

@@ -1,7 +1,7 @@
 /* The GPU's overflow budgets at their limits, and lengths past 32 bits. The data is one element
  * repeated, so the oracle multiplies. With an argument, it leaves out the cases of many GiB. */
 #include "cuda/device/params.h"
-#include "cuda/geometry.h"
+#include "cuda/tuning.h"
 #include "gpu.h"
 #include "random.h"
 

@@ -1,6 +1,6 @@
 /* Random reductions on the GPU, against the oracle. Each runs as on several kinds of card, since
  * the card decides which walk a shape takes. */
-#include "cuda/geometry.h"
+#include "cuda/tuning.h"
 #include "gpu.h"
 #include "problem.h"
 

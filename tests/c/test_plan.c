@@ -81,20 +81,7 @@ static void check_ordered_and_merged(const tsum_axis *axes, int rank, int64_t to
     CHECK(product == total);
 }
 
-static bool is_dense(const tsum_layout *layout, const tsum_axis *axis) {
-    return axis->stride[TSUM_X] == SIZE && axis->stride[TSUM_Y] == (layout->has_y ? SIZE : 0);
-}
-
-static void check_walk(const tsum_layout *layout, const tsum_plan *plan) {
-    bool rows = plan->summed_rank == 1 && is_dense(layout, &plan->summed[0]);
-    bool columns = plan->summed_rank == 1 && !rows && is_dense(layout, &plan->kept[0]);
-    CHECK((plan->walk == TSUM_FLAT) == (rows && plan->outputs == 1));
-    CHECK((plan->walk == TSUM_ROWS) == (rows && plan->outputs != 1));
-    CHECK((plan->walk == TSUM_COLUMNS) == columns);
-}
-
 static void test_properties(void) {
-    int walks[TSUM_GENERAL + 1] = {0};
     for (int i = 0; i < 20000; i++) {
         tsum_layout layout = random_layout();
         tsum_plan plan;
@@ -105,10 +92,7 @@ static void test_properties(void) {
             CHECK(plan.summed_rank == 1 && !memcmp(plan.summed, layout.axes, sizeof(tsum_axis)));
         else
             check_ordered_and_merged(plan.summed, plan.summed_rank, plan.terms);
-        check_walk(&layout, &plan);
-        walks[plan.walk]++;
     }
-    for (int walk = 0; walk <= TSUM_GENERAL; walk++) CHECK(walks[walk] > 500);
 }
 
 static void test_dense_in_any_order_is_flat(void) {
@@ -122,8 +106,8 @@ static void test_dense_in_any_order_is_flat(void) {
         if (a % 3 == 0) origin -= stride;
     }
     tsum_make_plan(&layout, &plan);
-    CHECK(plan.walk == TSUM_FLAT && plan.terms == (int64_t)1 << 60 &&
-          plan.origin[TSUM_X] == origin);
+    CHECK(plan.outputs == 1 && plan.summed_rank == 1 && plan.summed[0].stride[TSUM_X] == 1 &&
+          plan.terms == (int64_t)1 << 60 && plan.origin[TSUM_X] == origin);
 }
 
 int main(void) {

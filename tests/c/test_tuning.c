@@ -22,7 +22,7 @@ static bool same(tsum_geometry a, tsum_geometry b) {
 }
 
 static bool uses_default(const tsum_card *card, int64_t bytes) {
-    return same(tsum_choose_geometry(card, bytes), tsum_default_geometry(card, bytes));
+    return tsum_preferred_geometry(card, bytes).threads == 0;
 }
 
 static bool is(const tsum_card *card, const char *state) {
@@ -58,7 +58,7 @@ static void test_a_choice_serves_its_class_alone(void) {
     save("Card/1 A", CHOICE, &tuning);
     CHECK(is(card, "tuned") && strstr(tuning.path, "/cache/truesum/Card-1-A-100sm-"));
     for (int percent = 72; percent <= 140; percent += 4)
-        CHECK(same(tsum_choose_geometry(card, TUNED_BYTES * percent / 100), CHOICE.geometry));
+        CHECK(same(tsum_preferred_geometry(card, TUNED_BYTES * percent / 100), CHOICE.geometry));
     CHECK(tsum_tuned_choice(card, TUNED_BYTES).double_atomic_blocks == CHOICE.double_atomic_blocks);
     const int64_t others[] = {0, TUNED_BYTES * 70 / 100, TUNED_BYTES * 142 / 100,
                               TUNED_BYTES << 20};
@@ -79,9 +79,9 @@ static void test_the_file_is_read_once(void) {
     tsum_tuning tuning;
     tsum_card reader = card_named("B-B");
     save("B B", CHOICE, &tuning);
-    CHECK(same(tsum_choose_geometry(&reader, TUNED_BYTES), CHOICE.geometry));
+    CHECK(same(tsum_preferred_geometry(&reader, TUNED_BYTES), CHOICE.geometry));
     CHECK(remove(tuning.path) == 0);
-    CHECK(same(tsum_choose_geometry(&reader, TUNED_BYTES), CHOICE.geometry));
+    CHECK(same(tsum_preferred_geometry(&reader, TUNED_BYTES), CHOICE.geometry));
 }
 
 static void test_damage_means_the_defaults(void) {

@@ -13,7 +13,7 @@ BY_FILE = {
         ("too many arrival bits", "TSUM_ARRIVAL_BITS = 15", "TSUM_ARRIVAL_BITS = 16", ASSERTION),
         ("no room above the terms", "factors * most + 64", "factors * most", LIMITS),
     ],
-    "cuda/walks/flat.c": [
+    "cuda/select_flat.c": [
         ("grid not capped", "tsum_min(parts, MAX_FULL_PARTS)", "parts", LIMITS),
     ],
     "cuda/device/bins.cuh": [

@@ -122,23 +122,28 @@ TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type) { return type == TRUES
 /* A block is `width` threads across the outputs by `rows` along the summed axis. Block (t, s) sums
  * slice s of tile t. */
 typedef struct {
-    tsum_fast_job job;
-    tsum_axis summed;
-    tsum_flags *flags;
     int width;
     int rows;
     int64_t whole_steps; /* the terms over the rows of all slices, and the remainder */
     int extra_terms;
+} tsum_columns_shape;
+
+typedef struct {
+    tsum_fast_job job;
+    tsum_axis summed;
+    tsum_flags *flags;
+    tsum_columns_shape shape;
     unsigned *tickets; /* one for each tile, if there are several slices */
     double *partials;
 } tsum_columns_params;
 
-/* The summed axis is cut into equal chunks. A segment longer than a chunk is summed chunk by chunk,
- * so a chunk holds parts of at most two such: one that continues, and one that starts. */
+/* So that several blocks can share a long segment, the summed axis is cut into equal chunks, and a
+ * segment that is longer than a chunk is summed chunk by chunk. At most two long segments reach
+ * into a chunk: one that began in an earlier chunk, and one that begins in it. */
 typedef struct {
     int64_t length;
     int64_t count;
-    int64_t *long_segments; /* for each chunk those two, plus 1, or else 0 */
+    int64_t *long_segments; /* for each chunk, the indices of those two plus 1; 0 means none */
 } tsum_chunks;
 
 enum { TSUM_MAX_SPAN = TSUM_TILE_THREADS / 2 };
@@ -168,13 +173,17 @@ typedef struct {
 
 /* A team of warps sums one slice of a tile of 2^tile_bits outputs at a time. */
 typedef struct {
-    tsum_flags *flags;
     tsum_pass pass;
     int tile_bits;
-    int team_warps; /* 1, or the whole block */
-    bool aligned;
+    int warps; /* in a team: 1, or the whole block */
     int64_t slices;
     int64_t slice_terms;
+} tsum_teams;
+
+typedef struct {
+    tsum_flags *flags;
+    tsum_teams teams;
+    bool aligned;
     uint64_t *totals; /* for each tile that teams share: a ticket, then its outputs' words */
     tsum_source source;
     tsum_finish finish;
@@ -191,6 +200,10 @@ TSUM_CONSTEXPR int tsum_tile_total_words(tsum_range range, int tile_bits) {
 /* The kernel sees the integers as uint64, and the floats below float64 as float32. */
 TSUM_CONSTEXPR truesum_type tsum_general_type(truesum_type type) {
     return tsum_is_integer(type) ? TRUESUM_U64 : type == TRUESUM_F64 ? TRUESUM_F64 : TRUESUM_F32;
+}
+
+TSUM_CONSTEXPR tsum_term_kind tsum_general_kind(tsum_term_kind kind) {
+    return kind == TSUM_VALUE ? TSUM_VALUE : TSUM_PRODUCT;
 }
 
 typedef struct {

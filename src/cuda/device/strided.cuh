@@ -130,7 +130,7 @@ template <class T> class StridedTerms {
         }
         total.count += __popc(kept);
         // The two halves of an integer product can meet in one bin.
-        total.bins.make_room(T::IS_INTEGER ? 2 * count : count, params.team_warps);
+        total.bins.make_room(T::IS_INTEGER ? 2 * count : count, params.teams.warps);
     }
 };
 

@@ -10,13 +10,6 @@ typedef struct {
     const char *name;           /* a string literal: its address is the key of the cache */
 } tsum_kernel;
 
-typedef struct {
-    int64_t blocks;
-    int64_t blocks_y; /* 0 means 1 */
-    int threads;
-    int shared_bytes;
-} tsum_grid;
-
 /* NULL if memory is short. free() undoes it while it is unused. */
 struct tsum_kernel_cache *tsum_kernel_cache_create(void);
 

@@ -8,8 +8,6 @@
 
 #include "cuda/runtime/context.h"
 
-enum { TSUM_SCRATCH_LIMIT = 2 << 20 };
-
 typedef struct {
     void *memory;
     struct tsum_slot *slot; /* NULL if the memory was allocated for this call alone */

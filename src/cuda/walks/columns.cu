@@ -63,9 +63,9 @@ template <class T, int LOAD> TSUM_DEVICE void sum_columns(const tsum_columns_par
     allow_next_pass();
     const tsum_fast_job &job = params.job;
     bool skip_nan = job.source.skip_nan;
-    int width = params.width;
+    int width = params.shape.width;
     int row = threadIdx.x / width;
-    int rows = params.rows;
+    int rows = params.shape.rows;
     int64_t output = (int64_t(blockIdx.x) * width + (threadIdx.x - row * width)) * OUTPUTS;
     Place place = place_of(job, output < job.outputs ? output : 0);
 
@@ -83,7 +83,8 @@ template <class T, int LOAD> TSUM_DEVICE void sum_columns(const tsum_columns_par
     // The slices take turns, a row of threads at a time, so that the card reads memory in order.
     int step = rows * gridDim.y;
     int first = blockIdx.y * rows + row;
-    int64_t count = output < job.outputs ? params.whole_steps + (first < params.extra_terms) : 0;
+    int64_t count =
+        output < job.outputs ? params.shape.whole_steps + (first < params.shape.extra_terms) : 0;
     Sums mine;
     add_column<LOAD>(mine, place.x + first * params.summed.stride[TSUM_X],
                      place.y + first * params.summed.stride[TSUM_Y], params.summed, step, count,

@@ -16,7 +16,7 @@ struct Task {
 };
 
 TSUM_DEVICE int64_t tiles_of(const tsum_general_params &params, int64_t outputs) {
-    return (outputs + (1 << params.tile_bits) - 1) >> params.tile_bits;
+    return (outputs + (1 << params.teams.tile_bits) - 1) >> params.teams.tile_bits;
 }
 
 TSUM_DEVICE int64_t all_outputs(const tsum_general_params &params) {
@@ -24,7 +24,7 @@ TSUM_DEVICE int64_t all_outputs(const tsum_general_params &params) {
 }
 
 TSUM_DEVICE int64_t output_of_lane(const tsum_general_params &params, int64_t tile) {
-    return (tile << params.tile_bits) + (lane() & ((1 << params.tile_bits) - 1));
+    return (tile << params.teams.tile_bits) + (lane() & ((1 << params.teams.tile_bits) - 1));
 }
 
 TSUM_DEVICE Offsets base_of(const tsum_general_params &params, int64_t column, int64_t segment) {
@@ -35,14 +35,14 @@ TSUM_DEVICE Offsets base_of(const tsum_general_params &params, int64_t column, i
 
 TSUM_DEVICE Task slice_task(const tsum_general_params &params, int64_t item) {
     Task task;
-    int64_t tile = params.slices > 1 ? item / params.slices : item;
-    int64_t begin = (item - tile * params.slices) * params.slice_terms;
+    int64_t tile = params.teams.slices > 1 ? item / params.teams.slices : item;
+    int64_t begin = (item - tile * params.teams.slices) * params.teams.slice_terms;
     int64_t output = output_of_lane(params, tile);
-    task.parts = int(params.slices);
+    task.parts = int(params.teams.slices);
     task.shared_total = tile;
     task.active = output < params.plan.outputs;
     if (task.active) task.base = base_of(params, output, 0);
-    task.terms = {begin, tsum_min(begin + params.slice_terms, params.plan.terms)};
+    task.terms = {begin, tsum_min(begin + params.teams.slice_terms, params.plan.terms)};
     return task;
 }
 
@@ -55,11 +55,11 @@ TSUM_DEVICE Task short_segment_task(const tsum_general_params &params, int64_t t
     task.base = base_of(params, column, index);
     task.terms = Segment::check(params.segments, index, params.plan.terms, params.flags);
     task.active = !task.terms.is_long(params.chunks);
-    if (!task.active && column == 0 && params.pass == TSUM_PASS_ALL) {
-        int per_warp = TSUM_WARP >> params.tile_bits;
+    if (!task.active && column == 0 && params.teams.pass == TSUM_PASS_ALL) {
+        int per_warp = TSUM_WARP >> params.teams.tile_bits;
         raise_flag(params.flags->has_long_segments);
         task.terms.list_as_long(index, params.chunks,
-                                team.rank * per_warp + (lane() >> params.tile_bits),
+                                team.rank * per_warp + (lane() >> params.teams.tile_bits),
                                 team.size * per_warp);
     }
     return task;
@@ -84,35 +84,36 @@ TSUM_DEVICE Task long_segment_task(const tsum_general_params &params, int64_t it
 
 TSUM_DEVICE int64_t count_items(const tsum_general_params &params) {
     // Bad segments may overlap, and their arrivals would then not add up.
-    if (params.pass == TSUM_PASS_LONG_SEGMENTS)
+    if (params.teams.pass == TSUM_PASS_LONG_SEGMENTS)
         return params.flags->has_long_segments && !params.flags->has_bad_offsets
                    ? 2 * params.chunks.count * tiles_of(params, params.plan.outputs)
                    : 0;
-    if (params.pass == TSUM_PASS_LAST &&
+    if (params.teams.pass == TSUM_PASS_LAST &&
         (!params.flags->has_uncertain || params.flags->has_bad_offsets))
         return 0;
-    return tiles_of(params, all_outputs(params)) * params.slices;
+    return tiles_of(params, all_outputs(params)) * params.teams.slices;
 }
 
 TSUM_DEVICE Task task_of(const tsum_general_params &params, int64_t item, Team team) {
-    if (params.pass == TSUM_PASS_LONG_SEGMENTS) return long_segment_task(params, item);
+    if (params.teams.pass == TSUM_PASS_LONG_SEGMENTS) return long_segment_task(params, item);
     Task task =
         params.segments.offsets ? short_segment_task(params, item, team) : slice_task(params, item);
-    // The marks outlast every look at them: they are overwritten only once all parts have arrived.
-    if (params.pass == TSUM_PASS_LAST && task.active)
+    // The last pass sums only the marked outputs. Teams that share a tile all see the same marks,
+    // since a result replaces its mark only after every one of them has added its part.
+    if (params.teams.pass == TSUM_PASS_LAST && task.active)
         task.active = is_marked_uncertain(params.out + task.base.of[TSUM_OUT], params.finish.type);
     return task;
 }
 
 template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params, int64_t items) {
     extern __shared__ int4 team_memory[];
-    bool alone = params.team_warps == 1;
-    Team team = {params.team_warps, alone ? 0 : warp()};
+    bool alone = params.teams.warps == 1;
+    Team team = {params.teams.warps, alone ? 0 : warp()};
     int teams = alone ? warps() : 1;
     int team_index = alone ? warp() : 0;
     int *rows = reinterpret_cast<int *>(team_memory) + team_index * Bins<T>::COUNT;
     Bins<T>::clear(rows, team.rank * TSUM_WARP + lane(), team.size * TSUM_WARP);
-    int per_warp = TSUM_WARP >> params.tile_bits;
+    int per_warp = TSUM_WARP >> params.teams.tile_bits;
 
 #pragma unroll 1
     for (int64_t item = int64_t(blockIdx.x) * teams + team_index; item < items;
@@ -120,16 +121,17 @@ template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params,
         Task task = task_of(params, item, team);
         if (!__any_sync(ALL_LANES, task.active)) continue;
         team.sync();
-        TileTotal<T> total(rows, params.tile_bits);
-        int64_t first = task.terms.begin + team.rank * per_warp + (lane() >> params.tile_bits);
+        TileTotal<T> total(rows, params.teams.tile_bits);
+        int64_t first =
+            task.terms.begin + team.rank * per_warp + (lane() >> params.teams.tile_bits);
         if (task.active)
             StridedTerms<T>(params, task.base, team.size * per_warp)
                 .add(total, first, task.terms.end);
         total.gather(team);
         if (team.rank != 0) continue;
         constexpr tsum_range RANGE = tsum_range_of(T::TYPE, T::KIND);
-        uint64_t *shared =
-            params.totals + task.shared_total * tsum_tile_total_words(RANGE, params.tile_bits);
+        uint64_t *shared = params.totals +
+                           task.shared_total * tsum_tile_total_words(RANGE, params.teams.tile_bits);
         if (task.parts > 1 && !total.combine(shared, task.parts)) continue;
         total.finish(params.finish, params.source.kind == TSUM_SQUARE,
                      task.active ? params.out + task.base.of[TSUM_OUT] : nullptr);
@@ -166,8 +168,8 @@ TSUM_DEVICE void clear_flags(const tsum_general_params &params) {
 }
 
 template <class T> TSUM_DEVICE void general(const tsum_general_params &params) {
-    if (params.pass != TSUM_PASS_ALL) await_earlier_pass(params.flags);
-    bool is_last = params.pass == TSUM_PASS_LAST;
+    if (params.teams.pass != TSUM_PASS_ALL) await_earlier_pass(params.flags);
+    bool is_last = params.teams.pass == TSUM_PASS_LAST;
     if (is_last) {
         tsum_flags flags = {params.flags->has_uncertain, params.flags->has_long_segments,
                             params.flags->has_bad_offsets, 0};

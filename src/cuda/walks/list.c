@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "cuda/tuning.h"
 #include "cuda/walks/walks.h"
 
 #define LIST(name, type, kind) TSUM_KERNEL_NAME(list, name, type, kind)
@@ -19,8 +20,10 @@ static truesum_status launch_arrays(const tsum_call *call, list_sum *sum, const 
                                     tsum_list_params *params) {
     tsum_kernel kernel = {tsum_image_list, list_kernels[source->kind][source->type]};
     int size = tsum_type_size(source->type);
-    tsum_flat_shape shape =
-        tsum_choose_flat_shape(&call->context->card, source, params->arrays, params->terms * size);
+    const tsum_card *card = &call->context->card;
+    int64_t bytes = params->terms * size;
+    tsum_geometry preferred = tsum_preferred_geometry(card, bytes * (source->y ? 2 : 1));
+    tsum_flat_shape shape = tsum_choose_flat_shape(card, preferred, source, params->arrays, bytes);
     for (int i = 0; i < params->arrays; i++)
         params->first_block[i + 1] =
             params->first_block[i] + (int)tsum_count_parts(shape, params->length[i] * size);

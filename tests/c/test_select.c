@@ -1,0 +1,131 @@
+/* Which walk a shape takes on each kind of card, and that any shape gets a launch that can run. */
+#include "core/validate.h"
+#include "cuda/select.h"
+#include "random.h"
+
+static const tsum_card H100 = {"H100", 9, 0, 132, 50 << 20, 1980000, 2619000, 5120, false};
+static const tsum_card L4 = {"L4", 8, 9, 58, 48 << 20, 2040000, 6251000, 192, true};
+
+enum { MAX_RANK = 4, SEGMENTS = 1000 };
+enum { MASKED = 1, SEGMENTED = 2, INTO_ACCS = 4, ODD_ADDRESS = 8 };
+
+/* A dense array. In `axes`, S marks a summed axis and K a kept one. */
+typedef struct {
+    const tsum_card *card;
+    truesum_op op;
+    truesum_type type;
+    int64_t shape[MAX_RANK];
+    const char *axes;
+    int traits;
+    tsum_walk walk;
+} example;
+
+static const example examples[] = {
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {52428800}, "S", 0, TSUM_WALK_FLAT},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {4096}, "S", 0, TSUM_WALK_ONE_BLOCK},
+    {&L4, TRUESUM_SUM, TRUESUM_F32, {4096}, "S", 0, TSUM_WALK_FLAT},
+    {&H100, TRUESUM_DOT, TRUESUM_F64, {1 << 20}, "S", 0, TSUM_WALK_FLAT},
+    {&H100, TRUESUM_SUM, TRUESUM_U8, {1 << 20}, "S", 0, TSUM_WALK_FLAT},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 20}, "S", INTO_ACCS, TSUM_WALK_FLAT},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {64, 1 << 20}, "KS", 0, TSUM_WALK_FLAT},
+    {&H100, TRUESUM_MEAN, TRUESUM_F32, {8, 4096}, "KS", 0, TSUM_WALK_ONE_BLOCK},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 19, 128}, "KS", 0, TSUM_WALK_ROWS},
+    {&H100, TRUESUM_NORM, TRUESUM_F32, {1 << 24, 3}, "KS", 0, TSUM_WALK_SHORT_SUMS},
+    {&H100, TRUESUM_SUM, TRUESUM_BF16, {16384, 4096}, "SK", 0, TSUM_WALK_PACKED_COLUMNS},
+    {&H100, TRUESUM_SUM, TRUESUM_F64, {16384, 4096}, "SK", 0, TSUM_WALK_COLUMNS},
+    {&H100, TRUESUM_MEAN, TRUESUM_F32, {512, 2048, 49}, "SKS", 0, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {4096, 16384}, "KS", MASKED, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 16}, "S", SEGMENTED, TSUM_WALK_SHORT_SEGMENTS},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 26}, "S", SEGMENTED, TSUM_WALK_BLOCK_SEGMENTS},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 14, 128}, "SK", SEGMENTED, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {4096, 128}, "SK", INTO_ACCS, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 20}, "S", ODD_ADDRESS, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_SUM, TRUESUM_ACC, {8, 100}, "SK", 0, TSUM_WALK_MERGE},
+};
+
+/* Nothing is read, so any address that is far from the others will do. */
+static truesum_view view_at(uintptr_t place, truesum_type type, int ndim, const int64_t *shape) {
+    return (truesum_view){(void *)(place << 40), type, ndim, shape, NULL, TRUESUM_CUDA, 0, 0};
+}
+
+static tsum_job job_of(const example *e) {
+    static const int64_t bounds = SEGMENTS + 1;
+    int ndim = (int)strlen(e->axes);
+    int axes[MAX_RANK];
+    int64_t out_shape[MAX_RANK];
+    tsum_request request = {.op = e->op, .axes = axes};
+    for (int a = 0; a < ndim; a++) {
+        out_shape[a] = e->axes[a] == 'K' ? e->shape[a] : e->traits & SEGMENTED ? SEGMENTS : 1;
+        if (e->axes[a] == 'S') axes[request.axis_count++] = a;
+    }
+    truesum_type result = tsum_is_complex(e->type) ? e->type : TRUESUM_F32;
+    truesum_view x = view_at(1, e->type, ndim, e->shape);
+    truesum_view mask = view_at(2, TRUESUM_BOOL, ndim, e->shape);
+    truesum_view offsets = view_at(3, TRUESUM_I64, 1, &bounds);
+    truesum_view out = view_at(4, e->traits & INTO_ACCS ? TRUESUM_ACC : result, ndim, out_shape);
+    if (e->traits & ODD_ADDRESS) x.data = (const char *)x.data + 1;
+    request.x = &x;
+    request.y = e->op == TRUESUM_DOT ? &x : NULL;
+    request.options.mask = e->traits & MASKED ? &mask : NULL;
+    request.offsets = e->traits & SEGMENTED ? &offsets : NULL;
+    request.out = &out;
+    tsum_job job;
+    CHECK_OK(tsum_make_job(&request, &job));
+    return job;
+}
+
+static void check_launch(tsum_selection selection, tsum_chunks chunks) {
+    tsum_grid grid = selection.grid;
+    CHECK(grid.blocks >= 1 && grid.blocks <= INT32_MAX && grid.blocks_y <= UINT16_MAX);
+    CHECK(grid.threads >= 1 && grid.threads <= 1024 && grid.shared_bytes <= 48 << 10);
+    CHECK(tsum_table_bytes(chunks) + selection.work_bytes <= TSUM_WORK_LIMIT);
+}
+
+static tsum_walk checked_walk(const example *e) {
+    tsum_job job = job_of(e);
+    tsum_selection first = tsum_select(e->card, (tsum_geometry){0}, &job);
+    check_launch(first, first.chunks);
+    if (first.needs_last_pass)
+        check_launch(tsum_select_general(e->card, &job, TSUM_PASS_LAST, first.chunks),
+                     first.chunks);
+    return first.walk;
+}
+
+static void test_examples(void) {
+    for (int i = 0; i < COUNT_OF(examples); i++) {
+        tsum_walk walk = checked_walk(&examples[i]);
+        if (walk != examples[i].walk) (void)fprintf(stderr, "example %d took walk %d\n", i, walk);
+        CHECK(walk == examples[i].walk);
+    }
+}
+
+static void test_any_shape_can_be_launched(void) {
+    static const char *const patterns[] = {"S", "K", "SK", "KS", "SKS", "KSK", "SKSK", "KSKS"};
+    for (int i = 0; i < 50000; i++) {
+        example e = {one_in(2) ? &H100 : &L4, TRUESUM_SUM + random_below(5),
+                     TRUESUM_BOOL + random_below(TRUESUM_F64), .axes = PICK(patterns)};
+        int ndim = (int)strlen(e.axes);
+        for (int a = 0, bits_left = 28; a < ndim; a++) {
+            int bits = random_below(bits_left + 1);
+            e.shape[(a + i) % ndim] = (1 << bits) + (one_in(2) ? 0 : random_below(1 << bits) / 2);
+            bits_left -= bits;
+        }
+        e.traits = one_in(2) ? 0 : random_below(2 * ODD_ADDRESS) & ~INTO_ACCS;
+        if (e.axes[0] != 'S' || ndim > 2) e.traits &= ~SEGMENTED;
+        checked_walk(&e);
+    }
+}
+
+static void test_a_preferred_geometry_is_used(void) {
+    tsum_job job = job_of(&examples[0]);
+    tsum_selection selection = tsum_select(&H100, (tsum_geometry){256, 4, false}, &job);
+    CHECK(selection.grid.threads == 256 && !selection.flat.evict_first);
+    CHECK(selection.grid.blocks == 52428800 * 4 / (256 * 4 * TSUM_BATCH_BYTES));
+}
+
+int main(void) {
+    test_examples();
+    test_any_shape_can_be_launched();
+    test_a_preferred_geometry_is_used();
+    return 0;
+}
