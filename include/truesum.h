@@ -95,7 +95,7 @@ enum {
 #define TRUESUM_MAX_DIMS 64
 
 typedef struct truesum_view {
-    const void *data; /* element (0, ..., 0), at any alignment; written if this is an output */
+    const void *data; /* element (0, ..., 0); at any alignment, unless it is a truesum_acc */
     truesum_type type;
     int ndim;
     const int64_t *shape;

@@ -106,7 +106,7 @@ class Queue:
 
 
 @functools.cache
-def _private_stream(device: int) -> int:
+def _private_stream(device: int, context: int) -> int:
     return _native.create_stream(device)
 
 
@@ -116,19 +116,21 @@ class DeviceWords:
     Freeing GPU memory waits for the whole device, so it is kept for the next accumulator instead.
     """
 
-    # For each device, pairs of an address and the event of its last use.
+    # Pairs of an address and the event of its last use. Both belong to one CUDA context, and die
+    # with it, so the key is its id, which is never reused.
     _spare: ClassVar[dict[int, deque[tuple[int, int]]]] = defaultdict(deque)
 
     def __init__(self, device: int, *, zeroed: bool = False) -> None:
         self._is_reusable = False
         self._awaits_zeroing = zeroed  # at the first use, so that the host need not wait
         self.device = device
+        self._context = _native.context_id(device)
         self.address, self._last_use = self._take(device)
         self.view = _native.view_at(None, self.address, ACC, (), (), device)
         self._is_reusable = True
 
     def _take(self, device: int) -> tuple[int, int]:
-        spare = self._spare[device]
+        spare = self._spare[self._context]
         try:
             address, event = spare.popleft()
         except IndexError:
@@ -141,7 +143,7 @@ class DeviceWords:
 
     def __del__(self) -> None:
         if self._is_reusable:
-            self._spare[self.device].append((self.address, self._last_use))
+            self._spare[self._context].append((self.address, self._last_use))
 
     def _zero(self, stream: int) -> None:
         _native.clear_words(self.device, stream, self.address)
@@ -152,8 +154,9 @@ class DeviceWords:
         if _native.is_capturing(self.device, stream):
             self._is_reusable = False  # the graph may outlive this object
             if self._awaits_zeroing:  # once, and not at each replay
-                self._zero(_private_stream(self.device))
-                _native.await_stream(self.device, _private_stream(self.device))
+                private = _private_stream(self.device, self._context)
+                self._zero(private)
+                _native.await_stream(self.device, private)
             function(*arguments)
             return
         _native.follow_event(self.device, stream, self._last_use)

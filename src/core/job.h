@@ -9,16 +9,16 @@
  * the plan's outputs. On the CPU the offsets have been checked. */
 typedef struct {
     const char *offsets; /* NULL unless the job has segments */
-    truesum_type type;   /* a 32-bit or 64-bit integer, aligned and in native order */
+    truesum_type type;   /* a 32-bit or 64-bit integer, in native order */
     int64_t stride;
     int64_t count;      /* of segments, at least 1 */
     int64_t out_stride; /* from one segment's outputs to the next one's */
 } tsum_segments;
 
 TSUM_INLINE int64_t tsum_segment_offset(const tsum_segments *segments, int64_t index) {
-    const void *at = segments->offsets + index * segments->stride;
-    if (segments->type == TRUESUM_I32) return *(const int32_t *)at;
-    return segments->type == TRUESUM_U32 ? *(const uint32_t *)at : *(const int64_t *)at;
+    const char *at = segments->offsets + index * segments->stride;
+    if (segments->type == TRUESUM_I32) return (int32_t)tsum_load_bits(at, 4);
+    return (int64_t)(segments->type == TRUESUM_U32 ? tsum_load_bits(at, 4) : tsum_load_bits(at, 8));
 }
 
 /* The terms. The pointers include the plan's origin, and may have any alignment, except that
@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     tsum_source source;
     tsum_finish finish;
-    char *out; /* unaligned on the CPU only, and never as TRUESUM_ACC */
+    char *out; /* at any alignment, unless it is TRUESUM_ACC */
     tsum_segments segments;
     int threads;    /* CPU: the most to use, or 0 for the default */
     tsum_plan plan; /* has at least one output */

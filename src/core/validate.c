@@ -53,11 +53,8 @@ static truesum_status check_views(const tsum_request *request) {
                          "out must be plain: not byte-swapped, negated or conjugated");
     if (tsum_view_may_overlap_itself(out))
         return tsum_fail(TRUESUM_ERROR_VALUE, "the elements of out overlap each other");
-    int alignment = tsum_type_size(tsum_part_type(out->type));
-    if (out->type == TRUESUM_ACC) alignment = sizeof(int64_t);
-    if ((out->type == TRUESUM_ACC || out->device == TRUESUM_CUDA) &&
-        !tsum_view_is_aligned(out, alignment))
-        return tsum_fail(TRUESUM_ERROR_VALUE, "out must be aligned to %d bytes", alignment);
+    if (out->type == TRUESUM_ACC && !tsum_view_is_aligned(out, sizeof(int64_t)))
+        return tsum_fail(TRUESUM_ERROR_VALUE, "accumulators must be aligned to 8 bytes");
     return TRUESUM_OK;
 }
 
@@ -230,8 +227,9 @@ static truesum_status check_offsets_view(const truesum_view *offsets) {
         return tsum_fail(TRUESUM_ERROR_VALUE,
                          "offsets must be a vector of at least one entry, but has shape %s",
                          tsum_format_shape(offsets->shape, offsets->ndim).text);
-    if (offsets->flags || !tsum_view_is_aligned(offsets, tsum_type_size(offsets->type)))
-        return tsum_fail(TRUESUM_ERROR_VALUE, "offsets must be aligned, and in native byte order");
+    if (offsets->flags)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "offsets must be in native byte order, and not negated");
     return TRUESUM_OK;
 }
 

@@ -57,20 +57,21 @@ truesum_status tsum_run_job(const tsum_call *call, const tsum_job *job) {
                                 queue_passes(call, job, &first, &last, scratch.memory));
 }
 
-truesum_status tsum_check_inputs(const tsum_call *call, const tsum_job *job) {
-    const tsum_source *source = &job->source;
-    if (job->segments.offsets) TSUM_TRY(tsum_check_pointer(call, job->segments.offsets, "offsets"));
+truesum_status tsum_resolve_inputs(const tsum_call *call, tsum_job *job) {
+    tsum_source *source = &job->source;
+    if (job->segments.offsets)
+        TSUM_TRY(tsum_resolve_pointer(call, &job->segments.offsets, "offsets"));
     if (job->plan.terms == 0) return TRUESUM_OK;
-    if (source->y) TSUM_TRY(tsum_check_pointer(call, source->y, "y"));
-    if (source->mask) TSUM_TRY(tsum_check_pointer(call, source->mask, "where"));
-    return tsum_check_pointer(call, source->x, "x");
+    if (source->y) TSUM_TRY(tsum_resolve_pointer(call, &source->y, "y"));
+    if (source->mask) TSUM_TRY(tsum_resolve_pointer(call, &source->mask, "where"));
+    return tsum_resolve_pointer(call, &source->x, "x");
 }
 
-truesum_status tsum_cuda_run(const tsum_job *job, tsum_queue queue) {
+truesum_status tsum_cuda_run(tsum_job *job, tsum_queue queue) {
     tsum_call call;
     TSUM_TRY(tsum_call_begin(queue, &call));
-    truesum_status status = tsum_check_inputs(&call, job);
-    if (status == TRUESUM_OK) status = tsum_check_pointer(&call, job->out, "out");
+    truesum_status status = tsum_resolve_inputs(&call, job);
+    if (status == TRUESUM_OK) status = tsum_resolve_pointer(&call, &job->out, "out");
     if (status == TRUESUM_OK) status = tsum_run_job(&call, job);
     return tsum_call_end(&call, status);
 }

@@ -100,12 +100,16 @@ TSUM_INLINE int64_t tsum_tally_word(tsum_tally tally, int index) {
     return index == TSUM_MINUS_INF_WORD && special == TSUM_MINUS_INF;
 }
 
-/* A count past 2^63 - 1 turns negative, which the host reports as an error. */
+/* A count past 2^63 - 1 becomes -1, which the host reports as an error. A GPU cannot report one, so
+ * the total becomes NaN too. */
 TSUM_INLINE tsum_tally tsum_merge_tallies(tsum_tally a, tsum_tally b) {
     tsum_tally sum = {(int64_t)((uint64_t)a.count + (uint64_t)b.count),
                       (int64_t)((uint64_t)a.squares + (uint64_t)b.squares),
                       a.specials | b.specials};
-    if ((a.count | b.count) < 0) sum.count = -1;
+    if ((a.count | b.count | sum.count) < 0) {
+        sum.count = -1;
+        sum.specials = TSUM_NAN;
+    }
     return sum;
 }
 

@@ -46,7 +46,7 @@ static inline char *element(const array *a, const int64_t *shape, int64_t index,
 static inline void lay_out(array *a, truesum_type type, const int64_t *shape, int rank,
                            bool is_input) {
     bool plain = one_in(2);
-    bool aligned = type == TRUESUM_ACC || (for_gpu && !(is_input && one_in(8)));
+    bool aligned = type == TRUESUM_ACC || (for_gpu && !one_in(8));
     int64_t extent = TYPES[type].size;
     int64_t step = extent;
     int64_t start = 0;

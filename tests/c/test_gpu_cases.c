@@ -186,6 +186,55 @@ static void test_managed_and_pinned_memory(void) {
     CHECK(managed[0] == 7);
 }
 
+static void test_registered_memory(void) {
+    static _Alignas(4096) float page[1024] = {[8] = 1, [9] = 2, [10] = 4};
+    DRIVER(cuMemHostRegister_v2, (void *, size_t, unsigned), page, sizeof page, 0);
+    CHECK_OK(truesum_cuda_sum_f32(page + 8, 3, page + 100, NULL));
+    CHECK_OK(TSUM_CU(cuStreamSynchronize, NULL));
+    CHECK(page[100] == 7);
+}
+
+static void test_unaligned_offsets(void) {
+    const float terms[] = {1, 2, 4, 8};
+    const int64_t ends[] = {0, 1, 4};
+    const int64_t lengths[] = {COUNT_OF(terms), COUNT_OF(ends), COUNT_OF(ends) - 1};
+    char *memory = device_alloc(64);
+    float got[2];
+    upload(memory + 1, ends, sizeof ends);
+    truesum_view x = device_view(device_copy(terms, sizeof terms), TRUESUM_F32, 1, &lengths[0]);
+    truesum_view offsets = device_view(memory + 1, TRUESUM_I64, 1, &lengths[1]);
+    truesum_view out = device_view(memory + 35, TRUESUM_F32, 1, &lengths[2]);
+    CHECK_OK(truesum_reduce_segments(TRUESUM_SUM, &x, NULL, &offsets, &out, NULL));
+    download(got, out.data, sizeof got, NULL);
+    CHECK(got[0] == 1 && got[1] == 14);
+}
+
+/* By adding terms, and by merging: neither may leave a total that looks right. */
+static void test_a_count_that_overflows(void) {
+    const truesum_acc nearly_full[] = {{.words[TRUESUM_ACC_COUNT] = INT64_MAX - 1},
+                                       {.words[TRUESUM_ACC_COUNT] = 2}};
+    const float terms[] = {1, 2};
+    const int64_t two = 2;
+    truesum_view x = device_view(device_copy(terms, sizeof terms), TRUESUM_F32, 1, &two);
+    truesum_view both =
+        device_view(device_copy(nearly_full, sizeof nearly_full), TRUESUM_ACC, 1, &two);
+    truesum_view first = device_view(both.data, TRUESUM_ACC, 0, NULL);
+    truesum_view out = device_view(device_alloc(sizeof(float)), TRUESUM_F32, 0, NULL);
+    truesum_options adding = TRUESUM_OPTIONS_INIT;
+    adding.flags = TRUESUM_ACCUMULATE;
+    float sum;
+    truesum_acc total;
+    CHECK_OK(truesum_reduce(TRUESUM_SUM, &both, NULL, NULL, 0, &out, NULL));
+    download(&sum, out.data, sizeof sum, NULL);
+    CHECK(isnan(sum));
+    CHECK_OK(truesum_reduce(TRUESUM_SUM, &x, NULL, NULL, 0, &first, &adding));
+    CHECK_OK(truesum_reduce(TRUESUM_SUM, &first, NULL, NULL, 0, &out, NULL));
+    download(&sum, out.data, sizeof sum, NULL);
+    download(&total, first.data, sizeof total, NULL);
+    CHECK(isnan(sum));
+    CHECK_FAILS(truesum_acc_normalize(&total), TRUESUM_ERROR_VALUE, "count is out of range");
+}
+
 int main(void) {
     static const int64_t shapes[][2] = {{1, 100},    {1, 70001},  {3, 40000},  {64, 4096},
                                         {300, 8200}, {5000, 4},   {3000, 13},  {2000, 16},
@@ -208,5 +257,8 @@ int main(void) {
     }
     test_bad_pointers_are_named();
     test_managed_and_pinned_memory();
+    test_registered_memory();
+    test_unaligned_offsets();
+    test_a_count_that_overflows();
     return 0;
 }

@@ -117,6 +117,13 @@ static void test_offsets(void) {
 }
 
 static void test_what_is_allowed(void) {
+    _Alignas(int64_t) char unaligned[1 + sizeof call.bounds];
+    reset();
+    call.by_segments = true;
+    call.bounds[1] = 2;
+    call.offsets.data = memcpy(unaligned + 1, call.bounds, sizeof call.bounds);
+    CHECK(run() == TRUESUM_OK && call.results[0] == 5 && call.results[3] == 0);
+
     reset();
     CHECK(run() == TRUESUM_OK && call.results[0] == 6 && call.results[1] == 15);
 

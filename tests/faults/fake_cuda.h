@@ -19,6 +19,9 @@ typedef struct {
     const char *missing_function;
     unsigned char fresh_byte; /* what new memory holds */
     bool checks_kernel_names; /* against the images, which must then be real and not compressed */
+    size_t pinned_offset;     /* from the host's address of pinned memory to the device's */
+    bool pinned_is_unmapped;
+    void (*on_launch)(const void *argument);
 } fake_settings;
 
 typedef enum {

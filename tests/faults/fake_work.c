@@ -113,6 +113,7 @@ cu_result cuLaunchKernel(cu_function function, unsigned blocks_x, unsigned block
             INVALID_VALUE);
     REQUIRE(threads && threads <= MAX_THREADS && shared_bytes <= MAX_SHARED_BYTES, INVALID_VALUE);
     REQUIRE(arguments && !extra, INVALID_VALUE);
+    if (fake.on_launch) fake.on_launch(arguments[0]);
     fake_count.launches[current()->device]++;
     return CU_SUCCESS;
 }
@@ -241,14 +242,18 @@ cu_result cuEventElapsedTime(float *milliseconds, cu_event start, cu_event end) 
 
 cu_result cuPointerGetAttributes(unsigned count, int *attributes, void **values,
                                  const void *pointer) {
-    enum { MEMORY_TYPE_HOST = 1, NO_DEVICE = -2 };
+    enum { NO_DEVICE = -2 };
     ADMIT(NEEDS_INIT);
     const resource *memory = find_memory(pointer, 0);
-    int type = is_alive(memory, FAKE_MEMORY) ? CU_MEMORY_TYPE_DEVICE : MEMORY_TYPE_HOST;
+    int type = is_alive(memory, FAKE_MEMORY) ? CU_MEMORY_TYPE_DEVICE : CU_MEMORY_TYPE_HOST;
     for (unsigned i = 0; i < count; i++) {
         int *value = values[i];
         switch (attributes[i]) {
         case CU_POINTER_MEMORY_TYPE: *value = memory ? type : 0; break;
+        case CU_POINTER_DEVICE_ADDRESS:
+            *(const char **)values[i] =
+                fake.pinned_is_unmapped ? NULL : (const char *)pointer + fake.pinned_offset;
+            break;
         case CU_POINTER_IS_MANAGED: *value = 0; break;
         case CU_POINTER_DEVICE: *value = memory ? memory->owner->device : NO_DEVICE; break;
         default: return refuse(__func__, INVALID_VALUE);

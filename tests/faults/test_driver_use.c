@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "calls.h"
+#include "cuda/device/params.h"
 
 enum { THREADS = 8, STREAMS = 16 };
 
@@ -69,6 +70,40 @@ static void a_reset_card_is_set_up_again(void) {
     CHECK(fake_count.refusals == 0);
 }
 
+static tsum_flat_params flat_launch;
+static tsum_list_params list_launch;
+
+static void keep_flat(const void *argument) { flat_launch = *(const tsum_flat_params *)argument; }
+static void keep_list(const void *argument) { list_launch = *(const tsum_list_params *)argument; }
+
+static void kernels_get_the_device_address_of_pinned_memory(void) {
+    enum { OFFSET = 1 << 20, N = 1 << 16, BYTES = N * sizeof(float) };
+    const int64_t n = N;
+    char *pinned;
+    start();
+    fake_push_context(fake_primary_context(0));
+    CHECK_OK(tsum_driver_open());
+    CHECK_OK(TSUM_CU(cuMemHostAlloc, (void **)&pinned, BYTES + sizeof(truesum_acc), 0));
+    fake.pinned_offset = OFFSET;
+    fake.on_launch = keep_flat;
+    CHECK_OK(truesum_cuda_sum_f32((float *)pinned, N, (float *)(pinned + BYTES), NULL));
+    CHECK(flat_launch.job.source.x == pinned + OFFSET &&
+          flat_launch.job.out == pinned + BYTES + OFFSET);
+
+    truesum_view x[] = {input_view(TRUESUM_F32, 1, &n), input_view(TRUESUM_F32, 1, &n)};
+    truesum_view out = output_view(TRUESUM_ACC, 0, NULL);
+    x[1].data = pinned;
+    out.data = pinned + BYTES;
+    fake.on_launch = keep_list;
+    CHECK_OK(truesum_reduce_list(TRUESUM_SUM, x, NULL, 2, &out, NULL));
+    CHECK(list_launch.data[0] == here.input && list_launch.data[1] == pinned + OFFSET);
+    CHECK(list_launch.out == pinned + BYTES + OFFSET);
+
+    fake.pinned_is_unmapped = true;
+    CHECK_FAILS(truesum_reduce_list(TRUESUM_SUM, x, NULL, 2, &out, NULL), TRUESUM_ERROR_VALUE,
+                "not mapped");
+}
+
 static void use_new_streams(int count) {
     for (int i = 0; i < count; i++) {
         here.stream = fake_new_stream(fake_primary_context(0));
@@ -130,6 +165,7 @@ int main(void) {
     RUN_APART(a_flat_sum_is_one_launch);
     RUN_APART(work_goes_to_the_card_that_holds_the_data);
     RUN_APART(a_reset_card_is_set_up_again);
+    RUN_APART(kernels_get_the_device_address_of_pinned_memory);
     RUN_APART(memory_stops_growing_with_streams);
     RUN_APART(graphs_hand_their_scratch_back);
     RUN_APART(threads_share_streams_from_the_first_call);

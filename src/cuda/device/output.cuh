@@ -45,23 +45,35 @@ TSUM_DEVICE Place place_of_block(const tsum_fast_job &job, unsigned output) {
     return {job.source.x, job.source.y, job.out};
 }
 
-TSUM_DEVICE void store_float(char *out, uint64_t bits, truesum_type type) {
-    if (type == TRUESUM_F32)
+// The low `size` bytes, at any alignment.
+TSUM_DEVICE void store_bits(char *out, uint64_t bits, int size) {
+    if (__builtin_expect(size == 1 || (uintptr_t(out) & (size - 1)), 0)) {
+#pragma unroll 1
+        for (int i = 0; i < size; i++, bits >>= 8) out[i] = char(bits);
+    } else if (size == 4) {
         *reinterpret_cast<uint32_t *>(out) = uint32_t(bits);
-    else if (type == TRUESUM_F64)
+    } else if (size == 8) {
         *reinterpret_cast<uint64_t *>(out) = bits;
-    else
+    } else {
         *reinterpret_cast<uint16_t *>(out) = uint16_t(bits);
+    }
+}
+
+// Shorter than a look in the table of all types.
+TSUM_DEVICE int float_size(truesum_type type) {
+    return type == TRUESUM_F32 ? 4 : type == TRUESUM_F64 ? 8 : 2;
+}
+
+TSUM_DEVICE void store_float(char *out, uint64_t bits, truesum_type type) {
+    store_bits(out, bits, float_size(type));
 }
 
 TSUM_DEVICE void store_integer(char *out, uint64_t bits, truesum_type type) {
-    for (int i = 0; i < tsum_type_size(type); i++) out[i] = char(bits >> 8 * i);
+    store_bits(out, bits, tsum_type_size(type));
 }
 
 TSUM_DEVICE bool is_marked_uncertain(const char *out, truesum_type type) {
-    if (type == TRUESUM_F32) return *reinterpret_cast<const int32_t *>(out) == -1;
-    if (type == TRUESUM_F64) return *reinterpret_cast<const int64_t *>(out) == -1;
-    return *reinterpret_cast<const int16_t *>(out) == -1;
+    return tsum_load_bits(out, float_size(type)) == TSUM_UNCERTAIN >> (64 - 8 * float_size(type));
 }
 
 } // namespace tsum

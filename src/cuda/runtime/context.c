@@ -158,12 +158,23 @@ static truesum_status examine(const void *pointer, const char *name, cu_stream s
                      pointer);
 }
 
-truesum_status tsum_check_pointer(const tsum_call *call, const void *pointer, const char *name) {
+truesum_status tsum_resolve_pointer(const tsum_call *call, void *place, const char *name) {
+    void *pointer;
+    memcpy(&pointer, place, sizeof pointer);
     pointer_facts facts;
     TSUM_TRY(examine(pointer, name, call->stream, &facts));
     if (is_of_one_card(&facts) && facts.device != call->device)
         return tsum_fail(TRUESUM_ERROR_VALUE, "%s is on cuda:%d, but the call is for cuda:%d", name,
                          facts.device, call->device);
+    if (facts.type != CU_MEMORY_TYPE_HOST || facts.is_managed) return TRUESUM_OK;
+    void *on_device = NULL;
+    TSUM_TRY(TSUM_CU(cuPointerGetAttributes, 1, &(int){CU_POINTER_DEVICE_ADDRESS},
+                     &(void *){&on_device}, pointer));
+    if (!on_device)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "%s is pinned host memory that is not mapped for cuda:%d", name,
+                         call->device);
+    memcpy(place, &on_device, sizeof on_device);
     return TRUESUM_OK;
 }
 

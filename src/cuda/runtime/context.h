@@ -23,7 +23,9 @@ truesum_status tsum_call_begin(tsum_queue queue, tsum_call *call);
 /* Restores the caller's context. Returns `status`, or else its own failure. */
 truesum_status tsum_call_end(const tsum_call *call, truesum_status status);
 
-/* Fails, calling the pointer `name`, unless the call's device can reach it. */
-truesum_status tsum_check_pointer(const tsum_call *call, const void *pointer, const char *name);
+/* Replaces the pointer at `place` by the address at which the call's device sees that memory. They
+ * can differ for host memory that was pinned by registering it. An error calls the pointer `name`.
+ */
+truesum_status tsum_resolve_pointer(const tsum_call *call, void *place, const char *name);
 
 #endif

@@ -4,6 +4,15 @@
 
 typedef tsum_chore_operands operands;
 
+static truesum_status context_id(operands *o) {
+    cu_context context;
+    unsigned long long id;
+    TSUM_TRY(TSUM_CU(cuCtxGetCurrent, &context));
+    TSUM_TRY(TSUM_CU(cuCtxGetId, context, &id));
+    o->result = (void *)(uintptr_t)id;
+    return TRUESUM_OK;
+}
+
 static truesum_status is_capturing(operands *o) {
     int status = 0;
     if (tsum_driver.cuStreamIsCapturing(o->stream, &status) == CU_SUCCESS && status) o->result = o;

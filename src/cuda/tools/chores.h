@@ -7,7 +7,7 @@
 
 /* clang-format off */
 #define TSUM_CHORES(F)                                                                                 \
-    F(is_capturing) F(create_event) F(destroy_event) F(record_event) F(follow_event)               \
+    F(context_id) F(is_capturing) F(create_event) F(destroy_event) F(record_event) F(follow_event) \
     F(await_event) F(event_is_done) F(create_stream) F(await_stream) F(allocate_words)             \
     F(clear_words) F(upload_words) F(download_words)
 /* clang-format on */

@@ -139,7 +139,8 @@ truesum_status truesum_classic_sum_f32(const char *method, const float *x, size_
     tsum_call call;
     TSUM_TRY(tsum_cuda_device_of(n ? x : out, n ? "x" : "out", stream, &queue.device));
     TSUM_TRY(tsum_call_begin(queue, &call));
-    truesum_status status = tsum_check_pointer(&call, out, "out");
+    truesum_status status = tsum_resolve_pointer(&call, &out, "out");
+    if (status == TRUESUM_OK && n) status = tsum_resolve_pointer(&call, &x, "x");
     if (status == TRUESUM_OK)
         status = methods[m].run(&call, (tsum_classic_task){.x = x, .n = (int64_t)n, .out = out});
     return tsum_call_end(&call, status);

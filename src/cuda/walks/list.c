@@ -12,7 +12,8 @@ typedef struct {
     const tsum_request *request;
     size_t count;
     char *out;
-    tsum_finish_kind finish; /* becomes TSUM_ADD_TO_ACC once something has been stored */
+    tsum_finish_kind finish;  /* becomes TSUM_ADD_TO_ACC once something has been stored */
+    bool has_other_addresses; /* the device sees some array elsewhere than the host does */
 } list_sum;
 
 /* `params` holds the arrays and nothing else yet. They are all terms like `source`. */
@@ -58,6 +59,7 @@ static truesum_status add_arrays_of_type(const tsum_call *call, list_sum *sum, t
         if (sum->request->x[i].type != type) continue;
         TSUM_TRY(tsum_make_list_job(sum->request, i, &job));
         if (job.plan.terms == 0) continue;
+        if (sum->has_other_addresses) TSUM_TRY(tsum_resolve_inputs(call, &job));
         if (sum->count == 1 || job.finish.negate || !tsum_has_dense_runs(&job)) {
             TSUM_TRY(add_alone(call, sum, &job));
             continue;
@@ -80,7 +82,10 @@ static truesum_status sum_list(const tsum_call *call, list_sum *sum) {
     for (size_t i = 0; i < sum->count; i++) {
         tsum_job job;
         TSUM_TRY(tsum_make_list_job(sum->request, i, &job));
-        TSUM_TRY(tsum_check_inputs(call, &job));
+        tsum_source given = job.source;
+        TSUM_TRY(tsum_resolve_inputs(call, &job));
+        sum->has_other_addresses |=
+            given.x != job.source.x || given.y != job.source.y || given.mask != job.source.mask;
         has_type[job.source.type] = true;
     }
     for (truesum_type type = 1; type < TSUM_TYPE_END; type++)
@@ -133,16 +138,17 @@ static truesum_status sum_list_to_host(const tsum_call *call, list_sum *sum) {
 
 truesum_status tsum_cuda_run_list(const tsum_request *list, size_t count, tsum_queue queue) {
     bool adds = (list->options.flags & TRUESUM_ACCUMULATE) != 0;
-    list_sum sum = {list, count, (char *)list->out->data, adds ? TSUM_ADD_TO_ACC : TSUM_STORE_ACC};
+    list_sum sum = {list, count, (char *)list->out->data, adds ? TSUM_ADD_TO_ACC : TSUM_STORE_ACC,
+                    false};
     tsum_call call;
     TSUM_TRY(tsum_call_begin(queue, &call));
-    truesum_status status = tsum_check_pointer(&call, sum.out, "out");
+    truesum_status status = tsum_resolve_pointer(&call, &sum.out, "out");
     return tsum_call_end(&call, status == TRUESUM_OK ? sum_list(&call, &sum) : status);
 }
 
 truesum_status tsum_cuda_fetch_list(const tsum_request *list, size_t count, truesum_acc *total,
                                     tsum_queue queue) {
-    list_sum sum = {list, count, (char *)total, TSUM_ADD_TO_ACC};
+    list_sum sum = {list, count, (char *)total, TSUM_ADD_TO_ACC, false};
     tsum_call call;
     TSUM_TRY(tsum_call_begin(queue, &call));
     return tsum_call_end(&call, sum_list_to_host(&call, &sum));

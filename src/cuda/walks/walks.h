@@ -11,7 +11,7 @@ typedef const char *const tsum_kernel_names[TSUM_TERM_KINDS][TSUM_TYPE_END];
 #define TSUM_KERNEL_NAME(walk, name, type, kind) [kind][type] = "tsum_" #walk "_" #name,
 
 truesum_status tsum_run_job(const tsum_call *call, const tsum_job *job);
-truesum_status tsum_check_inputs(const tsum_call *call, const tsum_job *job);
+truesum_status tsum_resolve_inputs(const tsum_call *call, tsum_job *job);
 
 /* The call's scratch, which is all zeros. */
 typedef struct {
