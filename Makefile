@@ -27,7 +27,7 @@ build_tools := $(if $(shell command -v cmake),,$(call needs,cmake))
 export PATH := $(abspath $(BUILD)):$(if $(VENV),$(abspath $(VENV))/bin:)$(PATH)
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 
-configure = cmake -S . -B $1 $2 $(CMAKE_ARGS)
+configure = cmake -S . -B $1 $(if $(TRUESUM_CUDA),-DTRUESUM_CUDA=$(TRUESUM_CUDA)) $2 $(CMAKE_ARGS)
 compile = cmake --build $1 --parallel $(JOBS)
 pytest = PYTHONPATH=$(site) TRUESUM_BUILD=$(abspath $(BUILD)) $(python) -m pytest $(PYTEST_ARGS)
 ctest = ctest --test-dir $1 --output-on-failure --no-tests=error

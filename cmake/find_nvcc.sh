@@ -3,8 +3,8 @@
 #
 #   sh find_nvcc.sh ARCHS
 #
-# If none does, it fails, and says on stderr what is wrong with each. An nvcc from before CUDA 12
-# counts as absent. TRUESUM_FETCHED_NVCC is the one that pip installed for this build.
+# It exits with 1 if there is no nvcc of CUDA 12 or later, and with 2 if none suits. It says on stderr
+# what is wrong with each. TRUESUM_FETCHED_NVCC is the one that pip installed for this build.
 archs=$1
 flags=$(grep '^-' "$(dirname "$0")/nvcc_flags.txt")
 work=$(mktemp -d) || exit
@@ -31,12 +31,14 @@ driver_major() {
 }
 
 driver=$(driver_major 2>/dev/null)
+status=1
 candidates >"$work/candidates"
 while read -r nvcc; do
     file=$(readlink -f "$nvcc") && ! grep -qsxF "$file" "$work/tried" || continue
     echo "$file" >>"$work/tried"
     major=$("$nvcc" --version 2>/dev/null | sed -n 's/.*release \([0-9][0-9]*\).*/\1/p')
     [ "${major:-0}" -ge 12 ] || continue
+    status=2
     if [ "$major" -gt "${driver:-$major}" ]; then
         echo "$nvcc is for CUDA $major, but the NVIDIA driver runs only CUDA $driver." >&2
     elif "$nvcc" -fatbin $flags -o "$work/trial.fatbin" "$work/trial.cu" >"$work/log" 2>&1; then
@@ -47,4 +49,4 @@ while read -r nvcc; do
         head -n 5 "$work/log" | sed 's/^/  /' >&2
     fi
 done <"$work/candidates"
-exit 1
+exit $status

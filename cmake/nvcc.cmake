@@ -14,8 +14,10 @@ if(TRUESUM_NVCC)
   set(ENV{CUDACXX} ${TRUESUM_NVCC})
 endif()
 execute_process(COMMAND sh ${CMAKE_CURRENT_LIST_DIR}/find_nvcc.sh "${TRUESUM_CUDA_ARCHS}"
-                OUTPUT_VARIABLE nvcc ERROR_VARIABLE refusals OUTPUT_STRIP_TRAILING_WHITESPACE)
-if(NOT nvcc AND refusals)
+                RESULT_VARIABLE status OUTPUT_VARIABLE nvcc ERROR_VARIABLE refusals
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(status EQUAL 2)
+  unset(TRUESUM_NVCC CACHE) # or it would outrank CUDACXX next time
   message(FATAL_ERROR "truesum: no CUDA compiler suits this machine.\n${refusals}"
           "Set CUDACXX to an nvcc that does, or TRUESUM_CUDA=OFF to build for the CPU alone.")
 elseif(NOT nvcc)

@@ -140,11 +140,19 @@ def test_the_first_nvcc_that_suits_is_taken(tmp_path, card, driver, archs, chose
 def test_if_none_suits_the_error_says_why_and_what_to_do(tmp_path, driver, works, reason):
     only = fake_nvcc(tmp_path / "only", "13.0", works)
     machine = fake_machine(tmp_path, "9.0", driver) | {"CUDACXX": only}
-    result = compile_a_kernel(tmp_path, **machine)
+    make = "make", "run", f"BUILD={tmp_path}/build", "compile=true"
+    write_program(tmp_path / "build/truesum", "true")  # stands in for what is not compiled
+    result = attempt(*make, cwd=ROOT, **machine)
     assert result.returncode != 0
     assert reason in " ".join(result.stderr.split())
     assert "TRUESUM_CUDA=OFF" in result.stderr
-    run("cmake", "-S", ROOT, "-B", tmp_path / "build", "-DTRUESUM_CUDA=OFF", **machine)
+    good = fake_nvcc(tmp_path / "good", "12.4")
+    assert f"by {good}" in run(*make, cwd=ROOT, **machine | {"CUDACXX": good})
+    assert "CPU-only" in run(*make, cwd=ROOT, TRUESUM_CUDA="OFF", **machine)
+
+
+def test_with_no_nvcc_the_build_is_for_the_cpu(tmp_path):
+    assert "CPU-only" in run("cmake", "-S", ROOT, "-B", tmp_path, CUDACXX=tmp_path / "absent")
 
 
 @pytest.mark.parametrize("works", [True, False])
