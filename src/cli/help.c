@@ -18,6 +18,7 @@ const char tsum_help[] =
     "Text, which is summed as the decimals written:\n"
     "  -c, --column COLUMN   a column's name, or its number from 1\n"
     "  -d, --delimiter CHAR  what separates columns; 'tab', or 'space' for any blanks\n"
+    "      --encoding NAME   such as shift_jis or cp1251; iconv -l lists the names\n"
     "      --skip N          ignore the first N lines\n"
     "      --header          the first row names the columns\n"
     "      --no-header       the first row is data\n"

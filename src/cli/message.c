@@ -29,12 +29,14 @@ bool tsum_succeeded(truesum_status status, const char *subject) {
 
 int tsum_exit_status(void) { return exit_status; }
 
-void *tsum_allocate(size_t count, size_t size) {
-    void *memory = calloc(count, size);
+static void *or_exit(void *memory) {
     if (memory) return memory;
-    TSUM_NOTE("out of memory");
+    (void)fputs("truesum: out of memory\n", stderr);
     _Exit(TSUM_EXIT_DATA);
 }
+
+void *tsum_allocate(size_t count, size_t size) { return or_exit(calloc(count, size)); }
+void *tsum_reallocate(void *memory, size_t size) { return or_exit(realloc(memory, size)); }
 
 static bool progress_is_due(void) {
     static int64_t due_ms; /* 0 before the first call, and -1 for never */

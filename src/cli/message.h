@@ -25,8 +25,9 @@ bool tsum_succeeded(truesum_status status, const char *subject);
 
 int tsum_exit_status(void);
 
-/* Zeroed memory. Running out of it ends the command. */
+/* calloc and realloc, except that running out of memory ends the command. */
 void *tsum_allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+void *tsum_reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
 
 /* Shows how far a long run has come, if standard error is a terminal. `size` may be -1. */
 void tsum_show_progress(const char *name, int64_t done, int64_t size);

@@ -18,6 +18,7 @@ enum {
     HEX,
     JSON,
     SAVE,
+    ENCODING,
     SKIP,
     HEADER,
     NO_HEADER,
@@ -41,6 +42,7 @@ static const struct option OPTIONS[] = {
     {"save", required_argument, NULL, SAVE},
     {"column", required_argument, NULL, 'c'},
     {"delimiter", required_argument, NULL, 'd'},
+    {"encoding", required_argument, NULL, ENCODING},
     {"skip", required_argument, NULL, SKIP},
     {"header", no_argument, NULL, HEADER},
     {"no-header", no_argument, NULL, NO_HEADER},
@@ -184,6 +186,11 @@ static bool apply(tsum_settings *settings, int option, const char *text) {
     case DTYPE: return set_dtype(settings, text);
     case 'c': return set_column(settings, text);
     case 'd': return set_delimiter(settings, text);
+    case ENCODING:
+        /* To iconv, no name means the locale's, and //IGNORE means to drop bad bytes. */
+        settings->encoding = text;
+        return (*text && !strchr(text, '/')) ||
+               TSUM_MISUSE("--encoding takes a name such as shift_jis, not '%s'", text);
     case SKIP:
         return read_count(text, INT64_MAX, &settings->skip_lines) ||
                TSUM_MISUSE("--skip takes a count of lines, not '%s'", text);

@@ -21,6 +21,7 @@ typedef struct {
     truesum_type raw;
     bool raw_big_endian;
 
+    const char *encoding;
     const char *column;
     int64_t column_number; /* from 1, if `column` is a number */
     char delimiter;

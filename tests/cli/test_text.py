@@ -284,6 +284,27 @@ def test_rows_that_straddle_reads(encoding):
     assert f":{2 * rows + 2}:" in refusal("-c", "v", data=(text + "a,b").encode(encoding))
 
 
+@pytest.mark.parametrize(
+    "encoding, name",
+    [("shift_jis", "金額表"), ("cp1251", "Сумма"), ("gb18030", "金额"), ("utf-32be", "é💰"),
+     ("iso-2022-jp", "金額"), ("cp500", "Größe"), ("utf-16", "é"), ("utf-8", "é")],
+)  # fmt: skip
+def test_a_named_encoding(encoding, name):
+    text = f"k|{name}\n" + "".join(f"{name * (i % 5)}x|{i}\n" for i in range(50_000))
+    got = value("--encoding", encoding, "-c", name, data=text.encode(encoding))
+    assert got == str(sum(range(50_000)))
+
+
+def test_bytes_that_do_not_fit_the_encoding():
+    assert "byte 4 is not utf-8" in refusal("--encoding", "utf-8", data=b"1\n2\xff3\n")
+    assert "truncated" in refusal("--encoding", "shift_jis", data=b"1\n2\x8b")
+    for name in ("klingon", "", "utf-8//IGNORE"):
+        assert f"'{name}'" in refusal("--encoding", name, data="1\n", status=2)
+    lone_surrogate = "k,v\na\ud800,1\nb,2\udc003\n".encode("utf-16", "surrogatepass")
+    assert 'stdin:3: column "v": cannot read "2\ufffd3"' in refusal(data=lone_surrogate)
+    assert 'cannot read "5 ‰ é"' in refusal(data="1\n5 ‰ é\n".encode("cp1252"))
+
+
 def test_long_rows_and_long_preambles():
     assert value("-c", 2, data=f'"{"x" * 3_000_000}",1\nb,2\n') == "3"
     assert value("-c", 200_000, data=("7," * 200_000 + "\n") * 3) == "21"

@@ -26,24 +26,28 @@ int tsum_decode_utf8(tsum_string text, uint32_t *code) {
     return *code >= least[size] && *code <= 0x10ffff && !surrogate ? size : 0;
 }
 
-char *tsum_encode_utf8(uint32_t code, char *out) {
-    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(trailing ? 0xff80U >> trailing | code >> (6 * trailing) : code);
-    while (trailing--) *out++ = (char)(0x80 | (code >> (6 * trailing) & 0x3f));
-    return out;
+/* A byte from 0x80 up, read as Windows-1252, in UTF-8. */
+static tsum_string from_windows_1252(char byte) {
+    static char known[0x80][sizeof "\u20ac"];
+    char *utf8 = known[byte & 0x7f];
+    if (*utf8) return tsum_span_of(utf8);
+    char *in = &byte;
+    char *out = utf8;
+    size_t in_size = 1;
+    size_t room = sizeof *known - 1;
+    iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
+    if (converter != TSUM_NO_CONVERTER) {
+        (void)iconv(converter, &in, &in_size, &out, &room);
+        (void)iconv_close(converter);
+    }
+    if (!*utf8) memcpy(utf8, TSUM_REPLACEMENT, sizeof TSUM_REPLACEMENT);
+    return tsum_span_of(utf8);
 }
 
 uint32_t tsum_next_character(tsum_string *text) {
-    static const uint16_t windows_1252[] = {
-        0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021, 0x2c6,  0x2030, 0x160,
-        0x2039, 0x152,  0x8d,   0x17d,  0x8f,   0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178};
     uint32_t code = 0;
     int size = tsum_decode_utf8(*text, &code);
-    if (size == 0) {
-        code = (unsigned char)*text->begin;
-        if (code < 0xa0) code = windows_1252[code - 0x80];
-    }
+    if (size == 0) (void)tsum_decode_utf8(from_windows_1252(*text->begin), &code);
     text->begin += size ? size : 1;
     return code;
 }
@@ -112,11 +116,14 @@ tsum_quoted tsum_quote(tsum_string text) {
     char *out = quoted.text + 1;
     const char *last = quoted.text + sizeof quoted.text - sizeof "\\xff...\"";
     while (!tsum_is_empty(text) && out < last) {
+        tsum_string bytes = text;
         uint32_t code = tsum_next_character(&text);
+        bytes.end = text.begin;
+        if (code >= 0x80 && tsum_span_size(bytes) == 1) bytes = from_windows_1252(*bytes.begin);
         if (tsum_is_control(code))
             out += snprintf(out, sizeof "\\xff", "\\x%02x", code & 0xff);
         else
-            out = tsum_encode_utf8(code, out);
+            out = mempcpy(out, bytes.begin, tsum_span_size(bytes));
     }
     (void)snprintf(out, sizeof "...\"", "%s\"", tsum_is_empty(text) ? "" : "...");
     return quoted;

@@ -1,10 +1,14 @@
-/* Characters, whatever the locale. A byte that is not UTF-8 is read as Latin-1 (Windows-1252). */
+/* Characters, whatever the locale. A byte that is not UTF-8 is read as Windows-1252. */
 #ifndef TSUM_CLI_TEXT_CHARACTERS_H
 #define TSUM_CLI_TEXT_CHARACTERS_H
 
+#include <iconv.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define TSUM_NO_CONVERTER ((iconv_t)-1)
+#define TSUM_REPLACEMENT "\xef\xbf\xbd" /* U+FFFD, which stands for what is not a character */
 
 typedef struct {
     const char *begin;
@@ -27,7 +31,6 @@ bool tsum_has_digit(tsum_string text);
 
 /* The size of the first character, or 0 if it is not UTF-8. The text is not empty. */
 int tsum_decode_utf8(tsum_string text, uint32_t *code);
-char *tsum_encode_utf8(uint32_t code, char *out);
 
 /* Takes the first character off a text that is not empty. */
 uint32_t tsum_next_character(tsum_string *text);

@@ -69,12 +69,8 @@ static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, ch
 
 static bool widen(tsum_row *row) {
     if (row->capacity == TSUM_MAX_COLUMNS) return false;
-    int capacity = row->capacity ? 4 * row->capacity : 1024;
-    tsum_string *fields = tsum_allocate((size_t)capacity, sizeof *fields);
-    if (row->fields) memcpy(fields, row->fields, (size_t)row->capacity * sizeof *fields);
-    free(row->fields);
-    row->fields = fields;
-    row->capacity = capacity;
+    row->capacity = row->capacity ? 4 * row->capacity : 1024;
+    row->fields = tsum_reallocate(row->fields, (size_t)row->capacity * sizeof *row->fields);
     return true;
 }
 

@@ -257,7 +257,7 @@ static void report_skipped(const text_reader *reader) {
 bool tsum_read_text(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
     text_reader reader = {.layout = {.name = input->name, .settings = settings}};
     tsum_terms_start(&reader.terms, settings, total);
-    bool ok = tsum_window_open(&reader.window, input);
+    bool ok = tsum_window_open(&reader.window, input, settings->encoding);
     if (ok && !settings->parse && (settings->op == TRUESUM_NORM || settings->save))
         ok = TSUM_MISUSE("%s: %s needs binary numbers; add --parse f64 or --parse f32 to round "
                          "each cell first",

@@ -1,5 +1,6 @@
 #include "cli/text/window.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,102 +8,89 @@
 #include "api/private.h"
 #include "cli/message.h"
 
-/* A step's UTF-8 is at most half as long again as its UTF-16, and its source lies after it. */
-enum { ROOM_FOR_A_STEP = 3 * TSUM_WINDOW_STEP + TSUM_WINDOW_PADDING, REPLACEMENT = 0xfffd };
-static_assert(TSUM_WINDOW_STEP % 4 == 0, "a step holds whole code units");
+/* The longest character or escape sequence of any encoding, which a read may cut in two. */
+enum { MAX_CHARACTER_BYTES = 16 };
 
-static uint32_t unit_at(const tsum_text_window *window, const unsigned char *bytes) {
-    uint32_t code = 0;
-    for (int i = 0; i < window->unit; i++)
-        code = code << 8 | bytes[window->big_endian ? i : window->unit - 1 - i];
-    return code;
-}
-
-/* Without a mark, UTF-16 shows in the zero bytes of its digits and line ends. */
+/* Sets the encoding that a byte-order mark names. Without a mark, UTF-16 shows in the zero bytes
+ * of its digits and line ends, which are all at even offsets or all at odd ones. */
 static void detect_encoding(tsum_text_window *window) {
     const tsum_input *input = window->input;
     size_t zeros[2] = {0, 0};
     for (size_t i = 0; i < input->head_size; i++) zeros[i % 2] += input->head[i] == 0;
-    bool marked_big = tsum_input_starts_with(input, "\xfe\xff", 2);
-    bool marked_little = tsum_input_starts_with(input, "\xff\xfe", 2);
-    window->big_endian = !marked_little && (marked_big || zeros[0] > zeros[1]);
-    size_t high = zeros[!window->big_endian];
-    bool unmarked = 4 * high > input->head_size && 16 * zeros[window->big_endian] < high;
-    window->unit = marked_big || marked_little || unmarked ? 2 : 1;
-    bool wide_big = tsum_input_starts_with(input, "\0\0\xfe\xff", 4);
-    if (wide_big || tsum_input_starts_with(input, "\xff\xfe\0\0", 4)) {
-        window->unit = 4;
-        window->big_endian = wide_big;
+    bool big = zeros[0] > zeros[1];
+    window->bad_unit = 2;
+    if (tsum_input_starts_with(input, "\0\0\xfe\xff", 4) ||
+        tsum_input_starts_with(input, "\xff\xfe\0\0", 4)) {
+        window->encoding = "UTF-32";
+        window->bad_unit = 4;
+    } else if (tsum_input_starts_with(input, "\xfe\xff", 2) ||
+               tsum_input_starts_with(input, "\xff\xfe", 2)) {
+        window->encoding = "UTF-16";
+    } else if (4 * zeros[!big] > input->head_size && 16 * zeros[big] < zeros[!big]) {
+        window->encoding = big ? "UTF-16BE" : "UTF-16LE";
     }
 }
 
-/* A tenth of random bytes are controls, and far more of small binary numbers. Text has hardly
- * any, bar the NULs that pad the cells of some exports. */
-static bool looks_binary(const tsum_text_window *window) {
-    const tsum_input *input = window->input;
-    size_t unit = (size_t)window->unit;
-    size_t controls = 0;
-    size_t nuls = 0;
-    for (size_t i = 0; i + unit <= input->head_size; i += unit) {
-        uint32_t code = unit_at(window, input->head + i);
+/* A tenth of random bytes are control characters, and far more of small binary numbers. Text has
+ * hardly any, except for the NULs that pad the cells of some exports. */
+static bool looks_binary(tsum_string text) {
+    int count = 0;
+    int controls = 0;
+    int nuls = 0;
+    for (; count < TSUM_HEAD_BYTES && !tsum_is_empty(text); count++) {
+        uint32_t code = tsum_next_character(&text);
         controls += code < ' ' && !tsum_is_space(code) && code != '\033';
         nuls += code == 0;
     }
-    return 32 * controls > input->head_size / unit || 4 * nuls > input->head_size / unit;
+    return 32 * controls > count || 4 * nuls > count;
 }
 
-bool tsum_window_open(tsum_text_window *window, tsum_input *input) {
-    *window = (tsum_text_window){.input = input, .capacity = 2 * (size_t)ROOM_FOR_A_STEP};
-    window->buffer = tsum_allocate(window->capacity, 1);
-    window->rest = (tsum_cursor){{window->buffer, window->buffer}, 1};
-    detect_encoding(window);
-    if (looks_binary(window))
-        return TSUM_REFUSE("%s: the file is binary, of an unknown format; for bare numbers, give "
-                           "their type with --raw, as in --raw f32",
-                           input->name);
-    if (!tsum_window_extend(window)) return false;
-    static const char mark[] = "\xef\xbb\xbf";
-    if (strncmp(window->buffer, mark, strlen(mark)) == 0) window->rest.text.begin += strlen(mark);
-    return true;
-}
-
-void tsum_window_close(tsum_text_window *window) { free(window->buffer); }
-
-/* `out` may trail `bytes` in one buffer. A pair of surrogates that a step splits is replaced: it
- * could only matter in a header, and no number has one. */
-static char *convert(const tsum_text_window *window, const unsigned char *bytes, size_t size,
-                     char *out) {
-    for (size_t i = 0; i < size; i += (size_t)window->unit) {
-        uint32_t code = unit_at(window, bytes + i);
-        if (code >> 10 == 0xd800 >> 10 && window->unit == 2 && i + 2 < size &&
-            unit_at(window, bytes + i + 2) >> 10 == 0xdc00 >> 10) {
-            i += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(window, bytes + i) & 0x3ff));
-        }
-        if (code > 0x10ffff || code >> 11 == 0xd800 >> 11) code = REPLACEMENT;
-        out = tsum_encode_utf8(code, out);
+/* Returns the end of the text, with room after it for a step, a line end and the padding. */
+static char *make_room(tsum_text_window *window) {
+    size_t needed = window->size + TSUM_WINDOW_STEP + 1 + TSUM_WINDOW_PADDING;
+    if (needed > window->capacity) {
+        window->capacity = 2 * needed;
+        window->buffer = tsum_reallocate(window->buffer, window->capacity);
     }
-    return out;
+    return window->buffer + window->size;
+}
+
+/* Appends the source as UTF-8. A character that is cut short waits there for its other bytes. */
+static bool convert_source(tsum_text_window *window) {
+    char *in = window->source;
+    for (bool cut_short = false; window->source_size && !cut_short;) {
+        char *out = make_room(window);
+        size_t room = TSUM_WINDOW_STEP - strlen(TSUM_REPLACEMENT);
+        bool stopped = iconv(window->converter, &in, &window->source_size, &out, &room) == SIZE_MAX;
+        cut_short = stopped && errno == EINVAL;
+        if (stopped && errno == EILSEQ) {
+            if (!window->bad_unit)
+                return TSUM_REFUSE(
+                    "%s: byte %" PRId64 " is not %s text; check --encoding", window->input->name,
+                    window->input->position - (int64_t)window->source_size + 1, window->encoding);
+            out = stpcpy(out, TSUM_REPLACEMENT);
+            in += window->bad_unit;
+            window->source_size -= window->bad_unit;
+        }
+        window->size = (size_t)(out - window->buffer);
+    }
+    memmove(window->source, in, window->source_size);
+    return window->source_size <= (window->ended ? 0 : MAX_CHARACTER_BYTES) ||
+           TSUM_REFUSE("%s: the %s text is truncated in the middle of a character",
+                       window->input->name, window->encoding);
 }
 
 static bool read_step(tsum_text_window *window) {
-    if (window->size + ROOM_FOR_A_STEP > window->capacity) {
-        window->capacity = (size_t)tsum_min(2 * (int64_t)window->capacity,
-                                            TSUM_MAX_ROW_BYTES + 2 * ROOM_FOR_A_STEP);
-        char *larger = tsum_allocate(window->capacity, 1);
-        memcpy(larger, window->buffer, window->size);
-        free(window->buffer);
-        window->buffer = larger;
-    }
-    char *end = window->buffer + window->size;
-    char *source = window->unit == 1 ? end : end + TSUM_WINDOW_STEP;
+    char *target = window->encoding ? window->source + window->source_size : make_room(window);
     size_t got = 0;
-    if (!tsum_input_read(window->input, source, TSUM_WINDOW_STEP, &got)) return false;
-    if (got % (size_t)window->unit)
-        return TSUM_REFUSE("%s: the UTF-%d text is truncated in the middle of a character",
-                           window->input->name, 8 * window->unit);
-    end = window->unit == 1 ? end + got : convert(window, (unsigned char *)source, got, end);
+    if (!tsum_input_read(window->input, target, TSUM_WINDOW_STEP, &got)) return false;
     window->ended = got < TSUM_WINDOW_STEP;
+    *(window->encoding ? &window->source_size : &window->size) += got;
+    if (window->encoding && !convert_source(window)) return false;
+    char *end = make_room(window);
+    /* Some converters keep a letter back, in case an accent follows it. */
+    if (window->encoding && window->ended)
+        (void)iconv(window->converter, NULL, NULL, &end, &(size_t){MAX_CHARACTER_BYTES});
     if (window->ended) *end++ = '\n';
     memset(end, 0, TSUM_WINDOW_PADDING);
     window->size = (size_t)(end - window->buffer);
@@ -118,21 +106,47 @@ static size_t whole_lines(const tsum_text_window *window, size_t from) {
 }
 
 bool tsum_window_extend(tsum_text_window *window) {
-    if (window->ended) return true;
     size_t kept = tsum_span_size(window->rest.text);
     window->size -= (size_t)(window->rest.text.begin - window->buffer);
-    memmove(window->buffer, window->rest.text.begin, window->size);
+    memmove(window->buffer, window->rest.text.begin, window->size + TSUM_WINDOW_PADDING);
     size_t whole = 0;
-    while (whole == 0) {
+    while ((whole = whole_lines(window, kept)) == 0 && !window->ended) {
         if (window->size > TSUM_MAX_ROW_BYTES)
             return TSUM_REFUSE("%s:%" PRId64 ": the row passes the limit of %d MiB; is a line end "
                                "or a closing quote missing?",
                                window->input->name, window->rest.line, TSUM_MAX_ROW_BYTES >> 20);
         if (!read_step(window)) return false;
-        whole = whole_lines(window, kept);
     }
-    window->rest.text = (tsum_string){window->buffer, window->buffer + whole};
+    window->rest.text = (tsum_string){window->buffer, window->buffer + (whole ? whole : kept)};
     return true;
+}
+
+bool tsum_window_open(tsum_text_window *window, tsum_input *input, const char *encoding) {
+    *window = (tsum_text_window){.input = input, .encoding = encoding};
+    if (!encoding) detect_encoding(window);
+    if (window->encoding) {
+        window->converter = iconv_open("UTF-8", window->encoding);
+        if (window->converter == TSUM_NO_CONVERTER)
+            return TSUM_MISUSE("%s: this system cannot read the encoding '%s'; iconv -l lists "
+                               "those that it can",
+                               input->name, window->encoding);
+        window->source = tsum_allocate(MAX_CHARACTER_BYTES + TSUM_WINDOW_STEP, 1);
+    }
+    if (!read_step(window)) return false;
+    if (looks_binary((tsum_string){window->buffer, window->buffer + window->size - window->ended}))
+        return TSUM_REFUSE("%s: the file is binary, of an unknown format; for bare numbers, give "
+                           "their type with --raw, as in --raw f32",
+                           input->name);
+    static const char mark[] = "\xef\xbb\xbf";
+    char *start = window->buffer + (strncmp(window->buffer, mark, strlen(mark)) ? 0 : strlen(mark));
+    window->rest = (tsum_cursor){{start, start}, 1};
+    return tsum_window_extend(window);
+}
+
+void tsum_window_close(tsum_text_window *window) {
+    if (window->source) (void)iconv_close(window->converter);
+    free(window->source);
+    free(window->buffer);
 }
 
 void tsum_skip_line(tsum_cursor *cursor) {

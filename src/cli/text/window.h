@@ -1,4 +1,4 @@
-/* A window of whole lines that moves over a text input. UTF-16 and UTF-32 arrive as UTF-8. */
+/* A window of whole lines that moves over a text input. Other encodings arrive as UTF-8. */
 #ifndef TSUM_CLI_TEXT_WINDOW_H
 #define TSUM_CLI_TEXT_WINDOW_H
 
@@ -25,12 +25,16 @@ typedef struct {
     char *buffer;
     size_t size; /* in use, with the unfinished line after rest.text */
     size_t capacity;
-    int unit; /* bytes to a code unit */
-    bool big_endian;
+
+    const char *encoding; /* or NULL, if the bytes need no converting */
+    iconv_t converter;
+    size_t bad_unit; /* the bytes to replace at an invalid character, or 0 to refuse it */
+    char *source;    /* bytes that are read and not yet converted */
+    size_t source_size;
 } tsum_text_window;
 
-/* Refuses binary data. Close it even if this fails. */
-bool tsum_window_open(tsum_text_window *window, tsum_input *input);
+/* Refuses binary data. `encoding` may be NULL. Close the window even if this fails. */
+bool tsum_window_open(tsum_text_window *window, tsum_input *input, const char *encoding);
 void tsum_window_close(tsum_text_window *window);
 
 /* Keeps the rest, though at another address, and appends at least a line unless the input ends. */
