@@ -8,6 +8,7 @@
 #include "cli/commands/subcommands.h"
 #include "cli/message.h"
 #include "cli/output/result.h"
+#include "cli/output/save.h"
 #include "cli/readers.h"
 
 static bool add_file(const char *path, const tsum_settings *settings, tsum_subtotal *all,

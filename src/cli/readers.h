@@ -19,7 +19,4 @@ tsum_reader tsum_read_text;
 /* Chooses among them by the input's first bytes. */
 tsum_reader tsum_read_any;
 
-/* Writes what tsum_read_saved reads, to the file that --save names. */
-bool tsum_save(const tsum_subtotal *total, const tsum_settings *settings);
-
 #endif
