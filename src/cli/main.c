@@ -1,5 +1,6 @@
 /* The truesum command. */
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,13 @@ static bool add_file(const char *path, const tsum_settings *settings, tsum_subto
     return ok;
 }
 
-/* Nothing is printed or saved unless every file is good. */
+static bool flush_output(void) {
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           TSUM_REFUSE("cannot write the result: %s", strerror(errno));
+}
+
+/* Nothing is printed unless every file is good, and nothing is saved unless the result is printed.
+ */
 static void sum_files(const tsum_settings *settings) {
     int count = settings->file_count;
     tsum_result *results = tsum_allocate((size_t)count + 1, sizeof *results);
@@ -38,8 +45,10 @@ static void sum_files(const tsum_settings *settings) {
         results[1] = results[0];
     else
         ok = ok && tsum_make_result(&all, settings, "total", &results[count]);
-    if (ok && settings->save) ok = tsum_save(&all, settings) && strcmp(settings->save, "-") != 0;
-    if (ok) tsum_print_results(results, settings);
+    if (ok && settings->save) ok = tsum_save_begin(&all, settings);
+    bool saves_to_output = settings->save && strcmp(settings->save, "-") == 0;
+    if (ok && !saves_to_output) tsum_print_results(results, settings);
+    tsum_save_end(settings, ok && flush_output());
 
     for (int i = 0; i < count + (count > 1); i++) free(results[i].value);
     free(results);
@@ -50,6 +59,7 @@ int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "bench") == 0) return tsum_bench_main(argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "tune") == 0) return tsum_tune_main(argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "info") == 0) return tsum_info_main(argc - 1, argv + 1);
+    (void)signal(SIGXFSZ, SIG_IGN); /* a file-size limit is then a failed write, with a message */
     tsum_settings settings;
     if (!tsum_parse_arguments(argc, argv, &settings)) return tsum_exit_status();
     if (settings.help)
@@ -58,7 +68,6 @@ int main(int argc, char **argv) {
         printf("truesum %s\n", truesum_version());
     else
         sum_files(&settings);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        tsum_say(TSUM_EXIT_DATA, "cannot write the result: %s", strerror(errno));
+    if (settings.help || settings.version) (void)flush_output();
     return tsum_exit_status();
 }

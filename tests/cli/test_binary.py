@@ -7,12 +7,15 @@ import json
 import lzma
 import math
 import os
+import resource
+import signal
 import struct
+import subprocess
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from command import exact_sum, nearest, refusal, run, value
+from command import COMMAND, exact_sum, nearest, refusal, run, value
 
 INTEGERS = ["b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 FLOATS = {"f2": "f16", "f4": "f32", "f8": "f64"}
@@ -226,6 +229,47 @@ def test_saving_replaces_the_file_whole(folder):
     value("--save", "link", "b.npy")
     assert (value("old"), value("a.sum")) == ("1e+100", "-1e+100")
     assert os.stat("a.sum").st_mode & 0o777 == 0o640
+
+
+def test_saving_writes_through_dangling_links(folder):
+    os.mkdir("deep")
+    os.symlink("deep/second", "first")
+    os.symlink("a.sum", "deep/second")
+    value("--save", "first", "a.npy")
+    assert os.path.islink("first") and os.path.islink("deep/second")
+    assert value("deep/a.sum") == "1e+100"
+    os.symlink("loop", "loop")
+    assert "cannot save" in refusal("--save", "loop", "a.npy")
+    assert os.path.islink("loop")
+
+
+@pytest.mark.parametrize("fault", ["full disk", "closed pipe", "size limit", "terminated"])
+@pytest.mark.parametrize("name", ["old.sum", "new.sum"])
+def test_a_run_that_fails_late_changes_no_file(folder, fault, name):
+    value("--save", "old.sum", "a.npy")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    reader, writer = os.pipe()
+    # So many rows fill the pipe, which holds the run between writing and renaming.
+    command = [COMMAND, "--save", name, *["./" * 500 + "b.npy"] * 200]
+
+    def limit_size():
+        if fault == "size limit":
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    with open("/dev/full", "wb") as full, open(reader, "rb") as pipe, open(writer, "wb"):
+        out = full if fault == "full disk" else writer
+        with subprocess.Popen(
+            command, stdout=out, stderr=subprocess.DEVNULL, preexec_fn=limit_size
+        ) as process:
+            if fault in ("closed pipe", "terminated"):
+                assert pipe.read(1)
+            if fault == "closed pipe":
+                pipe.close()
+            if fault == "terminated":
+                process.terminate()
+    signals = {"closed pipe": signal.SIGPIPE, "terminated": signal.SIGTERM}
+    assert process.returncode == -signals.get(fault, -1)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
 @pytest.mark.gpu

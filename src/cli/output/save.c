@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,12 @@
 
 #include "cli/message.h"
 #include "cli/readers.h"
+
+enum { MAX_LINKS = 40 }; /* as in Linux */
+
+static char target_path[PATH_MAX];
+static char temporary_path[PATH_MAX];
+static volatile sig_atomic_t has_temporary;
 
 static bool write_all(int fd, const unsigned char *bytes) {
     for (size_t done = 0; done < TRUESUM_ACC_BYTES;) {
@@ -28,23 +35,46 @@ static bool write_to_device(const char *path, const unsigned char *bytes) {
     return close(fd) == 0 && ok;
 }
 
-static bool replace_file(const char *path, mode_t mode, const unsigned char *bytes) {
-    char temporary[PATH_MAX];
+/* Writes the path of `name`, as seen from the folder that holds `path`. `out` may be `path`. */
+static bool path_beside(const char *path, const char *name, char out[PATH_MAX]) {
     const char *slash = strrchr(path, '/');
-    int folder = slash ? (int)(slash + 1 - path) : 0;
-    if (snprintf(temporary, sizeof temporary, "%.*s.truesum-XXXXXX", folder, path) >= PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return false;
+    size_t folder = slash && *name != '/' ? (size_t)(slash + 1 - path) : 0;
+    memmove(out, path, folder);
+    if (folder + (size_t)snprintf(out + folder, PATH_MAX - folder, "%s", name) < PATH_MAX)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+/* Follows links to their end. realpath would fail if the file there is yet to be made. */
+static bool find_target(const char *path) {
+    if (!path_beside("", path, target_path)) return false;
+    for (int i = 0; i <= MAX_LINKS; i++) {
+        char link[PATH_MAX] = "";
+        if (readlink(target_path, link, sizeof link - 1) < 0) return true;
+        if (!path_beside(target_path, link, target_path)) return false;
     }
-    int fd = mkstemp(temporary);
+    errno = ELOOP;
+    return false;
+}
+
+static void remove_temporary_and_die(int number) {
+    if (has_temporary) (void)unlink(temporary_path);
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+static bool write_temporary(mode_t mode, const unsigned char *bytes) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        if (signal(fatal[i], remove_temporary_and_die) == SIG_IGN) (void)signal(fatal[i], SIG_IGN);
+    if (!path_beside(target_path, ".truesum-XXXXXX", temporary_path)) return false;
+    int fd = mkstemp(temporary_path);
     if (fd < 0) return false;
+    has_temporary = true;
     (void)fchmod(fd, mode); /* some file systems have no modes */
     bool ok = write_all(fd, bytes) && fsync(fd) == 0;
-    if (close(fd) == 0 && ok && rename(temporary, path) == 0) return true;
-    int cause = errno;
-    (void)unlink(temporary);
-    errno = cause;
-    return false;
+    return close(fd) == 0 && ok;
 }
 
 static bool have_one_extension(const char *a, const char *b) {
@@ -82,7 +112,11 @@ static mode_t default_mode(void) {
     return DEFFILEMODE & ~mask;
 }
 
-bool tsum_save(const tsum_subtotal *total, const tsum_settings *settings) {
+static bool refuse_to_save(const char *path) {
+    return TSUM_REFUSE("%s: cannot save: %s", path, strerror(errno));
+}
+
+bool tsum_save_begin(const tsum_subtotal *total, const tsum_settings *settings) {
     const char *path = settings->save;
     if (tsum_is_complex(total->type) && settings->op != TRUESUM_NORM)
         return TSUM_MISUSE("--save holds one real sum, and the input is complex");
@@ -91,17 +125,24 @@ bool tsum_save(const tsum_subtotal *total, const tsum_settings *settings) {
         return false;
 
     struct stat old;
-    char resolved[PATH_MAX];
     bool ok = false;
     if (strcmp(path, "-") == 0)
         ok = write_all(STDOUT_FILENO, bytes);
     else if (stat(path, &old) != 0)
-        ok = replace_file(path, default_mode(), bytes);
+        ok = errno == ENOENT && find_target(path) && write_temporary(default_mode(), bytes);
     else if (holds_data(&old, settings))
         return TSUM_MISUSE("%s: --save would overwrite this data; name another file", path);
     else if (!S_ISREG(old.st_mode))
         ok = write_to_device(path, bytes);
     else
-        ok = realpath(path, resolved) && replace_file(resolved, old.st_mode & ACCESSPERMS, bytes);
-    return ok || TSUM_REFUSE("%s: cannot save: %s", path, strerror(errno));
+        ok = find_target(path) && write_temporary(old.st_mode & ACCESSPERMS, bytes);
+    return ok || refuse_to_save(path);
+}
+
+void tsum_save_end(const tsum_settings *settings, bool keep) {
+    if (!has_temporary) return;
+    bool kept =
+        keep && (rename(temporary_path, target_path) == 0 || refuse_to_save(settings->save));
+    if (!kept) (void)unlink(temporary_path);
+    has_temporary = false;
 }
