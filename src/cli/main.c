@@ -59,6 +59,7 @@ int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "bench") == 0) return tsum_bench_main(argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "tune") == 0) return tsum_tune_main(argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "info") == 0) return tsum_info_main(argc - 1, argv + 1);
+    (void)setvbuf(stderr, NULL, _IOLBF, 0); /* runs that share a log must not mix their lines */
     (void)signal(SIGXFSZ, SIG_IGN); /* a file-size limit is then a failed write, with a message */
     tsum_settings settings;
     if (!tsum_parse_arguments(argc, argv, &settings)) return tsum_exit_status();

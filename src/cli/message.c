@@ -7,19 +7,38 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/text/characters.h"
+
 enum { QUIET_MS = 1000, REDRAW_MS = 200, NAME_SHOWN = 40 };
 
 static int exit_status;
 static bool progress_drawn;
 
+/* File names, cells and arguments may hold anything, and a terminal would obey it. */
+static void write_escaped(const char *text) {
+    for (tsum_string rest = tsum_span_of(text); !tsum_is_empty(rest);) {
+        uint32_t code = 0;
+        int size = tsum_decode_utf8(rest, &code);
+        if (size == 0) code = (unsigned char)*rest.begin;
+        if (size == 0 || tsum_is_control(code))
+            (void)fprintf(stderr, code > 0xff ? "\\u%04x" : "\\x%02x", code);
+        else
+            (void)fwrite(rest.begin, 1, (size_t)size, stderr);
+        rest.begin += size ? size : 1;
+    }
+}
+
 void tsum_say(int status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
+    char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0) text = NULL;
+    va_end(arguments);
     tsum_clear_progress();
     (void)fputs("truesum: ", stderr);
-    (void)vfprintf(stderr, format, arguments);
+    write_escaped(text ? text : "out of memory");
     (void)fputc('\n', stderr);
-    va_end(arguments);
+    free(text);
     if (status) exit_status = status;
 }
 
@@ -55,12 +74,17 @@ void tsum_show_progress(const char *name, int64_t done, int64_t size) {
     /* A line that wrapped could not be erased. */
     size_t length = strlen(name);
     if (length > NAME_SHOWN) name += length - NAME_SHOWN;
-    (void)fprintf(stderr, "\r\033[K%s: %.1f MB", name, (double)done / 1e6);
+    (void)fputs("\r\033[K", stderr);
+    write_escaped(name);
+    (void)fprintf(stderr, ": %.1f MB", (double)done / 1e6);
     if (size > 0) (void)fprintf(stderr, " (%.0f%%)", 100.0 * (double)done / (double)size);
+    (void)fflush(stderr);
     progress_drawn = true;
 }
 
 void tsum_clear_progress(void) {
-    if (progress_drawn) (void)fputs("\r\033[K", stderr);
+    if (!progress_drawn) return;
+    (void)fputs("\r\033[K", stderr);
+    (void)fflush(stderr);
     progress_drawn = false;
 }

@@ -12,7 +12,8 @@
 
 enum { TSUM_EXIT_DATA = 1, TSUM_EXIT_USAGE = 2 };
 
-/* Prints one line. TSUM_EXIT_DATA or TSUM_EXIT_USAGE becomes the exit status; 0 leaves it. */
+/* Prints one line, with control characters escaped. TSUM_EXIT_DATA or TSUM_EXIT_USAGE becomes the
+ * exit status; 0 leaves it. */
 void tsum_say(int status, const char *format, ...) TSUM_PRINTF(2);
 
 /* Macros, so that the compiler and the analyser see that a failure is false. */

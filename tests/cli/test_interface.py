@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command import COMMAND, refusal, value
+from command import COMMAND, refusal, run, value
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,6 +30,21 @@ def test_json_escapes_file_names(tmp_path):
     fields = {"value": "1.5", "type": "decimal", "count": 1, "skipped": 1}
     text = value("--json", name, cwd=tmp_path).encode()
     assert json.loads(text) == {"operation": "sum", **fields, "files": [{"file": name, **fields}]}
+
+
+@pytest.mark.parametrize("control", ["\x1b[2J", "\x07", "\r", "\x7f", "\x9b", "\udc9b", "\u202e"])
+def test_no_output_holds_a_control_character(tmp_path, control):
+    name = f"a{control}b"
+    (tmp_path / name).write_bytes(os.fsencode(f'k,"v{control}w"\n{"a" * 40},1\nb,NA\n'))
+    bad_cell = os.fsencode(f'1\n"x{control}{"x" * 40}"\n')
+    rows = run(name, name, cwd=tmp_path)
+    as_json = run("--json", name, cwd=tmp_path)
+    assert json.loads(rows.out.splitlines()[0].removeprefix("1  ")) == name
+    assert json.loads(as_json.out)["files"][0]["file"] == name
+    failing = [[name + "?"], ["-c", name], [f"--{name}"], ["--raw", name], ["-"]]
+    messages = [run(*args, data=bad_cell, cwd=tmp_path).err for args in failing]
+    for text in [rows.out, rows.err, as_json.out, *messages]:
+        assert text and text.replace("\n", "").isprintable()
 
 
 def test_text_joins_binary_only_when_parsed(tmp_path):

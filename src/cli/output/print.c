@@ -49,10 +49,19 @@ static void print_json(const tsum_result *results, const tsum_settings *settings
     puts("]}");
 }
 
+/* A byte that is not UTF-8 is a control character if it is one in Latin-1. */
+static bool has_control(tsum_string text) {
+    for (int size = 0; !tsum_is_empty(text); text.begin += size ? size : 1) {
+        uint32_t code = 0;
+        size = tsum_decode_utf8(text, &code);
+        if (tsum_is_control(size ? code : (unsigned char)*text.begin)) return true;
+    }
+    return false;
+}
+
 static void print_row(const char *value, const char *name) {
     printf("%s  ", value);
-    /* A line end in a name would pass for another row. */
-    if (strpbrk(name, "\r\n"))
+    if (has_control(tsum_span_of(name)))
         print_json_string(name);
     else
         printf("%s", name);

@@ -120,10 +120,8 @@ tsum_quoted tsum_quote(tsum_string text) {
         uint32_t code = tsum_next_character(&text);
         bytes.end = text.begin;
         if (code >= 0x80 && tsum_span_size(bytes) == 1) bytes = from_windows_1252(*bytes.begin);
-        if (tsum_is_control(code))
-            out += snprintf(out, sizeof "\\xff", "\\x%02x", code & 0xff);
-        else
-            out = mempcpy(out, bytes.begin, tsum_span_size(bytes));
+        if (code == 0) bytes = tsum_span_of("\\x00"); /* it would end the message */
+        out = mempcpy(out, bytes.begin, tsum_span_size(bytes));
     }
     (void)snprintf(out, sizeof "...\"", "%s\"", tsum_is_empty(text) ? "" : "...");
     return quoted;

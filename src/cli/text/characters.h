@@ -22,8 +22,11 @@ static inline bool tsum_is_line_end(char c) { return c == '\n' || c == '\r'; }
 static inline bool tsum_is_graphic(char c) {
     return (unsigned char)c > ' ' && (unsigned char)c < 0x7f;
 }
+
+/* Characters that a terminal obeys: C0 and C1, line separators, and changes of direction. */
 static inline bool tsum_is_control(uint32_t code) {
-    return code < ' ' || (code >= 0x7f && code < 0xa0);
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
 }
 
 tsum_string tsum_span_of(const char *text);
@@ -45,7 +48,7 @@ bool tsum_spells(tsum_string cell, tsum_string name, bool any_case);
 /* Whether a text is one of the lower-case words in a list that ends with NULL. */
 bool tsum_is_one_of(tsum_string text, const char *const *words);
 
-/* A text in quotes, shortened, and safe to print on a terminal. */
+/* A text for a message: in quotes, shortened, and in UTF-8. */
 typedef struct {
     char text[128];
 } tsum_quoted;
