@@ -312,6 +312,14 @@ def test_long_rows_and_long_preambles():
     assert value("-c", "v", data="\n" * 600_000 + "k,v\na,1\n") == "1"
 
 
+@pytest.mark.parametrize("unit", ["t é", "é ", '""\n', " \xa0", "- $"])
+def test_a_huge_cell_takes_linear_time(unit):
+    """In quadratic time, these would take hours and meet the runner's timeout."""
+    cell = "total " + unit * (12_000_000 // len(unit.encode())) + "é"
+    assert value("-c", "v", data=f'k,v\n"{cell}",1\nb,2\n') == "3"
+    assert value("-c", 2, data=f'k,"{cell}"\na,1\nb,2\n') == "3"
+
+
 def test_limits():
     assert value(data="1e9999\n1e-9999\n") == "1" + "0" * 9999 + "." + "0" * 9998 + "1"
     assert value(data="9" * 4096) == "9" * 4096

@@ -59,20 +59,22 @@ bool tsum_is_space(uint32_t code) {
            (code >= 0x202a && code <= 0x202f) || code == 0x3000 || code == 0xfeff;
 }
 
+static tsum_string skip_spaces(tsum_string text) {
+    for (tsum_string next = text; !tsum_is_empty(next); text = next)
+        if (!tsum_is_space(tsum_next_character(&next))) break;
+    return text;
+}
+
 tsum_string tsum_trim(tsum_string text) {
     if (tsum_is_empty(text) || (tsum_is_graphic(*text.begin) && tsum_is_graphic(text.end[-1])))
         return text;
-    tsum_string trimmed = {text.end, text.end};
-    while (!tsum_is_empty(text)) {
-        const char *start = text.begin;
-        if (tsum_is_graphic(*start))
-            text.begin++;
-        else if (tsum_is_space(tsum_next_character(&text)))
-            continue;
-        if (tsum_is_empty(trimmed)) trimmed.begin = start;
-        trimmed.end = text.begin;
-    }
-    return trimmed;
+    text = skip_spaces(text);
+    /* Characters can only be read forwards, so go back to an ASCII one and on from there. */
+    tsum_string tail = {text.end, text.end};
+    while (tail.begin > text.begin && !tsum_is_graphic(tail.begin[-1])) tail.begin--;
+    for (text.end = tail.begin; !tsum_is_empty(tail);)
+        if (!tsum_is_space(tsum_next_character(&tail))) text.end = tail.begin;
+    return text;
 }
 
 /* Latin, Greek and Cyrillic. The C library's tables would need a locale to be installed. */
@@ -91,7 +93,7 @@ static uint32_t next_letter(tsum_string *text, bool any_case) {
     uint32_t code = tsum_next_character(text);
     if (code == '"' && !tsum_is_empty(*text) && *text->begin == '"') text->begin++;
     if (!tsum_is_space(code)) return any_case ? lower_case(code) : code;
-    *text = tsum_trim(*text);
+    *text = skip_spaces(*text);
     return ' ';
 }
 

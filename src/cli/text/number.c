@@ -73,7 +73,7 @@ static inline char take_symbol(tsum_string *text, uint32_t *currency) {
 static bool strip_affixes(tsum_string *text, bool *negative) {
     int signs = 0;
     int currencies = 0;
-    while (!tsum_is_empty(*text)) {
+    while (!tsum_is_empty(*text) && signs <= 1 && currencies <= 1) {
         char first = *text->begin;
         char last = text->end[-1];
         if (first == CURRENCY || last == CURRENCY) {

@@ -109,8 +109,14 @@ bool tsum_window_extend(tsum_text_window *window) {
     size_t kept = tsum_span_size(window->rest.text);
     window->size -= (size_t)(window->rest.text.begin - window->buffer);
     memmove(window->buffer, window->rest.text.begin, window->size + TSUM_WINDOW_PADDING);
+    /* The reader scans an unfinished row again each time, so the text grows by doubling. */
+    size_t wanted = (size_t)tsum_min(2 * (int64_t)kept, TSUM_MAX_ROW_BYTES);
     size_t whole = 0;
-    while ((whole = whole_lines(window, kept)) == 0 && !window->ended) {
+    for (size_t scanned = kept;;) {
+        size_t end = whole_lines(window, scanned);
+        if (end) whole = end;
+        if (window->ended || (whole && window->size >= wanted)) break;
+        if (window->size > scanned) scanned = window->size - 1;
         if (window->size > TSUM_MAX_ROW_BYTES)
             return TSUM_REFUSE("%s:%" PRId64 ": the row passes the limit of %d MiB; is a line end "
                                "or a closing quote missing?",
