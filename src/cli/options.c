@@ -214,7 +214,7 @@ static bool apply(tsum_settings *settings, int option, const char *text) {
 }
 
 static bool check_combination(const tsum_settings *settings) {
-    if (settings->column && !settings->column_number && settings->header == TSUM_HEADER_ABSENT)
+    if (tsum_column_name(settings) && settings->header == TSUM_HEADER_ABSENT)
         return TSUM_MISUSE("with --no-header, -c takes a column's number, not a name");
     if (settings->raw && settings->parse)
         return TSUM_MISUSE("--parse is for text, and --raw says that the input is binary");

@@ -41,6 +41,11 @@ typedef struct {
     int file_count; /* at least 1: standard input is "-" */
 } tsum_settings;
 
+/* What -c gave, unless that is a number. */
+static inline const char *tsum_column_name(const tsum_settings *settings) {
+    return settings->column_number ? NULL : settings->column;
+}
+
 bool tsum_parse_arguments(int argc, char **argv, tsum_settings *settings);
 
 extern const char tsum_help[];

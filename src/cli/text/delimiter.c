@@ -18,15 +18,8 @@ typedef struct {
     tsum_cursor first;
 } survey;
 
-static bool holds_number(const tsum_row *row) {
-    for (int column = 0; column < row->count; column++)
-        if (tsum_is_numeric(tsum_kind_of(tsum_cell(row, column)))) return true;
-    return false;
-}
-
 static survey take_survey(tsum_text_layout *layout, char delimiter) {
-    const tsum_settings *settings = layout->settings;
-    const char *name = settings->column_number ? NULL : settings->column;
+    const char *name = tsum_column_name(layout->settings);
     survey found = {.delimiter = delimiter};
     tsum_cursor cursor = layout->start;
     tsum_row *row = &layout->row;
@@ -39,10 +32,9 @@ static survey take_survey(tsum_text_layout *layout, char delimiter) {
         bool splits = whole || row->count > 1;
         bool twice = false;
         found.named |= name && splits && tsum_find_name(row, name, &twice) >= 0;
-        bool numeric = holds_number(row);
+        bool numeric = tsum_count_cells(row, TSUM_CELL_NUMBER) > 0;
         in_data |= numeric;
-        if (!in_data && tsum_kind_of(tsum_cell(row, 0)) != TSUM_CELL_MISSING)
-            found.header_width = row->count;
+        if (!in_data && tsum_kind_at(row, 0) != TSUM_CELL_MISSING) found.header_width = row->count;
         if (!numeric || !splits) continue;
         if (found.rows++ == 0) {
             found.width = row->count;
@@ -57,7 +49,9 @@ static survey take_survey(tsum_text_layout *layout, char delimiter) {
 
 typedef enum { NO_CLUE, LIKELY, CERTAIN } certainty;
 
-/* Whether some line has more about it of one number than of a row: 1,234.5, 1,234,567, $1,234. */
+/* A line such as 1,234 may be one number or two columns. A currency sign ($1,234) proves that it is
+ * one number. A second kind of mark (1,234.5) or a short first group (1,234,567) makes it likely.
+ */
 static certainty shows_single_numbers(tsum_text_layout *layout, const survey *split) {
     tsum_cursor cursor = split->first;
     tsum_row *row = &layout->row;
@@ -75,7 +69,8 @@ static certainty shows_single_numbers(tsum_text_layout *layout, const survey *sp
     return NO_CLUE;
 }
 
-/* Every line is both one number and a row of them, as 1,234 and 1 234 are. */
+/* Chooses between whole lines and columns when every line reads well either way, as 1,234 and
+ * 1 234 do. */
 static bool settle_tie(tsum_text_layout *layout, const survey *split) {
     const tsum_settings *settings = layout->settings;
     bool commas = split->delimiter == ',';
@@ -119,7 +114,7 @@ static char take_declared_delimiter(tsum_cursor *cursor) {
  * past the "#", which makes the comment a header. */
 static bool take_commented_header(tsum_text_layout *layout) {
     const tsum_settings *settings = layout->settings;
-    if (!settings->column || settings->column_number) return false;
+    if (!tsum_column_name(settings)) return false;
     tsum_cursor header = layout->start;
     for (tsum_cursor at = header; !tsum_is_empty(at.text) && *at.text.begin == '#';
          tsum_skip_line(&at))
@@ -133,9 +128,9 @@ static bool take_commented_header(tsum_text_layout *layout) {
         tsum_find_name(row, settings->column, &twice) < 0)
         return false;
     int width = row->count;
-    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || row->count != width) return false;
-    for (int column = 0; column < width; column++)
-        if (!tsum_is_numeric(tsum_kind_of(tsum_cell(row, column)))) return false;
+    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || row->count != width ||
+        tsum_count_cells(row, TSUM_CELL_NUMBER) != width)
+        return false;
     layout->start = header;
     return true;
 }
@@ -146,14 +141,15 @@ enum { TAB, SEMICOLON, BAR, COMMA, BLANKS, LINES, CANDIDATES };
 static void rule_out(survey *surveys, const tsum_settings *settings) {
     bool named = false;
     for (int i = 0; i < CANDIDATES; i++) named |= surveys[i].named;
-    /* A title can spell the name alone, so a whole line that does rules out nothing. */
+    /* A line that is only the name may be a title, so it does not rule out the rare delimiters. */
     for (int i = 0; i < CANDIDATES; i++)
         if (named && !surveys[i].named && !(surveys[LINES].named && i < COMMA))
             surveys[i].rows = surveys[i].whole_rows = 0;
     if (settings->column_number > 1) surveys[LINES].rows = 0;
 }
 
-/* "-c a,b" spells the whole header of a table of two columns, whose row 1,2 is not 1.2. */
+/* Whoever gives "-c a,b" probably wants two columns. It also matches the whole header line, and
+ * then the row 1,2 would be read as 1.2. */
 static bool check_one_name(const tsum_text_layout *layout, const survey *surveys) {
     const survey *comma = &surveys[COMMA];
     bool is_table = comma->rows && !comma->uneven && comma->header_width == comma->width &&
@@ -194,7 +190,7 @@ static bool choose_among(tsum_text_layout *layout, const survey *surveys) {
         return settle_tie(layout, comma);
     else if (lines && blanks->whole_rows == lines)
         return settle_tie(layout, blanks);
-    /* Only on request: "5 million" is not a row of two columns. */
+    /* Blanks split only if -c was given, or "5 million" would be summed as 5. */
     else if (blanks->rows > lines && settings->column)
         layout->delimiter = TSUM_BLANKS;
     else if (lines)

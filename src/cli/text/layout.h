@@ -23,11 +23,32 @@ typedef struct {
     tsum_quoted label;       /* the column's name in quotes, or its number */
 
     char mark;          /* the decimal mark, or 0 while no cell has shown it */
-    char others_mark;   /* the one that the other columns agree on, or 0 */
+    char others_mark;   /* the decimal mark that the other columns agree on, or 0 */
     bool small_numbers; /* the column has whole numbers of up to three digits */
-    bool ungrouped;     /* or of more, with no separator */
-    int ambiguous;      /* its cells like 1,234 */
+    bool ungrouped;     /* it has longer whole numbers with no separator */
+    int ambiguous;      /* how many of its cells are like 1,234 */
 } tsum_text_layout;
+
+/* A pass over the first rows that are not blank. Each in turn is split into layout->row. */
+typedef struct {
+    tsum_cursor before; /* the latest row */
+    tsum_cursor after;
+    int rows;
+} tsum_sample;
+
+static inline tsum_sample tsum_sample_from(tsum_cursor start) {
+    return (tsum_sample){start, start, 0};
+}
+
+static inline bool tsum_next_sample_row(tsum_text_layout *layout, tsum_sample *at) {
+    at->before = at->after;
+    return at->rows++ < TSUM_SAMPLE_ROWS &&
+           tsum_next_filled_row(&at->after, layout->delimiter, &layout->row);
+}
+
+static inline bool tsum_has_sample_row(tsum_text_layout *layout, tsum_cursor start) {
+    return tsum_next_filled_row(&start, layout->delimiter, &layout->row);
+}
 
 /* The steps, in order. */
 bool tsum_choose_delimiter(tsum_text_layout *layout);

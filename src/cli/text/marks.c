@@ -4,7 +4,8 @@
 #include "cli/message.h"
 #include "cli/text/layout.h"
 
-/* So many cells with exactly three digits after the mark, beside whole numbers, are no chance. */
+/* If this many cells have exactly three digits after a mark, and the others are small whole
+ * numbers, then the mark separates thousands. */
 enum { MANY_CELLS = 20 };
 
 bool tsum_refuse_cell(const tsum_text_layout *layout, const tsum_row *row, const char *before,
@@ -23,7 +24,7 @@ static void survey_cell(tsum_text_layout *layout, tsum_string cell) {
     else if (number.count > 3)
         layout->ungrouped = true;
     else if (number.count > 0)
-        layout->small_numbers = true; /* 0 goes with any form */
+        layout->small_numbers = true; /* 0 is no evidence: it is often written bare */
 }
 
 void tsum_survey_marks(tsum_text_layout *layout) {
@@ -44,7 +45,8 @@ void tsum_survey_marks(tsum_text_layout *layout) {
     if (points != commas) layout->others_mark = points ? '.' : ',';
 }
 
-/* Between commas "12,426" is thousands, so a "12,5" near it is a contradiction and no proof. */
+/* Files that separate cells with commas rarely have a decimal comma. So there one cell "12,5" may
+ * be a slip, and is not enough to read "12,426" as 12.426. */
 static bool mark_is_doubtful(const tsum_text_layout *layout) {
     return layout->mark == ',' && layout->delimiter == ',' && !layout->settings->decimal_mark;
 }
@@ -53,7 +55,8 @@ char tsum_plain_mark(const tsum_text_layout *layout) {
     return (char)(layout->mark && !mark_is_doubtful(layout) ? layout->mark : '0');
 }
 
-/* 1,234 beside 567 does; beside 5678 it does not. */
+/* Whether the column seems to separate thousands: it has plain numbers such as 567, but none such
+ * as 5678, which would have had a separator. */
 static bool looks_grouped(const tsum_text_layout *layout) {
     return layout->small_numbers && !layout->ungrouped;
 }

@@ -171,6 +171,12 @@ tsum_string tsum_cell(const tsum_row *row, int column) {
     return tsum_trim((tsum_string){cell.begin + 1, cell.end - 1});
 }
 
+int tsum_count_cells(const tsum_row *row, tsum_cell_kind least) {
+    int count = 0;
+    for (int column = 0; column < row->count; column++) count += tsum_kind_at(row, column) >= least;
+    return count;
+}
+
 bool tsum_is_blank_from(const tsum_row *row, int first) {
     for (int column = first; column < row->count; column++)
         if (!tsum_is_empty(tsum_cell(row, column))) return false;

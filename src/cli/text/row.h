@@ -2,6 +2,7 @@
 #ifndef TSUM_CLI_TEXT_ROW_H
 #define TSUM_CLI_TEXT_ROW_H
 
+#include "cli/text/number.h"
 #include "cli/text/window.h"
 
 /* Two delimiters are special: one makes a cell of each line, and one splits at runs of blanks. */
@@ -33,6 +34,13 @@ bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row);
 
 /* A field without its padding and quotes. Past the row's end it is empty. */
 tsum_string tsum_cell(const tsum_row *row, int column);
+
+static inline tsum_cell_kind tsum_kind_at(const tsum_row *row, int column) {
+    return tsum_kind_of(tsum_cell(row, column));
+}
+
+/* The cells whose kind is `least` or a later one. */
+int tsum_count_cells(const tsum_row *row, tsum_cell_kind least);
 
 /* Whether the cells from `first` on are all empty. */
 bool tsum_is_blank_from(const tsum_row *row, int first);

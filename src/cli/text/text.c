@@ -108,7 +108,7 @@ static bool add_cell(text_reader *reader, const tsum_row *row) {
 /* Between blanks, spare cells are usually the words of a last column of text, as from ps. If they
  * are not, the name may stand over the wrong cell. */
 static bool check_spare_words(const tsum_text_layout *layout, const tsum_row *row) {
-    bool by_name = layout->settings->column && !layout->settings->column_number;
+    bool by_name = tsum_column_name(layout->settings);
     if (!by_name || !(layout->has_unnamed_column ||
                       tsum_is_numeric(tsum_kind_of(tsum_cell(row, layout->width - 1)))))
         return true;

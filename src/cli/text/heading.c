@@ -1,0 +1,105 @@
+#include "cli/text/heading.h"
+
+static void set_heading(const tsum_text_layout *layout, tsum_cursor at, int titles,
+                        tsum_heading *head) {
+    (void)tsum_next_filled_row(&at, layout->delimiter, &head->row);
+    head->after = at;
+    head->titles = titles;
+}
+
+void tsum_take_first_row(const tsum_text_layout *layout, tsum_heading *head) {
+    set_heading(layout, layout->start, 0, head);
+}
+
+/* Titles fill fewer cells than the header does, so the row that fills the most is taken. Of two
+ * that fill as many, the second is a row of bad data, which must not be passed over. The exception
+ * is a table of one column, where a blank line after the first row marks that row as a title. */
+void tsum_find_heading(tsum_text_layout *layout, tsum_heading *head) {
+    const tsum_row *row = &layout->row;
+    int fullest = 0;
+    bool below_numbers = false;
+    for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
+        if (tsum_count_cells(row, TSUM_CELL_NUMBER)) {
+            if (row->count >= layout->width) return;
+            below_numbers = true; /* a title such as "Year,2024", or a short row of data */
+            continue;
+        }
+        int filled = tsum_count_cells(row, TSUM_CELL_MISSING);
+        if (below_numbers && filled < layout->width) continue;
+        bool below_title = at.rows == 2 && row->line > at.before.line && layout->width == 1 &&
+                           tsum_kind_at(row, 0) == TSUM_CELL_TEXT;
+        if (filled <= fullest && !below_title) continue;
+        fullest = filled;
+        set_heading(layout, at.before, at.rows - 1, head);
+    }
+}
+
+/* A title may hold the name too, so the search goes on until a number stands under the name. */
+bool tsum_find_named_heading(tsum_text_layout *layout, tsum_heading *head, bool *twice) {
+    const tsum_row *row = &layout->row;
+    bool found = false;
+    bool data_above = false;
+    for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
+        if (found && tsum_is_numeric(tsum_kind_at(row, layout->column))) return true;
+        bool repeated = false;
+        int column = tsum_find_name(row, layout->settings->column, &repeated);
+        if (column >= 0 && (!found || row->count >= head->row.count)) {
+            found = true;
+            *twice = repeated;
+            layout->column = column;
+            set_heading(layout, at.before, at.rows - 1, head);
+        }
+        data_above = data_above || (!found && tsum_count_cells(row, TSUM_CELL_NUMBER));
+    }
+    /* With data above it and none below, the name is only a row's label. */
+    return found && !data_above;
+}
+
+bool tsum_names_column(const tsum_text_layout *layout, const tsum_heading *head) {
+    tsum_string cell = tsum_cell(&head->row, layout->column);
+    /* R and pandas leave the first column, of row numbers, without a name. */
+    if (tsum_is_empty(cell))
+        return layout->column == 0 && head->row.count > 1 && !tsum_is_blank_from(&head->row, 1);
+    if (tsum_kind_of(cell) != TSUM_CELL_TEXT || tsum_starts_like_number(cell)) return false;
+    return head->row.count > 1 || *cell.begin != '#'; /* not a spreadsheet's #DIV/0! */
+}
+
+/* The cell's value if it is a small whole number, or else -1. */
+static int whole_number_at(const tsum_row *row, int column) {
+    tsum_string cell = tsum_cell(row, column);
+    int value = tsum_is_empty(cell) ? -1 : 0;
+    for (const char *at = cell.begin; at < cell.end && value >= 0; at++)
+        value = tsum_is_digit(*at) && value < TSUM_MAX_COLUMNS ? value * 10 + (*at - '0') : -1;
+    return value;
+}
+
+/* A first row with numbers in it may still be a header: if one of its words stands over a number,
+ * if it counts 0, 1, 2 as pandas does for columns without names, or if it lists years. */
+static bool may_be_header(const tsum_row *first, const tsum_row *second, int summed) {
+    int years = 0;
+    int in_order = 0;
+    int indexed = tsum_kind_at(first, 0) == TSUM_CELL_EMPTY && whole_number_at(second, 0) == 0;
+    for (int column = 0; column < first->count; column++) {
+        tsum_string cell = tsum_cell(first, column);
+        if (tsum_kind_of(cell) == TSUM_CELL_TEXT && !tsum_has_digit(cell) &&
+            tsum_is_numeric(tsum_kind_at(second, column)))
+            return true;
+        years += tsum_is_year(whole_number_at(first, column));
+        in_order += whole_number_at(first, column) == column - indexed && column >= indexed;
+    }
+    if (indexed && in_order == first->count - 1) return true;
+    if (in_order == first->count && in_order > 1 && whole_number_at(second, 0) < 0) return true;
+    return years > 1 && tsum_is_year(whole_number_at(first, summed)) &&
+           !tsum_is_year(whole_number_at(second, summed));
+}
+
+bool tsum_check_first_row_is_data(tsum_text_layout *layout, tsum_heading *head) {
+    tsum_take_first_row(layout, head);
+    if (layout->delimiter == TSUM_BLANKS ||
+        !tsum_is_numeric(tsum_kind_at(&head->row, layout->column)) ||
+        !tsum_has_sample_row(layout, head->after) ||
+        !may_be_header(&head->row, &layout->row, layout->column))
+        return true;
+    return tsum_refuse_cell(layout, &head->row, "cannot tell whether",
+                            " is a number or the column's name; give --header or --no-header");
+}
