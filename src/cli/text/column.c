@@ -44,13 +44,6 @@ static int usual_width(tsum_text_layout *layout) {
     return width;
 }
 
-static void use_heading(tsum_text_layout *layout, const tsum_heading *head) {
-    layout->has_header = true;
-    layout->start = head->after;
-    layout->width = head->row.count;
-    layout->label = label_of(head, layout->column);
-}
-
 /* As when R or pandas prints a table, with no name over the rows' labels. */
 static bool rows_are_one_wider(tsum_text_layout *layout) {
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);)
@@ -63,7 +56,8 @@ static bool choose_by_name(tsum_text_layout *layout, tsum_heading *head) {
     tsum_quoted name = tsum_quote(tsum_span_of(layout->settings->column));
     bool twice = false;
     if (tsum_find_named_heading(layout, head, &twice)) {
-        use_heading(layout, head);
+        tsum_use_heading(layout, head);
+        layout->label = label_of(head, layout->column);
         layout->has_unnamed_column = rows_are_one_wider(layout);
         return !twice || TSUM_REFUSE("%s:%" PRId64 ": several columns are named %s; give -c NUMBER",
                                      layout->name, head->row.line, name.text);
@@ -128,6 +122,14 @@ static bool number_is_a_name(tsum_text_layout *layout, tsum_heading *head) {
     return false;
 }
 
+/* In Markdown a bar may open every row, and the empty cell before it is no column to the eye. */
+static bool opens_with_bar(tsum_text_layout *layout, const tsum_heading *head) {
+    tsum_cursor cursor = head->after;
+    return layout->delimiter == '|' && head->row.count && tsum_is_empty(tsum_cell(&head->row, 0)) &&
+           tsum_split_row(&cursor, '|', &layout->row) == TSUM_ROW_READ &&
+           tsum_is_rule(&layout->row) && tsum_is_empty(tsum_cell(&layout->row, 0));
+}
+
 static bool choose_by_position(tsum_text_layout *layout, tsum_heading *head) {
     const tsum_settings *settings = layout->settings;
     bool has_numbers = layout->width > 0;
@@ -138,14 +140,15 @@ static bool choose_by_position(tsum_text_layout *layout, tsum_heading *head) {
     if (layout->width == 0 && tsum_has_sample_row(layout, layout->start))
         layout->width = layout->row.count;
 
-    if (settings->column_number > layout->width) {
+    int hidden = opens_with_bar(layout, head);
+    if (settings->column_number > layout->width - hidden) {
         if (number_is_a_name(layout, head)) return choose_by_name(layout, head);
         return TSUM_REFUSE("%s: there is no column %s: the rows have %d; if that is wrong, give "
                            "the delimiter with -d",
-                           layout->name, settings->column, layout->width);
+                           layout->name, settings->column, layout->width - 2 * hidden);
     }
     if (settings->column)
-        layout->column = (int)settings->column_number - 1;
+        layout->column = (int)settings->column_number - 1 + hidden;
     else if (!choose_only_numeric_column(layout, head))
         return false;
     layout->label = label_of(&(tsum_heading){.titles = 0}, layout->column);
@@ -158,7 +161,8 @@ static bool choose_by_position(tsum_text_layout *layout, tsum_heading *head) {
             !has_numbers && layout->width == 1 && !tsum_has_sample_row(layout, head->after);
         if (alone || !tsum_names_column(layout, head)) return true;
     }
-    use_heading(layout, head);
+    tsum_use_heading(layout, head);
+    layout->label = label_of(head, layout->column);
     bool has_digit = tsum_has_digit(tsum_cell(&head->row, layout->column));
     if (head->titles || (has_digit && settings->header == TSUM_HEADER_DETECT))
         TSUM_NOTE("%s: taking line %" PRId64 " as the header, and %s as the column's name",
@@ -180,6 +184,6 @@ bool tsum_choose_column(tsum_text_layout *layout) {
     if (!has_row && !by_name) return true; /* an empty input sums to 0 */
     tsum_heading head = {.titles = 0};
     bool ok = by_name ? choose_by_name(layout, &head) : choose_by_position(layout, &head);
-    free(head.row.fields);
+    tsum_free_row(&head.row);
     return ok;
 }

@@ -40,8 +40,7 @@ static survey take_survey(tsum_text_layout *layout, char delimiter) {
             found.width = row->count;
             found.first = before;
         }
-        tsum_string line = {row->fields[0].begin, row->fields[row->count - 1].end};
-        found.whole_rows += tsum_is_numeric(tsum_kind_of(tsum_trim(line)));
+        found.whole_rows += tsum_is_numeric(tsum_kind_of(tsum_trim(row->text)));
         found.uneven |= row->count != found.width;
     }
     return found;

@@ -1,5 +1,9 @@
 #include "cli/text/heading.h"
 
+#include <inttypes.h>
+
+#include "cli/message.h"
+
 static void set_heading(const tsum_text_layout *layout, tsum_cursor at, int titles,
                         tsum_heading *head) {
     (void)tsum_next_filled_row(&at, layout->delimiter, &head->row);
@@ -102,4 +106,68 @@ bool tsum_check_first_row_is_data(tsum_text_layout *layout, tsum_heading *head) 
         return true;
     return tsum_refuse_cell(layout, &head->row, "cannot tell whether",
                             " is a number or the column's name; give --header or --no-header");
+}
+
+static bool is_word(tsum_string cell) {
+    return tsum_kind_of(cell) == TSUM_CELL_TEXT && !tsum_starts_like_number(cell) &&
+           *cell.begin != '#';
+}
+
+static bool is_unit(tsum_string cell) {
+    static const char *const units[] = {"%",  "$",  "€",  "£",   "usd",  "eur",   "gbp", "mm",
+                                        "cm", "m",  "km", "m/s", "mg",   "g",     "kg",  "ms",
+                                        "s",  "°c", "°f", "kwh", "unit", "units", NULL};
+    bool bracketed = !tsum_is_empty(cell) && ((*cell.begin == '(' && cell.end[-1] == ')') ||
+                                              (*cell.begin == '[' && cell.end[-1] == ']'));
+    return bracketed || tsum_is_one_of(cell, units);
+}
+
+/* A word in the column may be a unit, or the first cell of data gone bad. It is taken for a unit
+ * if it looks like one, if its row lacks the label that rows of data have, or if another column of
+ * numbers has a word in this row too. */
+static bool is_units_row(const tsum_row *row, const tsum_row *data, int summed) {
+    bool has_word = false;
+    int clues = 0;
+    for (int column = 0; column < row->count; column++) {
+        tsum_string cell = tsum_cell(row, column);
+        tsum_cell_kind below = tsum_kind_at(data, column);
+        has_word |= is_word(cell) && (column == summed || row->count < data->count);
+        clues += is_word(cell) && (is_unit(cell) || (column != summed && tsum_is_numeric(below)));
+        clues += column == 0 && tsum_is_empty(cell) && below >= TSUM_CELL_TEXT;
+    }
+    return has_word && clues > 0;
+}
+
+static void keep_heading_row(tsum_text_layout *layout, const tsum_row *row) {
+    tsum_row *kept = &layout->heading[layout->heading_rows++];
+    tsum_cursor cursor = {{row->text.begin, layout->start.text.end}, row->line};
+    (void)tsum_split_row(&cursor, layout->delimiter, kept);
+    tsum_keep_row(kept);
+}
+
+static void find_units(tsum_text_layout *layout) {
+    tsum_sample at = tsum_sample_from(layout->start);
+    while (tsum_next_sample_row(layout, &at) && !tsum_count_cells(&layout->row, TSUM_CELL_NUMBER))
+        continue;
+    const tsum_row *data = &layout->row;
+    tsum_row row = {.count = 0};
+    tsum_cursor cursor = layout->start;
+    while (layout->heading_rows < TSUM_MAX_HEADING_ROWS &&
+           tsum_next_filled_row(&cursor, layout->delimiter, &row) && row.line < data->line &&
+           is_units_row(&row, data, layout->column)) {
+        TSUM_NOTE("%s:%" PRId64 ": passing over %s, as a row of units", layout->name, row.line,
+                  tsum_quote(tsum_trim(row.text)).text);
+        keep_heading_row(layout, &row);
+    }
+    tsum_free_row(&row);
+}
+
+void tsum_use_heading(tsum_text_layout *layout, const tsum_heading *head) {
+    layout->start = head->after;
+    layout->width = head->row.count;
+    layout->has_numeric_name = tsum_is_numeric(tsum_kind_at(&head->row, layout->column)) &&
+                               tsum_count_cells(&head->row, TSUM_CELL_NUMBER) <
+                                   tsum_count_cells(&head->row, TSUM_CELL_TEXT);
+    keep_heading_row(layout, &head->row);
+    find_units(layout);
 }

@@ -27,4 +27,7 @@ bool tsum_names_column(const tsum_text_layout *layout, const tsum_heading *head)
 /* Refuses if the first row has a number in the column, and yet may be a header. */
 bool tsum_check_first_row_is_data(tsum_text_layout *layout, tsum_heading *head);
 
+/* Makes it the layout's header, and moves the start past it. Rows of units are found too. */
+void tsum_use_heading(tsum_text_layout *layout, const tsum_heading *head);
+
 #endif

@@ -7,7 +7,7 @@
 #include "cli/text/number.h"
 #include "cli/text/row.h"
 
-enum { TSUM_SAMPLE_ROWS = 1000 };
+enum { TSUM_SAMPLE_ROWS = 1000, TSUM_MAX_HEADING_ROWS = 4 };
 
 typedef struct {
     const char *name; /* of the input */
@@ -16,9 +16,11 @@ typedef struct {
     tsum_cursor start; /* of the sample; once the header is known, of the data */
 
     char delimiter;
-    int width;  /* the cells in a row */
-    int column; /* from 0 */
-    bool has_header;
+    int width;                               /* the cells in a row */
+    int column;                              /* from 0 */
+    tsum_row heading[TSUM_MAX_HEADING_ROWS]; /* the header, and any rows of units under it */
+    int heading_rows;
+    bool has_numeric_name;   /* such as 2024, so that a repeated header would pass for data */
     bool has_unnamed_column; /* every row of the sample has one cell more than the header */
     tsum_quoted label;       /* the column's name in quotes, or its number */
 

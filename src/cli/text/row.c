@@ -141,6 +141,7 @@ static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_r
         if (tsum_is_line_end(*at)) break;
     }
     row->count = count;
+    row->text = (tsum_string){cursor->text.begin, at};
     cursor->text.begin = tsum_after_line_end(at);
     cursor->line = line + 1;
     return TSUM_ROW_READ;
@@ -153,14 +154,50 @@ tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *ro
     const char *end =
         special || !row->fields ? NULL : split_unquoted(cursor->text.begin, delimiter, row);
     if (!end) return split_any_row(cursor, delimiter, row);
+    row->text = (tsum_string){cursor->text.begin, end};
     cursor->text.begin = tsum_after_line_end(end);
     cursor->line++;
     return TSUM_ROW_READ;
 }
 
+void tsum_keep_row(tsum_row *row) {
+    if (row->count == 0 || row->text.begin == row->copy) return;
+    size_t size = tsum_span_size(row->text);
+    char *copy = memcpy(tsum_allocate(size + 1, 1), row->text.begin, size);
+    for (tsum_string *field = row->fields; field < row->fields + row->count; field++)
+        *field = (tsum_string){copy + (field->begin - row->text.begin),
+                               copy + (field->end - row->text.begin)};
+    free(row->copy);
+    row->copy = copy;
+    row->text = (tsum_string){copy, copy + size};
+}
+
+void tsum_free_row(tsum_row *row) {
+    free(row->fields);
+    free(row->copy);
+}
+
+/* One dash or two may stand for a missing number, so a rule needs three strokes in a row, or
+ * Markdown's colon. */
+bool tsum_is_rule(const tsum_row *row) {
+    static const char *const strokes[] = {"---", "===", "___", "-|-", "-+-", ":-", "-:"};
+    size_t size = tsum_span_size(row->text);
+    if (strspn(row->text.begin, "-=_+:|,; \t") < size) return false;
+    for (size_t i = 0; i < sizeof strokes / sizeof *strokes; i++)
+        if (memmem(row->text.begin, size, strokes[i], strlen(strokes[i]))) return true;
+    return false;
+}
+
+bool tsum_have_same_cells(const tsum_row *a, const tsum_row *b) {
+    if (a->count != b->count) return false;
+    for (int column = 0; column < a->count; column++)
+        if (!tsum_spells(tsum_cell(a, column), tsum_cell(b, column), false)) return false;
+    return true;
+}
+
 bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
     while (tsum_split_row(cursor, delimiter, row) == TSUM_ROW_READ)
-        if (!tsum_is_blank_from(row, 0)) return true;
+        if (!tsum_is_blank_from(row, 0) && !tsum_is_rule(row)) return true;
     return false;
 }
 

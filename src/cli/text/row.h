@@ -11,11 +11,17 @@ enum { TSUM_WHOLE_LINES = '\n', TSUM_BLANKS = ' ' };
 enum { TSUM_MAX_COLUMNS = 1 << 20 };
 
 typedef struct {
-    tsum_string *fields; /* as written, with padding and quotes; release with free() */
+    tsum_string text;    /* all of it, without the line end */
+    tsum_string *fields; /* as written, with padding and quotes */
     int count;
     int capacity;
     int64_t line;
+    char *copy; /* of the text, once the row is kept */
 } tsum_row;
+
+/* Gives the row its own copy of its text, so that it outlives a move of the window. */
+void tsum_keep_row(tsum_row *row);
+void tsum_free_row(tsum_row *row);
 
 typedef enum {
     TSUM_ROW_READ,
@@ -29,7 +35,13 @@ typedef enum {
  * blank row under the two special delimiters. */
 tsum_row_status tsum_split_row(tsum_cursor *cursor, char delimiter, tsum_row *row);
 
-/* Reads the next row that is not blank, for looking ahead; any trouble counts as the end. */
+/* A line drawn across a table, such as ----+---- or |:--|--:|. */
+bool tsum_is_rule(const tsum_row *row);
+
+bool tsum_have_same_cells(const tsum_row *a, const tsum_row *b);
+
+/* Reads the next row that is neither blank nor a rule. It is for looking ahead, so any trouble
+ * counts as the end. */
 bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row);
 
 /* A field without its padding and quotes. Past the row's end it is empty. */

@@ -17,6 +17,7 @@ typedef struct {
     tsum_terms terms;
     int64_t missing;
     int64_t total_rows;
+    int64_t rules;
     uint32_t currency;
     bool mixed_currencies;
 } text_reader;
@@ -49,8 +50,9 @@ static bool refuse_text(const text_reader *reader, const tsum_row *row) {
         tsum_has_digit(cell))
         after = " as a number; if it is a row of columns, give -d and -c";
     else if (reader->terms.total->count == 0 && !tsum_has_digit(cell))
-        after = " as a number; if it is part of the heading, pass over that with --skip N";
-    else if (reader->terms.total->count == 0 && !layout->has_header)
+        after = " as a number; if it is part of the heading, pass over that with --skip N and give "
+                "-c NUMBER";
+    else if (reader->terms.total->count == 0 && !layout->heading_rows)
         after = " as a number; if it is the column's name, give --header";
     return tsum_refuse_cell(layout, row, "cannot read", after);
 }
@@ -76,6 +78,23 @@ static bool add_number(text_reader *reader, const tsum_row *row, tsum_number *nu
     return true;
 }
 
+/* As "(2 rows)" from psql, or "2 rows in set" from mysql. */
+static bool is_row_count(tsum_string text) {
+    const char *digits = text.begin + (*text.begin == '(');
+    size_t size = strspn(digits, "0123456789");
+    return size && strncmp(digits + size, " row", strlen(" row")) == 0;
+}
+
+/* Whether the row belongs to the table's frame. Files that were joined repeat their heading. */
+static bool is_frame(text_reader *reader, const tsum_row *row) {
+    const tsum_text_layout *layout = &reader->layout;
+    for (int i = 0; i < layout->heading_rows; i++)
+        if (tsum_have_same_cells(row, &layout->heading[i])) return true;
+    bool ruled = tsum_is_rule(row) || (reader->rules && is_row_count(row->text));
+    reader->rules += ruled;
+    return ruled;
+}
+
 static bool add_cell(text_reader *reader, const tsum_row *row) {
     const tsum_text_layout *layout = &reader->layout;
     tsum_string cell = tsum_cell(row, layout->column);
@@ -97,10 +116,7 @@ static bool add_cell(text_reader *reader, const tsum_row *row) {
         return refuse_over_limit(layout, row, "length in bytes", TSUM_MAX_NUMBER_BYTES);
     case TSUM_CELL_HUGE_EXPONENT:
         return refuse_over_limit(layout, row, "exponent", TSUM_MAX_EXPONENT);
-    case TSUM_CELL_TEXT:
-        /* Files that were joined end to end repeat their header. */
-        return (layout->has_header && strcmp(tsum_quote(cell).text, layout->label.text) == 0) ||
-               refuse_text(reader, row);
+    case TSUM_CELL_TEXT: return refuse_text(reader, row);
     }
     return true;
 }
@@ -124,9 +140,8 @@ static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
     if (too_wide && layout->delimiter == TSUM_BLANKS) return check_spare_words(layout, row);
     bool unsplit = row->count == 1 && layout->column > 0 && tsum_has_digit(row->fields[0]);
     if (!too_wide && !unsplit) return true;
-    tsum_string text = {row->fields[0].begin, row->fields[row->count - 1].end};
     return TSUM_REFUSE("%s:%" PRId64 ": the row %s has %d cell%s, not %d; %s", layout->name,
-                       row->line, tsum_quote(text).text, row->count, unsplit ? "" : "s",
+                       row->line, tsum_quote(row->text).text, row->count, unsplit ? "" : "s",
                        layout->width,
                        unsplit ? "remove it, or give the right delimiter with -d"
                                : "put quotes around a cell that holds the delimiter, or give the "
@@ -135,7 +150,10 @@ static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
 
 static bool add_row(text_reader *reader, const tsum_row *row) {
     const tsum_text_layout *layout = &reader->layout;
-    if (row->count != layout->width && !check_width(layout, row)) return false;
+    if (row->count != layout->width || layout->has_numeric_name) {
+        if (is_frame(reader, row)) return true;
+        if (!check_width(layout, row)) return false;
+    }
     if (layout->column >= row->count) return add_cell(reader, row);
     tsum_totals_choice totals = layout->settings->totals;
     if (totals != TSUM_TOTALS_ADD && is_total_row(row, layout->column) &&
@@ -155,7 +173,8 @@ static bool add_row(text_reader *reader, const tsum_row *row) {
     char mark = tsum_plain_mark(layout);
     if (tsum_scan_plain(field.begin, mark, &plain) != field.end) {
         uint32_t currency = 0;
-        if (!tsum_scan_amount(field, mark, &plain, &currency)) return add_cell(reader, row);
+        if (!tsum_scan_amount(field, mark, &plain, &currency))
+            return is_frame(reader, row) || add_cell(reader, row);
         note_currency(reader, currency);
     }
     tsum_add_plain(&reader->terms, plain);
@@ -250,6 +269,8 @@ static void report_skipped(const text_reader *reader) {
     if (reader->total_rows)
         TSUM_NOTE("%s: skipped %" PRId64 " row%s of totals", name, reader->total_rows,
                   reader->total_rows == 1 ? "" : "s");
+    if (reader->rules)
+        TSUM_NOTE("%s: passed over the table's rules, and any count of its rows", name);
     if (reader->mixed_currencies)
         TSUM_NOTE("%s: the column has several currencies, which were added as they stand", name);
 }
@@ -265,7 +286,8 @@ bool tsum_read_text(tsum_input *input, const tsum_settings *settings, tsum_subto
     ok = ok && read_all(&reader);
     if (ok) report_skipped(&reader);
     total->skipped += reader.missing + reader.total_rows;
-    free(reader.layout.row.fields);
+    tsum_free_row(&reader.layout.row);
+    for (int i = 0; i < reader.layout.heading_rows; i++) tsum_free_row(&reader.layout.heading[i]);
     tsum_window_close(&reader.window);
     return ok;
 }
