@@ -317,7 +317,7 @@ def test_a_huge_cell_takes_linear_time(unit):
     """In quadratic time, these would take hours and meet the runner's timeout."""
     cell = "total " + unit * (12_000_000 // len(unit.encode())) + "é"
     assert value("-c", "v", data=f'k,v\n"{cell}",1\nb,2\n') == "3"
-    assert value("-c", 2, data=f'k,"{cell}"\na,1\nb,2\n') == "3"
+    assert value("-d", ",", "-c", 1, data=f'v,k\n1,a\n2,"{cell}"\n') == "3"
 
 
 def test_limits():

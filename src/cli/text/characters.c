@@ -65,15 +65,24 @@ static tsum_string skip_spaces(tsum_string text) {
     return text;
 }
 
+static uint32_t take_last_character(tsum_string *text) {
+    tsum_string last = {text->end - 1, text->end};
+    while (last.begin > text->begin && tsum_span_size(last) < 4 && (*last.begin & 0xc0) == 0x80)
+        last.begin--;
+    uint32_t code = 0;
+    while (!tsum_is_empty(last)) {
+        text->end = last.begin;
+        code = tsum_next_character(&last);
+    }
+    return code;
+}
+
 tsum_string tsum_trim(tsum_string text) {
     if (tsum_is_empty(text) || (tsum_is_graphic(*text.begin) && tsum_is_graphic(text.end[-1])))
         return text;
     text = skip_spaces(text);
-    /* Characters can only be read forwards, so go back to an ASCII one and on from there. */
-    tsum_string tail = {text.end, text.end};
-    while (tail.begin > text.begin && !tsum_is_graphic(tail.begin[-1])) tail.begin--;
-    for (text.end = tail.begin; !tsum_is_empty(tail);)
-        if (!tsum_is_space(tsum_next_character(&tail))) text.end = tail.begin;
+    for (tsum_string next = text; !tsum_is_empty(next); text = next)
+        if (!tsum_is_space(take_last_character(&next))) break;
     return text;
 }
 
