@@ -227,7 +227,7 @@ def test_layouts(text, args, want):
         ("0,1\n1.5,2.5\n", ["-c", 2], "--no-header"),
         ("a,b\n1,2\n", ["-c", "a,b"], "-c takes one column"),
         ('"a" "b"\n"1" 10 20\n"2" 30 40\n', ["-c", "a"], "-c NUMBER"),
-        ("    a  k   b\n0  10  x  20\n1  30  y  40\n", ["-c", "a"], "-c NUMBER"),
+        ("a k b\n0 10 x 20\n1 30 y 40\n", ["-c", "a"], "-c NUMBER"),
         ("name qty price\npear 30 40\nred apple 10 20\n", ["-c", "price"], "stdin:3"),
         ("a,1\nb,2\nTotal:,3\n", [], "--totals"),
         ("  1 a\n  2 b\n  3 total\n", ["-c", 1], "--totals"),

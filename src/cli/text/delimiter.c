@@ -29,6 +29,7 @@ static survey take_survey(tsum_text_layout *layout, char delimiter) {
     for (int i = 0; i < SURVEY_ROWS; i++) {
         tsum_cursor before = cursor;
         if (!tsum_next_filled_row(&cursor, delimiter, row)) break;
+        if (name) tsum_join_name(row, name);
         bool splits = whole || row->count > 1;
         bool twice = false;
         found.named |= name && splits && tsum_find_name(row, name, &twice) >= 0;

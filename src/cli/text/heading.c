@@ -7,6 +7,7 @@
 static void set_heading(const tsum_text_layout *layout, tsum_cursor at, int titles,
                         tsum_heading *head) {
     (void)tsum_next_filled_row(&at, layout->delimiter, &head->row);
+    if (layout->settings->column) tsum_join_name(&head->row, layout->settings->column);
     head->after = at;
     head->titles = titles;
 }
@@ -46,6 +47,7 @@ bool tsum_find_named_heading(tsum_text_layout *layout, tsum_heading *head, bool 
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
         if (found && tsum_is_numeric(tsum_kind_at(row, layout->column))) return true;
         bool repeated = false;
+        tsum_join_name(&layout->row, layout->settings->column);
         int column = tsum_find_name(row, layout->settings->column, &repeated);
         if (column >= 0 && (!found || row->count >= head->row.count)) {
             found = true;
@@ -142,6 +144,7 @@ static void keep_heading_row(tsum_text_layout *layout, const tsum_row *row) {
     tsum_row *kept = &layout->heading[layout->heading_rows++];
     tsum_cursor cursor = {{row->text.begin, layout->start.text.end}, row->line};
     (void)tsum_split_row(&cursor, layout->delimiter, kept);
+    if (layout->settings->column) tsum_join_name(kept, layout->settings->column);
     tsum_keep_row(kept);
 }
 

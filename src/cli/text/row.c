@@ -189,6 +189,7 @@ bool tsum_is_rule(const tsum_row *row) {
 }
 
 bool tsum_have_same_cells(const tsum_row *a, const tsum_row *b) {
+    if (tsum_spells(tsum_trim(a->text), tsum_trim(b->text), false)) return true;
     if (a->count != b->count) return false;
     for (int column = 0; column < a->count; column++)
         if (!tsum_spells(tsum_cell(a, column), tsum_cell(b, column), false)) return false;
@@ -218,6 +219,22 @@ bool tsum_is_blank_from(const tsum_row *row, int first) {
     for (int column = first; column < row->count; column++)
         if (!tsum_is_empty(tsum_cell(row, column))) return false;
     return true;
+}
+
+void tsum_join_name(tsum_row *row, const char *name) {
+    tsum_string wanted = tsum_trim(tsum_span_of(name));
+    int more = 0;
+    for (const char *at = wanted.begin; at < wanted.end; at++) more += at[0] == ' ' && at[1] != ' ';
+    if (more == 0) return;
+    int count = 0;
+    for (int word = 0; word < row->count; word++) {
+        tsum_string words = {row->fields[word].begin,
+                             row->fields[tsum_min(word + more, row->count - 1)].end};
+        bool spells = tsum_is_joined(row, word + more) && tsum_spells(words, wanted, true);
+        row->fields[count++] = spells ? words : row->fields[word];
+        if (spells) word += more;
+    }
+    row->count = count;
 }
 
 /* numpy.savetxt, among others, writes its header as a comment. */

@@ -44,6 +44,15 @@ bool tsum_have_same_cells(const tsum_row *a, const tsum_row *b);
  * counts as the end. */
 bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row);
 
+/* Whether one space, and nothing else, parts this word from the one before it. */
+static inline bool tsum_is_joined(const tsum_row *row, int word) {
+    return word > 0 && word < row->count && *row->fields[word - 1].end == ' ' &&
+           row->fields[word].begin == row->fields[word - 1].end + 1;
+}
+
+/* Between blanks, makes one cell of the words that spell `name`. */
+void tsum_join_name(tsum_row *row, const char *name);
+
 /* A field without its padding and quotes. Past the row's end it is empty. */
 tsum_string tsum_cell(const tsum_row *row, int column);
 

@@ -6,7 +6,7 @@
 
 #include "cli/message.h"
 #include "cli/readers.h"
-#include "cli/text/layout.h"
+#include "cli/text/align.h"
 #include "cli/text/terms.h"
 
 enum { SAMPLE_LINES = 4 }; /* at the least, however long they are */
@@ -14,6 +14,7 @@ enum { SAMPLE_LINES = 4 }; /* at the least, however long they are */
 typedef struct {
     tsum_text_window window;
     tsum_text_layout layout;
+    tsum_alignment alignment;
     tsum_terms terms;
     int64_t missing;
     int64_t total_rows;
@@ -150,9 +151,13 @@ static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
 
 static bool add_row(text_reader *reader, const tsum_row *row) {
     const tsum_text_layout *layout = &reader->layout;
-    if (row->count != layout->width || layout->has_numeric_name) {
+    tsum_alignment *alignment = &reader->alignment;
+    if (row->count != layout->width || layout->has_numeric_name ||
+        (alignment->guide && !tsum_is_in_place(alignment, layout, row))) {
         if (is_frame(reader, row)) return true;
-        if (!check_width(layout, row)) return false;
+        if (alignment->guide && !tsum_is_in_place(alignment, layout, row))
+            row = tsum_align_row(alignment, layout, row);
+        if (!row || (row != &alignment->cells && !check_width(layout, row))) return false;
     }
     if (layout->column >= row->count) return add_cell(reader, row);
     tsum_totals_choice totals = layout->settings->totals;
@@ -256,6 +261,7 @@ static bool read_all(text_reader *reader) {
         return false;
     layout->start = reader->window.rest;
     if (!tsum_choose_delimiter(layout) || !tsum_choose_column(layout)) return false;
+    tsum_survey_alignment(&reader->alignment, layout);
     tsum_survey_marks(layout);
     reader->window.rest = layout->start;
     return add_rows(reader) && tsum_succeeded(tsum_terms_flush(&reader->terms), layout->name);
@@ -286,6 +292,7 @@ bool tsum_read_text(tsum_input *input, const tsum_settings *settings, tsum_subto
     ok = ok && read_all(&reader);
     if (ok) report_skipped(&reader);
     total->skipped += reader.missing + reader.total_rows;
+    tsum_free_alignment(&reader.alignment);
     tsum_free_row(&reader.layout.row);
     for (int i = 0; i < reader.layout.heading_rows; i++) tsum_free_row(&reader.layout.heading[i]);
     tsum_window_close(&reader.window);

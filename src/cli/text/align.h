@@ -1,0 +1,35 @@
+/* Tables whose columns are lined up with blanks. Counting words goes wrong there when a cell is
+ * empty or has two words, so each word is matched with the one that it stands under in a guide
+ * row: the header if the column was chosen by name, or else a full row of data. */
+#ifndef TSUM_CLI_TEXT_ALIGN_H
+#define TSUM_CLI_TEXT_ALIGN_H
+
+#include "cli/text/layout.h"
+
+/* Places on a line, as a terminal would show it. */
+typedef struct {
+    int begin;
+    int end;
+} tsum_extent;
+
+typedef struct {
+    tsum_extent *guide; /* one for each of the guide row's words; NULL if there is no guide */
+    int count;
+    bool lines_up;     /* the sample shows that the table is aligned */
+    bool has_full_row; /* a row of the sample has as many words as the guide */
+    tsum_row cells;    /* the latest row, with one cell for each word of the guide */
+} tsum_alignment;
+
+void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout);
+void tsum_free_alignment(tsum_alignment *alignment);
+
+/* A quick test, true of most rows, that counting words finds the right cell. */
+bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *layout,
+                      const tsum_row *row);
+
+/* Returns the row's cells by their places, or the row itself if its words should be counted. If
+ * neither way is safe, it refuses and returns NULL. */
+const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
+                               const tsum_row *row);
+
+#endif
