@@ -25,7 +25,7 @@ static tsum_settings choose_settings(unsigned layout, unsigned sum) {
 static void compare_scanners(const uint8_t *data, size_t size, char mark) {
     char text[64 + TSUM_WINDOW_PADDING] = {0};
     memcpy(text, data, size < 64 ? size : 64);
-    tsum_plain plain;
+    tsum_addend plain;
     const char *end = tsum_scan_plain(text, mark, &plain);
     if (!end) return;
     tsum_number number;

@@ -45,6 +45,7 @@ static int count_wide_gaps(const tsum_row *row) {
 }
 
 static void add_to_cell(tsum_row *cells, int column, tsum_string words) {
+    while (cells->capacity <= column) (void)tsum_widen_row(cells);
     while (cells->count <= column)
         cells->fields[cells->count++] = (tsum_string){words.begin, words.begin};
     cells->fields[column].end = words.end;
@@ -56,7 +57,9 @@ static bool line_up(tsum_alignment *alignment, const tsum_row *row, int summed) 
     const tsum_extent *guide = alignment->guide;
     int last = alignment->count - 1;
     tsum_row *cells = &alignment->cells;
-    *cells = (tsum_row){.text = row->text, .fields = cells->fields, .line = row->line};
+    cells->count = 0;
+    cells->text = row->text;
+    cells->line = row->line;
     pen place = {row->text.begin, 0};
     const char *waiting = NULL; /* the start of words that have no cell yet */
     for (int word = 0, under = 0; word < row->count; word++) {
@@ -118,7 +121,6 @@ void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout) 
     const tsum_row *guide = by_name ? layout->heading : &layout->row;
     alignment->count = guide->count;
     alignment->guide = tsum_allocate((size_t)guide->count, sizeof *alignment->guide);
-    alignment->cells.fields = tsum_allocate((size_t)guide->count, sizeof(tsum_string));
     pen place = {guide->text.begin, 0};
     for (int word = 0; word < guide->count; word++)
         alignment->guide[word] = measure(&place, guide->fields[word]);
@@ -151,8 +153,7 @@ bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *l
     return share_an_edge(bytes, alignment->guide[layout->column]);
 }
 
-const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
-                               const tsum_row *row) {
+tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout, tsum_row *row) {
     int column = layout->column;
     bool has_number = tsum_count_cells(row, TSUM_CELL_NUMBER);
     if (!has_number && !layout->heading_rows) return row; /* it may be a header that is short */
@@ -161,7 +162,7 @@ const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout
         column < row->count && overlap(extent_of(row, row->fields[column]), target);
     bool may_have_shifted = row->count < alignment->count && layout->heading_rows &&
                             (count_wide_gaps(row) || !alignment->has_full_row);
-    const tsum_row *cells = &alignment->cells;
+    tsum_row *cells = &alignment->cells;
     if (alignment->lines_up && line_up(alignment, row, column)) {
         if (tsum_is_empty(tsum_cell(cells, column))) {
             /* "Route 66" may be a label before an empty cell, or a label and a number. */

@@ -87,7 +87,7 @@ tsum_string tsum_trim(tsum_string text) {
 }
 
 /* Latin, Greek and Cyrillic. The C library's tables would need a locale to be installed. */
-static uint32_t lower_case(uint32_t c) {
+uint32_t tsum_lower_case(uint32_t c) {
     if (c > 0xff00 && c < 0xff5f) c -= 0xfee0; /* full width */
     if ((c >= 'A' && c <= 'Z') || (c >= 0xc0 && c <= 0xde && c != 0xd7) ||
         (c >= 0x391 && c <= 0x3ab) || (c >= 0x410 && c <= 0x42f))
@@ -101,7 +101,7 @@ static uint32_t lower_case(uint32_t c) {
 static uint32_t next_letter(tsum_string *text, bool any_case) {
     uint32_t code = tsum_next_character(text);
     if (code == '"' && !tsum_is_empty(*text) && *text->begin == '"') text->begin++;
-    if (!tsum_is_space(code)) return any_case ? lower_case(code) : code;
+    if (!tsum_is_space(code)) return any_case ? tsum_lower_case(code) : code;
     *text = skip_spaces(*text);
     return ' ';
 }
@@ -116,7 +116,8 @@ bool tsum_is_one_of(tsum_string text, const char *const *words) {
     if (tsum_is_empty(text)) return false;
     bool ascii = tsum_is_graphic(*text.begin);
     for (; *words; words++) {
-        if (ascii && lower_case((unsigned char)*text.begin) != (unsigned char)**words) continue;
+        if (ascii && tsum_lower_case((unsigned char)*text.begin) != (unsigned char)**words)
+            continue;
         if (tsum_spells(text, tsum_span_of(*words), true)) return true;
     }
     return false;

@@ -42,6 +42,8 @@ uint32_t tsum_next_character(tsum_string *text);
 bool tsum_is_space(uint32_t code);
 tsum_string tsum_trim(tsum_string text);
 
+uint32_t tsum_lower_case(uint32_t c);
+
 /* Whether a cell spells `name`, with any run of spaces as one and a doubled quote as one. */
 bool tsum_spells(tsum_string cell, tsum_string name, bool any_case);
 

@@ -57,8 +57,16 @@ bool tsum_choose_delimiter(tsum_text_layout *layout);
 bool tsum_choose_column(tsum_text_layout *layout);
 void tsum_survey_marks(tsum_text_layout *layout);
 
+/* Files that separate cells with commas rarely have a decimal comma. So there one cell "12,5" may
+ * be a slip, and is not enough to read "12,426" as 12.426. */
+static inline bool tsum_mark_is_doubtful(const tsum_text_layout *layout) {
+    return layout->mark == ',' && layout->delimiter == ',' && !layout->settings->decimal_mark;
+}
+
 /* The decimal mark that tsum_scan_plain may assume. */
-char tsum_plain_mark(const tsum_text_layout *layout);
+static inline char tsum_plain_mark(const tsum_text_layout *layout) {
+    return (char)(layout->mark && !tsum_mark_is_doubtful(layout) ? layout->mark : '0');
+}
 
 /* The power of ten that scales the digits of the row's cell. It may settle the mark. */
 bool tsum_choose_scale(tsum_text_layout *layout, const tsum_row *row, const tsum_number *number,

@@ -45,16 +45,6 @@ void tsum_survey_marks(tsum_text_layout *layout) {
     if (points != commas) layout->others_mark = points ? '.' : ',';
 }
 
-/* Files that separate cells with commas rarely have a decimal comma. So there one cell "12,5" may
- * be a slip, and is not enough to read "12,426" as 12.426. */
-static bool mark_is_doubtful(const tsum_text_layout *layout) {
-    return layout->mark == ',' && layout->delimiter == ',' && !layout->settings->decimal_mark;
-}
-
-char tsum_plain_mark(const tsum_text_layout *layout) {
-    return (char)(layout->mark && !mark_is_doubtful(layout) ? layout->mark : '0');
-}
-
 /* Whether the column seems to separate thousands: it has plain numbers such as 567, but none such
  * as 5678, which would have had a separator. */
 static bool looks_grouped(const tsum_text_layout *layout) {
@@ -90,7 +80,7 @@ static bool settle_ambiguous(tsum_text_layout *layout, const tsum_row *row,
                 layout->name, tsum_quote(tsum_cell(row, layout->column)).text,
                 comma ? "comma" : "point", comma ? "point" : "comma");
     }
-    return (layout->mark && !mark_is_doubtful(layout)) ||
+    return (layout->mark && !tsum_mark_is_doubtful(layout)) ||
            tsum_refuse_cell(layout, row, "the number",
                             " is ambiguous; give --decimal-point or --decimal-comma to say which "
                             "is the decimal mark");

@@ -201,12 +201,21 @@ tsum_cell_kind tsum_read_number(tsum_string cell, tsum_number *number) {
     for (const char *at = text.begin; at < text.end; at++)
         if (tsum_is_digit(*at) && (count || *at != '0')) number->digits[count++] = *at;
     number->count = count;
+    number->digits[count] = '\0';
     return TSUM_CELL_NUMBER;
 }
 
 tsum_cell_kind tsum_kind_of(tsum_string cell) {
     tsum_number number;
     return tsum_read_number(cell, &number);
+}
+
+tsum_addend tsum_addend_of(tsum_number *number, int exponent) {
+    tsum_addend term = {0, exponent, number->negative, NULL};
+    if (number->count > TSUM_U64_DIGITS) term.digits = number->digits;
+    for (int i = 0; !term.digits && i < number->count; i++)
+        term.magnitude = term.magnitude * 10 + (uint64_t)(number->digits[i] - '0');
+    return term;
 }
 
 static bool take_currency(tsum_string *text, uint32_t *currency) {
@@ -225,9 +234,9 @@ static bool take_mark_before_digit(tsum_string *text, char mark) {
     return found;
 }
 
-bool tsum_scan_amount(tsum_string cell, char mark, tsum_plain *number, uint32_t *currency) {
+bool tsum_scan_amount(tsum_string cell, char mark, tsum_addend *number, uint32_t *currency) {
     if (tsum_is_empty(cell)) return false;
-    *number = (tsum_plain){0, 0, *cell.begin == '-'};
+    *number = (tsum_addend){.negative = *cell.begin == '-'};
     *currency = 0;
     cell.begin += number->negative;
     if (!tsum_is_digit(*cell.begin) && !take_currency(&cell, currency)) return false;

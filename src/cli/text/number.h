@@ -13,7 +13,8 @@ typedef struct {
     uint64_t magnitude;
     int exponent;
     bool negative;
-} tsum_plain;
+    char *digits; /* in place of the magnitude, if there are too many for it; else NULL */
+} tsum_addend;
 
 /* Appends a run of digits, which may wrap. It reads up to 8 bytes past them. */
 static inline const char *tsum_scan_digits(const char *at, uint64_t *value) {
@@ -39,8 +40,8 @@ static inline const char *tsum_scan_digits(const char *at, uint64_t *value) {
 /* Returns where the number ends, or NULL to leave the cell to tsum_read_number. The text is in a
  * window. `mark` is the decimal mark, or a digit to take none. */
 static inline __attribute__((always_inline)) const char *tsum_scan_plain(const char *at, char mark,
-                                                                         tsum_plain *number) {
-    *number = (tsum_plain){0, 0, *at == '-'};
+                                                                         tsum_addend *number) {
+    *number = (tsum_addend){.negative = *at == '-'};
     const char *first = at + number->negative;
     at = tsum_scan_digits(first, &number->magnitude);
     ptrdiff_t digits = at - first;
@@ -95,15 +96,18 @@ typedef struct {
     bool negative;
     uint32_t currency; /* its sign, the letters of its code, or 0 */
     int count;
-    char digits[TSUM_MAX_NUMBER_BYTES];
+    char digits[TSUM_MAX_NUMBER_BYTES + 1]; /* with no leading zero, and a NUL after them */
 } tsum_number;
 
 tsum_cell_kind tsum_read_number(tsum_string cell, tsum_number *number);
 tsum_cell_kind tsum_kind_of(tsum_string cell);
 
+/* The term may point into the number. */
+tsum_addend tsum_addend_of(tsum_number *number, int exponent);
+
 /* A quick way for the usual amounts: -$1,234.50 or 1.234,50 EUR. False leaves the cell to
  * tsum_read_number. The cell and `mark` are as for tsum_scan_plain. */
-bool tsum_scan_amount(tsum_string cell, char mark, tsum_plain *number, uint32_t *currency);
+bool tsum_scan_amount(tsum_string cell, char mark, tsum_addend *number, uint32_t *currency);
 
 /* The one decimal mark that the number can have, or 0 if both fit. */
 static inline char tsum_only_mark(const tsum_number *number) {

@@ -67,7 +67,7 @@ static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, ch
                                                                    : TSUM_ROW_STRAY_QUOTE;
 }
 
-static bool widen(tsum_row *row) {
+bool tsum_widen_row(tsum_row *row) {
     if (row->capacity == TSUM_MAX_COLUMNS) return false;
     row->capacity = row->capacity ? 4 * row->capacity : 1024;
     row->fields = tsum_reallocate(row->fields, (size_t)row->capacity * sizeof *row->fields);
@@ -121,7 +121,8 @@ static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_r
     }
     int count = 0;
     for (;; at++) {
-        if ((!row->fields || count == row->capacity) && !widen(row)) return TSUM_ROW_TOO_WIDE;
+        if ((!row->fields || count == row->capacity) && !tsum_widen_row(row))
+            return TSUM_ROW_TOO_WIDE;
         while (*at == ' ') at++;
         const char *begin = at;
         if (*at == '"') {

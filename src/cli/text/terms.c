@@ -23,14 +23,10 @@ truesum_status tsum_terms_flush(tsum_terms *terms) {
     return terms->status;
 }
 
-void tsum_add_digits(tsum_terms *terms, tsum_digits number) {
+void tsum_add_long_term(tsum_terms *terms, tsum_addend term) {
     tsum_subtotal *total = terms->total;
-    if (number.count <= TSUM_U64_DIGITS) {
-        tsum_plain plain = {0, number.exponent, number.negative};
-        for (int i = 0; i < number.count; i++)
-            plain.magnitude = plain.magnitude * 10 + (uint64_t)(number.digits[i] - '0');
-        tsum_add_plain(terms, plain);
-    } else if (total->decimal) {
+    tsum_digits number = {term.digits, (int)strlen(term.digits), term.exponent, term.negative};
+    if (total->decimal) {
         tsum_decimal_add_digits(total->decimal, number);
         total->count++;
     } else {

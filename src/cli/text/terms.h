@@ -27,9 +27,13 @@ static inline void tsum_add_float(tsum_terms *terms, double value) {
     if (terms->pending == TSUM_TERM_BATCH) (void)tsum_terms_flush(terms);
 }
 
-static inline void tsum_add_plain(tsum_terms *terms, tsum_plain number) {
+void tsum_add_long_term(tsum_terms *terms, tsum_addend term);
+
+static inline void tsum_terms_add(tsum_terms *terms, tsum_addend number) {
     tsum_subtotal *total = terms->total;
-    if (total->decimal) {
+    if (number.digits) {
+        tsum_add_long_term(terms, number);
+    } else if (total->decimal) {
         tsum_decimal_add(total->decimal, number.magnitude, number.exponent, number.negative);
         total->count++;
     } else {
@@ -37,7 +41,5 @@ static inline void tsum_add_plain(tsum_terms *terms, tsum_plain number) {
                                                     number.negative, total->type));
     }
 }
-
-void tsum_add_digits(tsum_terms *terms, tsum_digits number);
 
 #endif

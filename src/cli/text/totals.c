@@ -1,0 +1,207 @@
+#include "cli/text/totals.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/message.h"
+
+/* Small round numbers, such as 1, 2, 3 or 10, 20, 30, add up by chance all the time. */
+enum { LONG_ODDS = 100 };
+
+/* About how many other values the term might as well have had: its digits, less trailing zeros. */
+static uint64_t odds_of(tsum_addend term) {
+    if (term.digits) return UINT64_MAX;
+    while (term.magnitude && term.magnitude % 10 == 0) term.magnitude /= 10;
+    return term.magnitude;
+}
+
+static void start_section(tsum_totals *totals) {
+    tsum_add_section(&totals->sections, totals->now);
+    totals->section_row = totals->rows;
+}
+
+static bool count_total(tsum_totals *totals, int64_t line) {
+    totals->found++;
+    start_section(totals);
+    /* The next row may be the total of the section under it. */
+    totals->watched_rows = tsum_max(totals->watched_rows, totals->rows + 1);
+    return totals->layout->settings->totals == TSUM_TOTALS_SKIP ||
+           TSUM_REFUSE("%s:%" PRId64 ": the row looks like a total, which would count others "
+                       "twice; give --totals skip or --totals add",
+                       totals->layout->name, line);
+}
+
+static void forget(tsum_totals *totals, tsum_held_row *row) {
+    free(row->term.digits);
+    totals->held_count--;
+    memmove(row, row + 1, (size_t)(totals->held + totals->held_count - row) * sizeof *row);
+}
+
+static void release_as_data(tsum_totals *totals, tsum_held_row *row) {
+    if (row->label == TSUM_LABEL_TOTAL &&
+        (!totals->doubted_line || row->line < totals->doubted_line))
+        totals->doubted_line = row->line;
+    tsum_terms_add(totals->terms, row->term);
+    forget(totals, row);
+}
+
+static void take_out(tsum_running_sum *running, tsum_residue value) {
+    *running =
+        (tsum_running_sum){tsum_residue_minus(running->sum, value), running->terms - (value != 0)};
+}
+
+static bool release_as_total(tsum_totals *totals, tsum_held_row *row) {
+    int64_t line = row->line;
+    take_out(&totals->now, row->value);
+    for (tsum_held_row *later = row + 1; later < totals->held + totals->held_count; later++)
+        take_out(&later->after, row->value);
+    forget(totals, row);
+    return count_total(totals, line);
+}
+
+/* Where rows of data have this kind of label too, some of them will add up by chance. Returns
+ * about how many there have been, given that only the first rows all had their labels read. */
+static uint64_t count_lookalikes(const tsum_totals *totals, tsum_label label) {
+    int64_t samples = 1 + totals->rows / TSUM_SAMPLE_ROWS;
+    int64_t misses = totals->misses[label] + (samples > 1 && label < TSUM_LABEL_TOTAL);
+    return misses <= totals->found + (label == TSUM_LABEL_TOTAL) ? 0 : (uint64_t)(misses * samples);
+}
+
+/* Whether a row that equals the sum of `terms` others is their total. */
+static bool is_proof(const tsum_totals *totals, const tsum_held_row *row, int64_t terms) {
+    if (row->label <= TSUM_LABEL_NAME) return row->label && terms >= 2 && totals->has_named_totals;
+    uint64_t lookalikes = count_lookalikes(totals, row->label);
+    if (lookalikes) return terms >= 2 && odds_of(row->term) / LONG_ODDS >= lookalikes;
+    if (row->label == TSUM_LABEL_TOTAL) return true;
+    if (row->label == TSUM_LABEL_BLANK) return terms >= 1 || totals->found;
+    return terms >= (totals->found ? 1 : 2);
+}
+
+/* A section ends here. Looks for held rows that stand above it as its total. */
+static bool end_section(tsum_totals *totals) {
+    for (int i = totals->held_count - 1; i >= 0; i--) {
+        tsum_held_row *row = &totals->held[i];
+        int64_t terms = totals->now.terms - row->after.terms;
+        if (row->opens_section && row->label >= TSUM_LABEL_HINT && terms &&
+            tsum_residue_minus(totals->now.sum, row->after.sum) == row->value &&
+            is_proof(totals, row, terms) && !release_as_total(totals, row))
+            return false;
+    }
+    return true;
+}
+
+bool tsum_totals_break(tsum_totals *totals) {
+    if (!end_section(totals)) return false;
+    start_section(totals);
+    return true;
+}
+
+bool tsum_totals_skip(tsum_totals *totals, const tsum_row *row) {
+    totals->rows++;
+    return end_section(totals) && count_total(totals, row->line);
+}
+
+static void hold(tsum_totals *totals, tsum_held_row row) {
+    if (totals->held_count == TSUM_MAX_HELD)
+        release_as_data(totals, &totals->held[TSUM_MAX_HELD - 1]);
+    if (row.term.digits) {
+        size_t size = strlen(row.term.digits) + 1;
+        row.term.digits = memcpy(tsum_allocate(size, 1), row.term.digits, size);
+    }
+    row.after = totals->now;
+    totals->held[totals->held_count++] = row;
+    totals->last_held_row = totals->rows;
+    if (row.opens_section) totals->awaited = tsum_residue_plus(totals->now.sum, row.value);
+    if (row.label >= (row.opens_section ? TSUM_LABEL_HINT : TSUM_LABEL_TOTAL) || row.closes_section)
+        start_section(totals);
+}
+
+/* One row with an ordinary name may equal the rows above it by chance. If the next section ends
+ * with such a row as well, then both are totals. Returns the first of the two. */
+static tsum_held_row *find_twin(tsum_totals *totals, const tsum_held_row *row) {
+    if (!row->closes_section || totals->held_count == 0) return NULL;
+    tsum_held_row *twin = &totals->held[totals->held_count - 1];
+    bool follows = tsum_residue_plus(twin->after.sum, row->value) == totals->now.sum;
+    return twin->closes_section && follows ? twin : NULL;
+}
+
+/* The first row is always held, since its label can only be judged beside a later row. Returns
+ * whether it looks like a total. */
+static bool label_first_row(tsum_totals *totals, const tsum_row *neighbour) {
+    tsum_held_row *first = totals->held;
+    if (totals->held_count == 0 || first->label || first->line != totals->above.line) return false;
+    first->label = tsum_label_of(&totals->above, neighbour, totals->layout->column);
+    if (first->label < TSUM_LABEL_BLANK) return false;
+    tsum_add_section(&totals->sections, first->after);
+    return true;
+}
+
+bool tsum_totals_examine(tsum_totals *totals, tsum_row *row, tsum_addend term, bool outweighs) {
+    tsum_held_row this = {.term = term, .value = tsum_residue_of(term), .line = row->line};
+    bool is_first = totals->above.count == 0;
+    if (!is_first) this.label = tsum_label_of(row, &totals->above, totals->layout->column);
+    int64_t found = totals->found;
+    this.opens_section = label_first_row(totals, row) || totals->section_row == totals->rows - 1;
+    if (this.label >= TSUM_LABEL_BLANK && !end_section(totals)) return false;
+    this.opens_section |= totals->found > found;
+
+    const tsum_running_sum *section = tsum_section_summing_to(totals, this.value);
+    if (section) {
+        int64_t terms = totals->now.terms - section->terms;
+        this.closes_section =
+            this.label == TSUM_LABEL_NAME && terms >= 2 && odds_of(term) >= LONG_ODDS;
+        tsum_held_row *twin = find_twin(totals, &this);
+        totals->has_named_totals |= twin != NULL;
+        if (is_proof(totals, &this, terms))
+            return (!twin || release_as_total(totals, twin)) && count_total(totals, this.line);
+    }
+
+    totals->now.sum = tsum_residue_plus(totals->now.sum, this.value);
+    totals->now.terms += this.value != 0;
+    totals->misses[this.label] += !(this.opens_section && this.label >= TSUM_LABEL_HINT);
+    if (this.label != TSUM_LABEL_BLANK && this.label != TSUM_LABEL_SPARSE)
+        tsum_swap_rows(row, &totals->above);
+    if (is_first || this.label > TSUM_LABEL_NAME || (this.label && (section || outweighs)))
+        hold(totals, this);
+    else
+        tsum_terms_add(totals->terms, term);
+    return true;
+}
+
+/* The strongest evidence: a row equals all the others, wherever they stand. */
+static bool is_grand_total(const tsum_totals *totals, const tsum_held_row *row) {
+    int64_t terms = totals->now.terms - 1;
+    if (!row->value || tsum_residue_minus(totals->now.sum, row->value) != row->value) return false;
+    if (row->label == TSUM_LABEL_NAME) return terms >= 3 && odds_of(row->term) >= LONG_ODDS;
+    return row->label == TSUM_LABEL_TOTAL || (row->label && terms >= 2);
+}
+
+bool tsum_totals_finish(tsum_totals *totals) {
+    /* A last row that says "total" is one, even if rounding or missing rows spoil the sum. */
+    tsum_held_row *last = &totals->held[tsum_max(totals->held_count - 1, 0)];
+    if (totals->held_count && totals->last_held_row == totals->rows &&
+        last->label == TSUM_LABEL_TOTAL && !release_as_total(totals, last))
+        return false;
+    if (!end_section(totals)) return false;
+    while (totals->held_count) {
+        last = &totals->held[totals->held_count - 1];
+        if (!is_grand_total(totals, last))
+            release_as_data(totals, last);
+        else if (!release_as_total(totals, last))
+            return false;
+    }
+    const char *name = totals->layout->name;
+    if (totals->found)
+        TSUM_NOTE("%s: skipped %" PRId64 " row%s of totals", name, totals->found,
+                  totals->found == 1 ? "" : "s");
+    if (totals->doubted_line)
+        TSUM_NOTE("%s:%" PRId64 ": added this row despite its label, since it is not the sum of "
+                  "other rows",
+                  name, totals->doubted_line);
+    return true;
+}
+
+void tsum_totals_free(tsum_totals *totals) {
+    while (totals->held_count) forget(totals, totals->held);
+    tsum_free_row(&totals->above);
+}

@@ -1,0 +1,90 @@
+/* Keeps rows of totals out of the sum, in one pass and in fixed memory.
+ *
+ * A row is a total if its number equals the sum of a section of other rows, and its label makes
+ * that unlikely to be chance: the weaker the label, the more is asked of the numbers. A row that
+ * may be the total of rows still to come is held back until they have come.
+ *
+ * Reading a label is slow. It is done for the first and last rows, and for those whose numbers
+ * stand out. */
+#ifndef TSUM_CLI_TEXT_TOTALS_H
+#define TSUM_CLI_TEXT_TOTALS_H
+
+#include "cli/text/label.h"
+#include "cli/text/layout.h"
+#include "cli/text/sections.h"
+#include "cli/text/terms.h"
+
+enum { TSUM_MAX_HELD = 16 };
+
+typedef struct {
+    tsum_addend term; /* which owns its digits */
+    tsum_residue value;
+    tsum_label label;
+    int64_t line;
+    tsum_running_sum after;
+    bool opens_section;
+    bool closes_section; /* it equals the rows above it, but its label is only a name */
+} tsum_held_row;
+
+typedef struct {
+    const tsum_text_layout *layout;
+    tsum_terms *terms;
+    tsum_row above; /* the latest ordinary row; the reader keeps it when the window moves */
+    int64_t found;
+
+    tsum_running_sum now;  /* over the rows that are not known to be totals */
+    double weight;         /* roughly, the sum of the magnitudes so far */
+    tsum_residue awaited;  /* the running sum at which a held row equals the rows under it */
+    int64_t rows;          /* that had a number */
+    int64_t watched_rows;  /* every label is read until there are more rows than this */
+    int64_t section_row;   /* the rows above the latest section */
+    int64_t last_held_row; /* the rows up to the latest held one */
+    int64_t misses[TSUM_LABEL_TOTAL + 1]; /* rows with each kind of label that did not add up */
+    int64_t doubted_line;  /* the first that was added though its label says "total" */
+    bool has_named_totals; /* totals were found whose labels have no word that we know */
+    int held_count;
+    tsum_held_row held[TSUM_MAX_HELD];
+    tsum_sections sections;
+} tsum_totals;
+
+/* All of these return false after refusing a total that --totals does not say to skip. */
+
+/* For a row that tsum_is_labelled_total. */
+bool tsum_totals_skip(tsum_totals *totals, const tsum_row *row);
+
+/* For a row with no number. */
+bool tsum_totals_break(tsum_totals *totals);
+
+/* Adds or skips the rows that are still held, and notes what was done. */
+bool tsum_totals_finish(tsum_totals *totals);
+void tsum_totals_free(tsum_totals *totals);
+
+/* The slow part of tsum_totals_add. */
+bool tsum_totals_examine(tsum_totals *totals, tsum_row *row, tsum_addend term, bool outweighs);
+
+/* A total of totals may reach back over many sections. Until there is one to nest, looking so far
+ * would only find coincidences. */
+static inline const tsum_running_sum *tsum_section_summing_to(const tsum_totals *totals,
+                                                              tsum_residue value) {
+    return tsum_find_section(&totals->sections, tsum_residue_minus(totals->now.sum, value),
+                             totals->found ? TSUM_MAX_SECTIONS : 4);
+}
+
+/* Adds the row's term, unless it is or may be a total. The row's contents may be taken. */
+static inline bool tsum_totals_add(tsum_totals *totals, tsum_row *row, tsum_addend term,
+                                   bool near_end) {
+    tsum_residue value = tsum_residue_of(term);
+    double weight = (double)term.magnitude * tsum_power(term.exponent)->size;
+    bool outweighs = weight > totals->weight;
+    totals->weight += weight;
+    if (++totals->rows <= totals->watched_rows || near_end || outweighs ||
+        tsum_section_summing_to(totals, value) || totals->now.sum == totals->awaited)
+        return tsum_totals_examine(totals, row, term, outweighs);
+    totals->now.sum = tsum_residue_plus(totals->now.sum, value);
+    totals->now.terms += value != 0;
+    tsum_terms_add(totals->terms, term);
+    tsum_swap_rows(row, &totals->above);
+    return true;
+}
+
+#endif
