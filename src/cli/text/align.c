@@ -45,7 +45,6 @@ static int count_wide_gaps(const tsum_row *row) {
 }
 
 static void add_to_cell(tsum_row *cells, int column, tsum_string words) {
-    while (cells->capacity <= column) (void)tsum_widen_row(cells);
     while (cells->count <= column)
         cells->fields[cells->count++] = (tsum_string){words.begin, words.begin};
     cells->fields[column].end = words.end;
@@ -121,6 +120,7 @@ void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout) 
     const tsum_row *guide = by_name ? layout->heading : &layout->row;
     alignment->count = guide->count;
     alignment->guide = tsum_allocate((size_t)guide->count, sizeof *alignment->guide);
+    alignment->cells.fields = tsum_allocate((size_t)guide->count, sizeof(tsum_string));
     pen place = {guide->text.begin, 0};
     for (int word = 0; word < guide->count; word++)
         alignment->guide[word] = measure(&place, guide->fields[word]);
@@ -153,7 +153,8 @@ bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *l
     return share_an_edge(bytes, alignment->guide[layout->column]);
 }
 
-tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout, tsum_row *row) {
+const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
+                               const tsum_row *row) {
     int column = layout->column;
     bool has_number = tsum_count_cells(row, TSUM_CELL_NUMBER);
     if (!has_number && !layout->heading_rows) return row; /* it may be a header that is short */

@@ -29,6 +29,7 @@ bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *l
 
 /* Returns the row's cells by their places, or the row itself if its words should be counted. If
  * neither way is safe, it refuses and returns NULL. */
-tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout, tsum_row *row);
+const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
+                               const tsum_row *row);
 
 #endif

@@ -20,12 +20,19 @@ tsum_label tsum_label_of(const tsum_row *row, const tsum_row *neighbour, int sum
 /* Whether a field is "Total", "Subtotal" or the like, and nothing more. */
 bool tsum_is_bare_total(const tsum_row *row, int column, int summed);
 
-/* The same, of the row's first other cell that has anything in it. Every row is asked. */
+/* The same, of the row's first other cell that has anything in it. Every row is asked, so two
+ * letters rule out most. */
 static inline bool tsum_is_labelled_total(const tsum_row *row, int summed) {
-    for (int column = 0; column < row->count; column++) {
-        if (column == summed || tsum_is_empty(row->fields[column])) continue;
-        signed char first = (signed char)(*row->fields[column].begin | 0x20);
-        if (first > '#' && first != 't' && first != 's' && first != 'g') return false;
+    for (int column = summed == 0; column < row->count; column += 1 + (column + 1 == summed)) {
+        const char *at = row->fields[column].begin;
+        while (at < row->fields[column].end && (*at == ' ' || *at == '"')) at++;
+        if (at == row->fields[column].end) continue;
+        if (tsum_is_graphic(*at)) {
+            int pair = (at[0] | 0x20) << 8 | (at[1] | 0x20);
+            if (pair != ('t' << 8 | 'o') && pair != ('s' << 8 | 'u') && pair != ('g' << 8 | 'r') &&
+                pair != ('g' << 8 | 'e'))
+                return false;
+        }
         if (!tsum_is_empty(tsum_cell(row, column))) return tsum_is_bare_total(row, column, summed);
     }
     return false;

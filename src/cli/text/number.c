@@ -213,7 +213,7 @@ tsum_cell_kind tsum_kind_of(tsum_string cell) {
 tsum_addend tsum_addend_of(tsum_number *number, int exponent) {
     tsum_addend term = {0, exponent, number->negative, NULL};
     if (number->count > TSUM_U64_DIGITS) term.digits = number->digits;
-    for (int i = 0; !term.digits && i < number->count; i++)
+    for (int i = 0; i < number->count && i < TSUM_U64_DIGITS; i++)
         term.magnitude = term.magnitude * 10 + (uint64_t)(number->digits[i] - '0');
     return term;
 }

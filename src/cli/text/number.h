@@ -13,7 +13,7 @@ typedef struct {
     uint64_t magnitude;
     int exponent;
     bool negative;
-    char *digits; /* in place of the magnitude, if there are too many for it; else NULL */
+    char *digits; /* all of them, if the magnitude could hold only the first; else NULL */
 } tsum_addend;
 
 /* Appends a run of digits, which may wrap. It reads up to 8 bytes past them. */
@@ -47,7 +47,12 @@ static inline __attribute__((always_inline)) const char *tsum_scan_plain(const c
     ptrdiff_t digits = at - first;
     if (*at == mark) {
         const char *fraction = at + 1;
-        at = tsum_scan_digits(fraction, &number->magnitude);
+        if (tsum_is_digit(at[1]) && tsum_is_digit(at[2]) && !tsum_is_digit(at[3])) { /* cents */
+            number->magnitude = number->magnitude * 100 + (unsigned)(at[1] * 10 + at[2] - '0' * 11);
+            at += 3;
+        } else {
+            at = tsum_scan_digits(fraction, &number->magnitude);
+        }
         if (at == fraction) return NULL;
         digits += at - fraction;
         number->exponent = (int)(fraction - at);

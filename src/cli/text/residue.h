@@ -7,7 +7,7 @@
 
 typedef uint64_t tsum_residue;
 
-/* A prime far from any round number, and its inverse modulo 2^64. */
+/* A prime under 2^63, far from any round number, and its inverse modulo 2^64. */
 #define TSUM_PRIME UINT64_C(0x5bd1e9955bd1e9ad)
 #define TSUM_PRIME_INVERSE UINT64_C(0xa3e7a2c0ca96225)
 static_assert(TSUM_PRIME * TSUM_PRIME_INVERSE == 1, "not the inverse");
@@ -27,7 +27,8 @@ static inline const tsum_power_of_ten *tsum_power(int exponent) {
 }
 
 static inline tsum_residue tsum_residue_minus(tsum_residue a, tsum_residue b) {
-    return a - b + (a < b ? TSUM_PRIME : 0);
+    /* A branch here would be mispredicted half the time. */
+    return a - b + (TSUM_PRIME & (uint64_t)((int64_t)(a - b) >> 63));
 }
 
 static inline tsum_residue tsum_residue_plus(tsum_residue a, tsum_residue b) {
@@ -44,7 +45,8 @@ static inline tsum_residue tsum_residue_of(tsum_addend term) {
     tsum_u128 multiple = (tsum_u128)((uint64_t)product * TSUM_PRIME_INVERSE) * TSUM_PRIME;
     uint64_t a = (uint64_t)(product >> 64);
     uint64_t b = (uint64_t)(multiple >> 64);
-    return term.negative ? tsum_residue_minus(b, a) : tsum_residue_minus(a, b);
+    uint64_t swap = (a ^ b) & -(uint64_t)term.negative;
+    return tsum_residue_minus(a ^ swap, b ^ swap);
 }
 
 #endif

@@ -67,7 +67,7 @@ static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, ch
                                                                    : TSUM_ROW_STRAY_QUOTE;
 }
 
-bool tsum_widen_row(tsum_row *row) {
+static bool widen(tsum_row *row) {
     if (row->capacity == TSUM_MAX_COLUMNS) return false;
     row->capacity = row->capacity ? 4 * row->capacity : 1024;
     row->fields = tsum_reallocate(row->fields, (size_t)row->capacity * sizeof *row->fields);
@@ -86,11 +86,13 @@ static const char *split_unquoted(const char *block, char delimiter, tsum_row *r
     for (; row->capacity - (field - row->fields) > BLOCK_BYTES; block += BLOCK_BYTES) {
         uint64_t delimiters = 0;
         uint64_t stops = 0;
-        for (int i = 0; i < BLOCK_BYTES && !stops; i += sizeof(__m128i)) {
+#pragma GCC unroll 4
+        for (int i = 0; i < BLOCK_BYTES; i += sizeof(__m128i)) {
             __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
             __m128i found = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter));
             delimiters |= (uint64_t)_mm_movemask_epi8(found) << i;
             stops = (uint64_t)stops_among(bytes, '"', '"') << i;
+            if (stops) break;
         }
         for (delimiters &= ~stops & (stops - 1); delimiters; delimiters &= delimiters - 1) {
             const char *end = block + __builtin_ctzll(delimiters);
@@ -111,7 +113,9 @@ static const char *split_unquoted(const char *block, char delimiter, tsum_row *r
 }
 #endif
 
-static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
+/* Not inlined, so that the usual row does not pay for saving its registers. */
+static __attribute__((noinline)) tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter,
+                                                               tsum_row *row) {
     const char *at = cursor->text.begin;
     int64_t line = cursor->line;
     char twin = (char)(delimiter == TSUM_BLANKS ? '\t' : delimiter);
@@ -120,9 +124,8 @@ static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_r
         if (at[0] == '#' && (unsigned char)at[1] <= ' ') at = find_stop(at, '\n', '\n');
     }
     int count = 0;
-    for (;; at++) {
-        if ((!row->fields || count == row->capacity) && !tsum_widen_row(row))
-            return TSUM_ROW_TOO_WIDE;
+    for (;;) {
+        if ((!row->fields || count == row->capacity) && !widen(row)) return TSUM_ROW_TOO_WIDE;
         while (*at == ' ') at++;
         const char *begin = at;
         if (*at == '"') {
@@ -135,11 +138,9 @@ static tsum_row_status split_any_row(tsum_cursor *cursor, char delimiter, tsum_r
             at = find_stop(at, delimiter, twin);
         }
         row->fields[count++] = (tsum_string){begin, at};
-        if (delimiter == TSUM_BLANKS) {
-            at = skip_blanks(at);
-            if (!tsum_is_line_end(*at)) at--;
-        }
+        if (delimiter == TSUM_BLANKS) at = skip_blanks(at);
         if (tsum_is_line_end(*at)) break;
+        if (delimiter != TSUM_BLANKS) at++;
     }
     row->count = count;
     row->text = (tsum_string){cursor->text.begin, at};

@@ -23,15 +23,6 @@ typedef struct {
 void tsum_keep_row(tsum_row *row);
 void tsum_free_row(tsum_row *row);
 
-static inline void tsum_swap_rows(tsum_row *a, tsum_row *b) {
-    tsum_row first = *a;
-    *a = *b;
-    *b = first;
-}
-
-/* Makes room for more cells, or returns false at the limit. */
-bool tsum_widen_row(tsum_row *row);
-
 typedef enum {
     TSUM_ROW_READ,
     TSUM_ROW_NONE,       /* the text is used up */

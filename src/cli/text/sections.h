@@ -29,6 +29,7 @@ static inline const tsum_running_sum *tsum_find_section(const tsum_sections *sec
                                                         tsum_residue sum, int reach) {
     static const tsum_running_sum top = {0, 0};
     if (sum == 0) return &top;
+    if (sections->count == 0) return NULL;
     for (int64_t n = sections->latest[sum % TSUM_MAX_SECTIONS]; n && n > sections->count - reach;
          n = sections->ring[n % TSUM_MAX_SECTIONS].earlier)
         if (sections->ring[n % TSUM_MAX_SECTIONS].at.sum == sum)

@@ -42,14 +42,18 @@ static bool is_row_count(tsum_string text) {
     return size && strncmp(digits + size, " row", strlen(" row")) == 0;
 }
 
+static bool is_ruling(tsum_table *table, const tsum_row *row) {
+    bool ruling = tsum_is_rule(row) || (table->has_rules && is_row_count(row->text));
+    table->has_rules |= ruling;
+    return ruling;
+}
+
 /* Whether the row belongs to the table's frame. Files that were joined repeat their heading. */
 static bool is_frame(tsum_table *table, const tsum_row *row) {
     const tsum_text_layout *layout = &table->layout;
     for (int i = 0; i < layout->heading_rows; i++)
         if (tsum_have_same_cells(row, &layout->heading[i])) return true;
-    bool ruled = tsum_is_rule(row) || (table->has_rules && is_row_count(row->text));
-    table->has_rules |= ruled;
-    return ruled;
+    return is_ruling(table, row);
 }
 
 /* Between blanks, spare cells are usually the words of a last column of text, as from ps. If they
@@ -79,7 +83,8 @@ static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
                                  "right delimiter with -d");
 }
 
-static inline bool add_term(tsum_table *table, tsum_row *row, tsum_addend term, bool near_end) {
+static inline __attribute__((always_inline)) bool add_term(tsum_table *table, const tsum_row *row,
+                                                           tsum_addend term, bool near_end) {
     if (!table->seeks_totals) {
         tsum_terms_add(&table->terms, term);
         return true;
@@ -88,7 +93,8 @@ static inline bool add_term(tsum_table *table, tsum_row *row, tsum_addend term, 
 }
 
 /* Any cell that the quick scanners leave. */
-static bool add_rare_cell(tsum_table *table, tsum_row *row, bool near_end) {
+static __attribute__((noinline)) bool add_rare_cell(tsum_table *table, const tsum_row *row,
+                                                    bool near_end) {
     tsum_text_layout *layout = &table->layout;
     tsum_number number;
     int exponent = 0;
@@ -97,8 +103,10 @@ static bool add_rare_cell(tsum_table *table, tsum_row *row, bool near_end) {
         if (!tsum_choose_scale(layout, row, &number, &exponent)) return false;
         note_currency(table, number.currency);
         return add_term(table, row, tsum_addend_of(&number, exponent), near_end);
-    case TSUM_CELL_EMPTY: table->missing += !tsum_is_blank_from(row, 0); break;
-    case TSUM_CELL_MISSING: table->missing++; break;
+    case TSUM_CELL_EMPTY:
+    case TSUM_CELL_MISSING:
+        table->missing += !tsum_is_blank_from(row, 0) && !is_ruling(table, row);
+        break;
     case TSUM_CELL_INFINITY:
         tsum_add_float(&table->terms, number.negative ? -INFINITY : INFINITY);
         return true;
@@ -112,20 +120,21 @@ static bool add_rare_cell(tsum_table *table, tsum_row *row, bool near_end) {
         return refuse_over_limit(layout, row, "length in bytes", TSUM_MAX_NUMBER_BYTES);
     case TSUM_CELL_HUGE_EXPONENT:
         return refuse_over_limit(layout, row, "exponent", TSUM_MAX_EXPONENT);
-    case TSUM_CELL_TEXT: return refuse_text(table, row);
+    case TSUM_CELL_TEXT:
+        if (!is_frame(table, row)) return refuse_text(table, row);
     }
     return tsum_totals_break(&table->totals);
 }
 
 static inline bool scan_field(tsum_table *table, tsum_string field, tsum_addend *term) {
+    char mark = tsum_plain_mark(&table->layout);
     if (tsum_is_empty(field)) return false;
-    if (!tsum_is_digit(*field.begin) || !tsum_is_digit(field.end[-1])) {
+    if (*field.begin <= '"' || field.end[-1] == ' ') {
         while (!tsum_is_empty(field) && *field.begin == ' ') field.begin++;
         while (!tsum_is_empty(field) && field.end[-1] == ' ') field.end--;
         if (*field.begin == '"' && tsum_span_size(field) > 2 && field.end[-1] == '"')
             field = (tsum_string){field.begin + 1, field.end - 1};
     }
-    char mark = tsum_plain_mark(&table->layout);
     if (tsum_scan_plain(field.begin, mark, term) == field.end) return true;
     tsum_addend amount;
     uint32_t currency = 0;
@@ -135,7 +144,7 @@ static inline bool scan_field(tsum_table *table, tsum_string field, tsum_addend 
     return true;
 }
 
-static inline bool add_row(tsum_table *table, tsum_row *row, bool near_end) {
+static inline bool add_row(tsum_table *table, const tsum_row *row, bool near_end) {
     tsum_text_layout *layout = &table->layout;
     tsum_alignment *alignment = &table->alignment;
     bool displaced = alignment->guide && !tsum_is_in_place(alignment, layout, row);
@@ -150,8 +159,7 @@ static inline bool add_row(tsum_table *table, tsum_row *row, bool near_end) {
         return tsum_totals_skip(&table->totals, row);
     tsum_addend term;
     if (scan_field(table, field, &term)) return add_term(table, row, term, near_end);
-    return is_frame(table, row) ? tsum_totals_break(&table->totals)
-                                : add_rare_cell(table, row, near_end);
+    return add_rare_cell(table, row, near_end);
 }
 
 /* Goes on for as long as each line is one plain number. */

@@ -51,7 +51,7 @@ static bool add_all_rows(tsum_text_window *window, tsum_table *table) {
             return TSUM_REFUSE("%s:%" PRId64 ": a quote opens a cell here, and none closes it",
                                name, window->rest.line);
         if (window->ended) return true;
-        tsum_keep_row(&table->totals.above);
+        tsum_totals_keep_text(&table->totals, window);
         if (!tsum_window_extend(window)) return false;
     }
 }

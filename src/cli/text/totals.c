@@ -5,9 +5,6 @@
 
 #include "cli/message.h"
 
-/* Small round numbers, such as 1, 2, 3 or 10, 20, 30, add up by chance all the time. */
-enum { LONG_ODDS = 100 };
-
 /* About how many other values the term might as well have had: its digits, less trailing zeros. */
 static uint64_t odds_of(tsum_addend term) {
     if (term.digits) return UINT64_MAX;
@@ -71,7 +68,7 @@ static uint64_t count_lookalikes(const tsum_totals *totals, tsum_label label) {
 static bool is_proof(const tsum_totals *totals, const tsum_held_row *row, int64_t terms) {
     if (row->label <= TSUM_LABEL_NAME) return row->label && terms >= 2 && totals->has_named_totals;
     uint64_t lookalikes = count_lookalikes(totals, row->label);
-    if (lookalikes) return terms >= 2 && odds_of(row->term) / LONG_ODDS >= lookalikes;
+    if (lookalikes) return terms >= 2 && odds_of(row->term) / TSUM_LONG_ODDS >= lookalikes;
     if (row->label == TSUM_LABEL_TOTAL) return true;
     if (row->label == TSUM_LABEL_BLANK) return terms >= 1 || totals->found;
     return terms >= (totals->found ? 1 : 2);
@@ -125,19 +122,34 @@ static tsum_held_row *find_twin(tsum_totals *totals, const tsum_held_row *row) {
     return twin->closes_section && follows ? twin : NULL;
 }
 
-/* The first row is always held, since its label can only be judged beside a later row. Returns
+/* `end` is any later place in the window. */
+static void split_above(tsum_totals *totals, const char *end) {
+    if (!totals->above_text) return;
+    tsum_cursor cursor = {{totals->above_text, end}, 0};
+    (void)tsum_split_row(&cursor, totals->layout->delimiter, &totals->above);
+    totals->above_text = NULL;
+}
+
+void tsum_totals_keep_text(tsum_totals *totals, const tsum_text_window *window) {
+    split_above(totals, window->rest.text.end);
+    tsum_keep_row(&totals->above);
+}
+
+/* The first row is always held, since its label can only be judged beside the next. Returns
  * whether it looks like a total. */
 static bool label_first_row(tsum_totals *totals, const tsum_row *neighbour) {
     tsum_held_row *first = totals->held;
-    if (totals->held_count == 0 || first->label || first->line != totals->above.line) return false;
+    if (totals->held_count == 0 || totals->rows != totals->first_row + 1) return false;
     first->label = tsum_label_of(&totals->above, neighbour, totals->layout->column);
     if (first->label < TSUM_LABEL_BLANK) return false;
     tsum_add_section(&totals->sections, first->after);
     return true;
 }
 
-bool tsum_totals_examine(tsum_totals *totals, tsum_row *row, tsum_addend term, bool outweighs) {
+bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend term,
+                         bool outweighs) {
     tsum_held_row this = {.term = term, .value = tsum_residue_of(term), .line = row->line};
+    split_above(totals, row->text.begin);
     bool is_first = totals->above.count == 0;
     if (!is_first) this.label = tsum_label_of(row, &totals->above, totals->layout->column);
     int64_t found = totals->found;
@@ -149,7 +161,7 @@ bool tsum_totals_examine(tsum_totals *totals, tsum_row *row, tsum_addend term, b
     if (section) {
         int64_t terms = totals->now.terms - section->terms;
         this.closes_section =
-            this.label == TSUM_LABEL_NAME && terms >= 2 && odds_of(term) >= LONG_ODDS;
+            this.label == TSUM_LABEL_NAME && terms >= 2 && odds_of(term) >= TSUM_LONG_ODDS;
         tsum_held_row *twin = find_twin(totals, &this);
         totals->has_named_totals |= twin != NULL;
         if (is_proof(totals, &this, terms))
@@ -160,7 +172,8 @@ bool tsum_totals_examine(tsum_totals *totals, tsum_row *row, tsum_addend term, b
     totals->now.terms += this.value != 0;
     totals->misses[this.label] += !(this.opens_section && this.label >= TSUM_LABEL_HINT);
     if (this.label != TSUM_LABEL_BLANK && this.label != TSUM_LABEL_SPARSE)
-        tsum_swap_rows(row, &totals->above);
+        totals->above_text = row->text.begin;
+    if (is_first) totals->first_row = totals->rows;
     if (is_first || this.label > TSUM_LABEL_NAME || (this.label && (section || outweighs)))
         hold(totals, this);
     else
@@ -172,7 +185,7 @@ bool tsum_totals_examine(tsum_totals *totals, tsum_row *row, tsum_addend term, b
 static bool is_grand_total(const tsum_totals *totals, const tsum_held_row *row) {
     int64_t terms = totals->now.terms - 1;
     if (!row->value || tsum_residue_minus(totals->now.sum, row->value) != row->value) return false;
-    if (row->label == TSUM_LABEL_NAME) return terms >= 3 && odds_of(row->term) >= LONG_ODDS;
+    if (row->label == TSUM_LABEL_NAME) return terms >= 3 && odds_of(row->term) >= TSUM_LONG_ODDS;
     return row->label == TSUM_LABEL_TOTAL || (row->label && terms >= 2);
 }
 

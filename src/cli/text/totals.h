@@ -16,6 +16,9 @@
 
 enum { TSUM_MAX_HELD = 16 };
 
+/* Small round numbers, such as 1, 2, 3 or 10, 20, 30, add up by chance all the time. */
+enum { TSUM_LONG_ODDS = 100 };
+
 typedef struct {
     tsum_addend term; /* which owns its digits */
     tsum_residue value;
@@ -29,7 +32,8 @@ typedef struct {
 typedef struct {
     const tsum_text_layout *layout;
     tsum_terms *terms;
-    tsum_row above; /* the latest ordinary row; the reader keeps it when the window moves */
+    tsum_row above;         /* the latest row that was added and has a label */
+    const char *above_text; /* a later such row, which is only split again if it is needed */
     int64_t found;
 
     tsum_running_sum now;  /* over the rows that are not known to be totals */
@@ -37,6 +41,7 @@ typedef struct {
     tsum_residue awaited;  /* the running sum at which a held row equals the rows under it */
     int64_t rows;          /* that had a number */
     int64_t watched_rows;  /* every label is read until there are more rows than this */
+    int64_t first_row;     /* the rows up to the first that was added */
     int64_t section_row;   /* the rows above the latest section */
     int64_t last_held_row; /* the rows up to the latest held one */
     int64_t misses[TSUM_LABEL_TOTAL + 1]; /* rows with each kind of label that did not add up */
@@ -47,7 +52,10 @@ typedef struct {
     tsum_sections sections;
 } tsum_totals;
 
-/* All of these return false after refusing a total that --totals does not say to skip. */
+/* Must be called before the window moves. */
+void tsum_totals_keep_text(tsum_totals *totals, const tsum_text_window *window);
+
+/* The rest return false after refusing a total that --totals does not say to skip. */
 
 /* For a row that tsum_is_labelled_total. */
 bool tsum_totals_skip(tsum_totals *totals, const tsum_row *row);
@@ -60,7 +68,8 @@ bool tsum_totals_finish(tsum_totals *totals);
 void tsum_totals_free(tsum_totals *totals);
 
 /* The slow part of tsum_totals_add. */
-bool tsum_totals_examine(tsum_totals *totals, tsum_row *row, tsum_addend term, bool outweighs);
+bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend term,
+                         bool outweighs);
 
 /* A total of totals may reach back over many sections. Until there is one to nest, looking so far
  * would only find coincidences. */
@@ -70,20 +79,22 @@ static inline const tsum_running_sum *tsum_section_summing_to(const tsum_totals 
                              totals->found ? TSUM_MAX_SECTIONS : 4);
 }
 
-/* Adds the row's term, unless it is or may be a total. The row's contents may be taken. */
-static inline bool tsum_totals_add(tsum_totals *totals, tsum_row *row, tsum_addend term,
-                                   bool near_end) {
+/* Adds the row's term, unless it is or may be a total.  */
+static inline __attribute__((always_inline)) bool
+tsum_totals_add(tsum_totals *totals, const tsum_row *row, tsum_addend term, bool near_end) {
     tsum_residue value = tsum_residue_of(term);
     double weight = (double)term.magnitude * tsum_power(term.exponent)->size;
     bool outweighs = weight > totals->weight;
     totals->weight += weight;
     if (++totals->rows <= totals->watched_rows || near_end || outweighs ||
-        tsum_section_summing_to(totals, value) || totals->now.sum == totals->awaited)
+        (tsum_section_summing_to(totals, value) &&
+         (term.magnitude >= TSUM_LONG_ODDS || totals->found)) ||
+        totals->now.sum == totals->awaited)
         return tsum_totals_examine(totals, row, term, outweighs);
     totals->now.sum = tsum_residue_plus(totals->now.sum, value);
     totals->now.terms += value != 0;
     tsum_terms_add(totals->terms, term);
-    tsum_swap_rows(row, &totals->above);
+    totals->above_text = row->text.begin;
     return true;
 }
 
