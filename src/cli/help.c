@@ -24,7 +24,7 @@ const char tsum_help[] =
     "      --no-header       the first row is data\n"
     "      --decimal-comma   1.234,5 is a number, and 1,234 is less than 2\n"
     "      --decimal-point   1,234.5 is a number, and 1.234 is less than 2\n"
-    "      --totals WHAT     'skip' or 'add' the rows that are labelled as totals\n"
+    "      --totals WHAT     'skip' or 'add' the rows that are totals of other rows\n"
     "      --parse TYPE      round each cell to f32 or f64 first, as a program would\n"
     "\n"
     "Binary:\n"

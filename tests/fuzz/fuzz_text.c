@@ -18,6 +18,7 @@ static tsum_settings choose_settings(unsigned layout, unsigned sum) {
                               .delimiter = "\0, ."[layout >> 2 & 3],
                               .decimal_mark = "\0,."[layout >> 4 & 3],
                               .header = (layout >> 6) % 3};
+    if ((sum & 0x1f) == 0x1f) settings.encoding = layout & 4 ? "shift_jis" : "utf-7";
     return settings;
 }
 
