@@ -15,7 +15,9 @@ typedef struct {
 
 static int advance(pen *self, const char *to) {
     for (; self->at < to; self->at++) {
-        if (*self->at == '\t')
+        if (*self->at == '\033' && self->at[1] == '[') /* a colour code, which takes no room */
+            self->at += 2 + strspn(self->at + 2, "0123456789;");
+        else if (*self->at == '\t')
             self->place += TAB_STOP - self->place % TAB_STOP;
         else
             self->place += (*self->at & 0xc0) != 0x80; /* the first byte of a character */
@@ -169,6 +171,9 @@ const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout
             /* "Route 66" may be a label before an empty cell, or a label and a number. */
             if (count_wide_gaps(row) || !tsum_is_numeric(tsum_kind_at(row, column))) return cells;
             may_have_shifted = layout->heading_rows;
+        } else if (counted_is_under && row->fields[column].begin == cells->fields[column].begin &&
+                   !tsum_is_numeric(tsum_kind_at(cells, column))) {
+            return row; /* a remark follows the number, as in "512 kB" */
         } else if (counted_is_under || row->count != alignment->count ||
                    share_an_edge(extent_of(row, cells->fields[column]), target)) {
             return cells;
