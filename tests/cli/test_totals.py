@@ -47,6 +47,7 @@ SECTIONS = {
     "signed": ("a,10/b,-25/Account total,-15/c,4/d,-4/Account total,0/e,1", -14, 2),
     "unknown words": ("a,1.25/b,2.5/Delsum,3.75/c,1.11/d,2/Delsum,3.11/I alt,6.86", "6.86", 3),
     "rounded, and last": ("a,1.3/b,1.3/Total (rounded),2.5/Source: us,", "2.6", 1),
+    "a hidden cell": ("a,NA/b,5/East total,15/c,20/West total,20/,35", 25, 3),
     "beside blank data": ("a,1/,7/b,2/,10", 10, 1),
     "beside a shop": ("Bakery,7/Total Wine,10/Account total,17", 17, 1),
     "long numbers": (f"a,{10**40}/b,1e-30/,{10**40}.{'0' * 29}1", f"{10**40}.{'0' * 29}1", 1),

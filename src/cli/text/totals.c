@@ -113,13 +113,15 @@ static void hold(tsum_totals *totals, tsum_held_row row) {
         start_section(totals);
 }
 
-/* One row with an ordinary name may equal the rows above it by chance. If the next section ends
- * with such a row as well, then both are totals. Returns the first of the two. */
+/* A held row is a total after all if the next section starts just under it, and ends with a like
+ * row that adds up. That catches a total that was rounded, and those whose label is only a name. */
 static tsum_held_row *find_twin(tsum_totals *totals, const tsum_held_row *row) {
-    if (!row->closes_section || totals->held_count == 0) return NULL;
-    tsum_held_row *twin = &totals->held[totals->held_count - 1];
-    bool follows = tsum_residue_plus(twin->after.sum, row->value) == totals->now.sum;
-    return twin->closes_section && follows ? twin : NULL;
+    for (tsum_held_row *twin = totals->held; twin < totals->held + totals->held_count; twin++) {
+        bool worded = twin->label == TSUM_LABEL_TOTAL && row->label == TSUM_LABEL_TOTAL;
+        bool alike = worded ? !twin->opens_section : twin->closes_section && row->closes_section;
+        if (alike && tsum_residue_plus(twin->after.sum, row->value) == totals->now.sum) return twin;
+    }
+    return NULL;
 }
 
 /* `end` is any later place in the window. */
@@ -163,7 +165,7 @@ bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend t
         this.closes_section =
             this.label == TSUM_LABEL_NAME && terms >= 2 && odds_of(term) >= TSUM_LONG_ODDS;
         tsum_held_row *twin = find_twin(totals, &this);
-        totals->has_named_totals |= twin != NULL;
+        totals->has_named_totals |= twin && this.closes_section;
         if (is_proof(totals, &this, terms))
             return (!twin || release_as_total(totals, twin)) && count_total(totals, this.line);
     }
@@ -189,11 +191,17 @@ static bool is_grand_total(const tsum_totals *totals, const tsum_held_row *row) 
     return row->label == TSUM_LABEL_TOTAL || (row->label && terms >= 2);
 }
 
+/* The last row need not add up, since rounding or hidden rows may spoil the sum. It is enough that
+ * it says "total", or is a blank row on its own under other totals. */
+static bool is_closing_total(const tsum_totals *totals, const tsum_held_row *last) {
+    return last->label == TSUM_LABEL_TOTAL ||
+           (last->label == TSUM_LABEL_BLANK && last->opens_section && totals->found);
+}
+
 bool tsum_totals_finish(tsum_totals *totals) {
-    /* A last row that says "total" is one, even if rounding or missing rows spoil the sum. */
     tsum_held_row *last = &totals->held[tsum_max(totals->held_count - 1, 0)];
     if (totals->held_count && totals->last_held_row == totals->rows &&
-        last->label == TSUM_LABEL_TOTAL && !release_as_total(totals, last))
+        is_closing_total(totals, last) && !release_as_total(totals, last))
         return false;
     if (!end_section(totals)) return false;
     while (totals->held_count) {
