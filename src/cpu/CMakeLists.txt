@@ -5,7 +5,7 @@ target_sources(truesum_objects PRIVATE ${sources})
 function(add_leaves name)
   target_sources(truesum_objects PRIVATE leaves/${name}.c)
   set_source_files_properties(leaves/${name}.c TARGET_DIRECTORY truesum_objects
-                              PROPERTIES COMPILE_OPTIONS "$<IF:$<CONFIG:Debug>,-O1,-O3>;-fno-math-errno;${ARGN}")
+                              PROPERTIES COMPILE_OPTIONS "$<IF:$<CONFIG:Debug>,-O1,-O3>;-fno-math-errno;-frounding-math;${ARGN}")
 endfunction()
 
 option(TRUESUM_PORTABLE_ONLY "Leave out the AVX2, AVX-512 and NEON leaves" OFF)

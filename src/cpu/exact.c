@@ -5,12 +5,24 @@
 #include "cpu/threads.h"
 #include "cpu/walk.h"
 
-/* Outputs of a group take turns this often, while the cache lines that they share are at hand. */
-enum { TERMS_PER_TURN = 2 * TSUM_BLOCK };
+enum {
+    MAX_RUN = 32 * TSUM_BLOCK, /* of floats that need no copy */
+    LONG_RUN = TSUM_BLOCK / 4  /* a block of its own costs less than a copy beside other runs */
+};
 
-/* Of floats that need no copy. A line that needs a list is never longer than a panel. */
-enum { MAX_LINE = 64 * TSUM_BLOCK };
-static_assert((int)TSUM_PANEL <= (int)TSUM_BLOCK, "a listed line must fit a block");
+typedef struct {
+    const tsum_walker *owner;
+    const tsum_place *outputs;
+    int count;
+    tsum_cut terms;
+    pthread_mutex_t lock; /* of the owner's totals */
+} group;
+
+static bool is_read_in_place(const tsum_job *job) {
+    const tsum_source *source = &job->source;
+    return tsum_is_float(source->type) && source->kind == TSUM_VALUE && !tsum_is_filtered(source) &&
+           tsum_is_dense(source, TSUM_X, job->plan.summed[0].stride[TSUM_X]);
+}
 
 static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
                          int count, uintptr_t ahead) {
@@ -37,83 +49,87 @@ static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elem
     leaves->add_floats(total, &context, (const char *)parts->low, count, TRUESUM_F64);
 }
 
-static void add_line(const tsum_walker *walker, tsum_total *total, const tsum_line *line) {
+static void add_box(const tsum_walker *walker, tsum_total *total, const tsum_cut *cut,
+                    const tsum_box *box) {
+    static const int64_t one_group = 0;
     const tsum_source *source = &walker->job->source;
+    int count = box->count * box->width;
     if (source->type == TRUESUM_ACC) {
-        for (int i = 0; i < line->count; i++)
+        for (int i = 0; i < count; i++)
             tsum_total_add_acc(
-                total, (const truesum_acc *)(source->x + tsum_line_offset(line, TSUM_X, i)));
+                total,
+                (const truesum_acc *)(source->x + tsum_place_in_box(cut, box, i).at[TSUM_X]));
         return;
     }
-    tsum_patch grid = {line, 1, line->stride, NULL};
-    tsum_elements elements = tsum_fetch(source, &grid, walker->leaves, &walker->workspace->fetched);
-    uintptr_t ahead = (uintptr_t)source->x + (uintptr_t)line->start.at[TSUM_X];
-    if (tsum_is_read_in_place(source, line->stride))
-        ahead += TSUM_PREFETCH_DISTANCE;
-    else
-        ahead += (uintptr_t)line->stride[TSUM_X] * (uintptr_t)line->count;
-    add_elements(walker, total, elements, line->count, ahead);
+    const char *const data[] = {source->x, source->y, source->mask};
+    const int64_t *stride = cut->axes->stride;
+    tsum_tile tile = {1, box->count, box->width, .elements = count};
+    for (int k = 0; k < TSUM_INPUTS; k++)
+        if (data[k])
+            tile.of[k] = (tsum_operand){data[k] + box->origin.at[k], &one_group,
+                                        cut->offsets->of[k], stride[k], 0};
+    tsum_elements elements = tsum_fetch(source, &tile, walker->leaves, &walker->workspace->fetched);
+    if (source->kind == TSUM_SQUARE) elements.y = elements.x;
+    uintptr_t ahead = is_read_in_place(walker->job)
+                          ? TSUM_PREFETCH_DISTANCE
+                          : (uintptr_t)stride[TSUM_X] * (uintptr_t)box->width;
+    add_elements(walker, total, elements, count, (uintptr_t)tile.of[TSUM_X].data + ahead);
     total->tally.count += elements.kept;
     if (source->kind == TSUM_SQUARE) total->tally.squares += elements.kept;
 }
 
-static void add_terms(const tsum_walker *walker, tsum_total *total, tsum_place output,
+/* The outputs take turns at each box, while the cache lines that they share are at hand. */
+static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *totals,
                       int64_t begin, int64_t end) {
-    const tsum_plan *plan = &walker->job->plan;
-    tsum_workspace *workspace = walker->workspace;
-    int limit =
-        tsum_is_read_in_place(&walker->job->source, plan->summed[0].stride) ? MAX_LINE : TSUM_BLOCK;
-    tsum_line line;
-    workspace->bins.in_use = false;
-    for (; begin < end; begin += line.count) {
-        tsum_trace_line(&line, plan->summed, plan->summed_rank, output, begin,
-                        (int)tsum_min(end - begin, limit), &workspace->term_offsets);
-        if (!tsum_may_go_on(walker, line.count * tsum_term_bytes(&walker->job->source))) break;
-        add_line(walker, total, &line);
-    }
-    tsum_bins_drain(&workspace->bins, total);
-}
-
-typedef struct {
-    const tsum_walker *owner;
-    const tsum_place *outputs;
-    int count;
-    pthread_mutex_t lock; /* of the owner's totals */
-} group;
-
-static void add_group(const tsum_walker *walker, const group *work, tsum_total *totals,
-                      int64_t begin, int64_t end) {
-    while (begin < end && !tsum_is_cancelled(walker)) {
-        int64_t turn = work->count == 1 ? end - begin : tsum_min(end - begin, TERMS_PER_TURN);
-        for (int i = 0; i < work->count; i++)
-            add_terms(walker, &totals[i], work->outputs[i], begin, begin + turn);
-        begin += turn;
+    tsum_bins *bins = &walker->workspace->bins;
+    int64_t term_bytes = work->count * tsum_term_bytes(&walker->job->source);
+    bins->in_use = false;
+    for (int i = 0; i < work->count; i++) tsum_total_clear(&totals[i]);
+    for (int64_t index = begin; index < end; index++) {
+        const tsum_box terms = tsum_box_at(&work->terms, index);
+        if (!tsum_may_go_on(walker, term_bytes * terms.count * terms.width)) return;
+        for (int i = 0; i < work->count; i++) {
+            tsum_box box = {tsum_add_places(terms.origin, work->outputs[i]), terms.width,
+                            terms.count};
+            add_box(walker, &totals[i], &work->terms, &box);
+            if (work->count > 1 || index + 1 == end) tsum_bins_drain(bins, &totals[i]);
+        }
     }
 }
 
 static void add_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     group *work = context;
-    tsum_workspace *workspace = walker->workspace;
-    for (int i = 0; i < work->count; i++) tsum_total_clear(&workspace->share_totals[i]);
-    add_group(walker, work, workspace->share_totals, begin, end);
+    tsum_total *share = walker->workspace->share_totals;
+    add_boxes(walker, work, share, begin, end);
     if (tsum_is_cancelled(walker)) return;
     pthread_mutex_lock(&work->lock);
     for (int i = 0; i < work->count; i++)
-        tsum_total_merge(&work->owner->workspace->totals[i], &workspace->share_totals[i]);
+        tsum_total_merge(&work->owner->workspace->totals[i], &share[i]);
     pthread_mutex_unlock(&work->lock);
 }
 
 void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
                       int64_t terms) {
     const tsum_job *job = walker->job;
+    const tsum_plan *plan = &job->plan;
     tsum_total *totals = walker->workspace->totals;
-    group work = {walker, outputs, count, PTHREAD_MUTEX_INITIALIZER};
+    group work = {
+        walker,
+        outputs,
+        count,
+        {plan->summed, plan->summed_rank, terms, true, .offsets = &walker->workspace->exact_terms},
+        PTHREAD_MUTEX_INITIALIZER};
+    int64_t limit = TSUM_BLOCK;
+    if (plan->summed[0].size >= LONG_RUN)
+        limit = tsum_min(plan->summed[0].size, is_read_in_place(job) ? MAX_RUN : TSUM_BLOCK);
+    tsum_make_cut(&work.terms, tsum_box_limit(limit));
     int threads = tsum_threads_for(terms, count * tsum_term_bytes(&job->source), walker->threads);
-    for (int i = 0; i < count; i++) tsum_total_clear(&totals[i]);
-    if (threads == 1)
-        add_group(walker, &work, totals, 0, terms);
-    else
-        tsum_parallel_for(walker, terms, TSUM_BLOCK, threads, add_share, &work);
+    if (threads == 1) {
+        add_boxes(walker, &work, totals, 0, work.terms.boxes);
+    } else {
+        for (int i = 0; i < count; i++) tsum_total_clear(&totals[i]);
+        tsum_parallel_for(walker, work.terms.boxes, threads, add_share, &work);
+    }
     if (!tsum_may_go_on(walker, (int64_t)count * TSUM_STEP_BYTES)) return;
     for (int i = 0; i < count; i++)
         tsum_total_finish(&totals[i], job->finish, job->out + outputs[i].at[TSUM_OUT]);

@@ -3,6 +3,7 @@
 #ifndef TSUM_CPU_FLOAT_MODE_H
 #define TSUM_CPU_FLOAT_MODE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __x86_64__
@@ -19,6 +20,11 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
     __asm__ volatile("stmxcsr %0" : "=m"(found) : : "memory");
     if ((found & ~(uint32_t)FLAGS) != DEFAULT) tsum_restore_float_mode(DEFAULT);
     return found;
+}
+
+/* From one of these two modes to the other. The flags are left set, as raising one can be slow. */
+static inline void tsum_round_upward(bool upward) {
+    tsum_restore_float_mode(upward ? 0x5FBF : 0x1FBF);
 }
 
 #elif defined(__aarch64__)
@@ -41,6 +47,10 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
     return found;
 }
 
+static inline void tsum_round_upward(bool upward) {
+    __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)upward << 22) : "memory");
+}
+
 #else
 #include <fenv.h>
 
@@ -55,5 +65,13 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
     return found;
 }
 
+static inline void tsum_round_upward(bool upward) {
+    (void)fesetround(upward ? FE_UPWARD : FE_TONEAREST);
+}
+
 #endif
+
+/* Some emulators, Valgrind among them, ignore the rounding mode. Needs the default mode. */
+bool tsum_can_round_upward(void);
+
 #endif

@@ -3,11 +3,13 @@
 #ifndef TSUM_CPU_LEAVES_H
 #define TSUM_CPU_LEAVES_H
 
+#include "core/plan.h"
 #include "cpu/bins.h"
 
 enum {
     TSUM_BLOCK_BITS = 11,
-    TSUM_BLOCK = 1 << TSUM_BLOCK_BITS, /* the most elements that a leaf takes at once */
+    TSUM_BLOCK = 1 << TSUM_BLOCK_BITS, /* the most elements that are added exactly at once */
+    TSUM_MAX_FETCH = 4096,             /* the most that are copied at once */
     TSUM_PANEL = 1024,                 /* the most outputs that are summed side by side */
     TSUM_CACHE_LINE = 64,              /* also the widest vector */
     TSUM_MAX_LANES = TSUM_CACHE_LINE / sizeof(double),
@@ -16,30 +18,59 @@ enum {
 
 #define TSUM_ALIGNED _Alignas(TSUM_CACHE_LINE)
 
-/* Running totals, one to a lane. Each is head + tail + d, where |d| <= 2 * lost. */
+/* Running totals, one to a lane, with room for a vector that starts at the last. */
 typedef struct {
-    TSUM_ALIGNED double head[TSUM_PANEL];
-    double tail[TSUM_PANEL];
-    double lost[TSUM_PANEL];
-    double count[TSUM_PANEL];
+    /* A total lies from head - below to head + above. */
+    TSUM_ALIGNED double head[TSUM_PANEL + TSUM_MAX_LANES];
+    double above[TSUM_PANEL + TSUM_MAX_LANES];
+    double below[TSUM_PANEL + TSUM_MAX_LANES];
+    int64_t whole[TSUM_PANEL + TSUM_MAX_LANES]; /* a total that wraps, or else a count of terms */
 } tsum_lanes;
+
+typedef enum {
+    TSUM_TAIL_ALONE,    /* a double's 53 bits, for narrower terms and results; the head is unused */
+    TSUM_HEAD_AND_TAIL, /* twice as many */
+    TSUM_MODULAR,       /* integers that wrap at 2^64 */
+    TSUM_ARITHMETICS
+} tsum_arithmetic;
 
 /* In place of the result of a lane that needs a closer look. No float result has these bits. */
 #define TSUM_UNCERTAIN UINT64_MAX
 
-/* `rows` rows of `width` elements, `pitch` bytes apart. */
+enum { TSUM_INPUTS = TSUM_OUT }; /* the operands that are read come first */
+
+/* Element i of run r of group g is at data + groups[g] + runs[r] + i * stride. */
 typedef struct {
     const char *data;
-    int64_t pitch;
-    int rows;
-    int width;
+    const int64_t *groups;
+    const int64_t *runs;
+    int64_t stride;
     uintptr_t ahead; /* how far ahead of each element to prefetch */
+} tsum_operand;
+
+/* Groups of runs of elements. The runs of a group are summed together. */
+typedef struct {
+    int groups;
+    int runs;
+    int width;
+    const int *widths; /* NULL, or the width of each group, which then has one run */
+    int elements;      /* in all */
+    tsum_operand of[TSUM_INPUTS];
 } tsum_tile;
+
+/* How a tile goes into lanes. */
+typedef struct {
+    truesum_type type; /* a float, or for modular arithmetic a 64-bit integer */
+    tsum_term_kind kind;
+    tsum_arithmetic arithmetic;
+    int pitch;  /* column i of group g goes to lane g * pitch + i; if 0, all of it goes to lane g */
+    bool fresh; /* the lanes hold nothing yet */
+} tsum_addition;
 
 /* Terms as doubles: high[i], plus low[i] if they have two parts. */
 typedef struct {
-    TSUM_ALIGNED double high[TSUM_BLOCK];
-    double low[TSUM_BLOCK];
+    TSUM_ALIGNED double high[TSUM_MAX_FETCH];
+    double low[TSUM_MAX_FETCH];
 } tsum_parts;
 
 typedef enum {
@@ -69,18 +100,32 @@ typedef struct {
     /* Adds integers exactly, or, for 64-bit ones, their products with y unless it is NULL. */
     void (*add_integers)(tsum_total *total, const char *x, const char *y, int count,
                          truesum_type type);
-    /* Turns x * y into doubles, or x alone if it holds integers and y is NULL. Not for products of
-     * 64-bit integers. */
+    /* Turns x * y into doubles. Not for 64-bit integers. */
     tsum_split (*split)(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type);
 
-    /* Adds each column of a tile of floats to its lane. */
-    void (*add_columns)(tsum_lanes *lanes, const tsum_tile *tile, truesum_type type);
-    /* Adds each row to a lane, from lane `first`, and spoils the rest of the last vector's. */
-    void (*add_rows)(tsum_lanes *lanes, int first, const tsum_tile *tile, truesum_type type);
-    /* Gives each lane's result, for a finish that rounds. Fills whole vectors of `bits`. */
-    void (*certify)(const tsum_lanes *lanes, int width, tsum_finish finish, uint64_t *bits);
+    /* Turns integers into `wide`, which is float64 or int64: x into the high parts, and y, unless
+     * it is NULL, into the low ones. A 64-bit x takes two doubles, and no y. */
+    tsum_split (*widen)(tsum_parts *parts, const char *x, const char *y, int count,
+                        truesum_type type, truesum_type wide);
 
+    /* These three need rounding upward. The first takes dense runs. The second adds each `folds`
+     * successive runs of `width` lanes in the share to one run of the lanes. The third turns totals
+     * into means or roots; a `count` of -1 means that the lanes have their own. */
+    void (*add_tile)(tsum_lanes *lanes, const tsum_tile *tile, const tsum_addition *how);
+    void (*merge)(tsum_lanes *lanes, const tsum_lanes *share, int groups, int folds, int width,
+                  tsum_arithmetic arithmetic);
+    void (*bound_results)(tsum_lanes *lanes, int width, tsum_finish finish, int64_t count,
+                          tsum_arithmetic arithmetic);
+    /* Fills whole vectors of `results`, and returns how many are TSUM_UNCERTAIN. */
+    int (*certify)(uint64_t *results, const tsum_lanes *lanes, int width, tsum_finish finish,
+                   truesum_type terms);
+
+    /* Copies an operand's elements, of any stride, one run after another. */
+    void (*gather)(char *to, const tsum_tile *tile, int operand, int size);
+    /* Stores the low bytes of each result, in groups of one run each. */
+    void (*scatter)(const tsum_operand *out, int groups, int width, const uint64_t *results,
+                    int size);
     void (*swap_bytes)(char *x, int count, int size);
     /* Sets keep[i] to 0 or 1 by the mask, or to 1 if that is NULL. */
     void (*read_mask)(uint8_t *keep, const char *mask, int count, bool inverted);

@@ -1,78 +1,87 @@
 /* Chooses how to sum a plan's outputs, and whether threads share the outputs or their terms. */
+#include "cpu/panel.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
-#include "cpu/walk.h"
 
 enum {
-    MIN_TILE = 32,         /* elements; smaller tiles cost more than they save */
-    MIN_PANEL = 32,        /* outputs in a panel of transposed rows */
+    LONG_ROW = 512,        /* terms, which repay the exact walk's cost for each output */
     BATCHES_PER_THREAD = 4 /* enough for threads that share the outputs to end together */
 };
 
+/* The outputs go in batches: a panel each, or a group of the exact walk. */
 typedef struct {
     tsum_place origin;
     int64_t terms;
-    bool in_panels;
-    int batch; /* outputs taken at once */
+    int group; /* 0 for panels */
+    tsum_panels panels;
 } output_walk;
 
-static void choose_method(const tsum_job *job, output_walk *walk) {
-    const tsum_plan *plan = &job->plan;
-    int64_t run = tsum_min(plan->summed[0].size, walk->terms);
-    int64_t across = plan->kept[0].stride[TSUM_X];
-    bool by_columns = across != 0 && across < plan->summed[0].stride[TSUM_X];
-    walk->in_panels = plan->outputs > 1 && tsum_fits_panels(&job->source) &&
-                      plan->outputs * tsum_max(run, 1) >= MIN_TILE &&
-                      (by_columns || walk->terms <= TSUM_SHORT_ROW);
-    if (!walk->in_panels)
-        walk->batch = by_columns ? TSUM_GROUP : 1;
-    else if (by_columns || run <= TSUM_BLOCK / TSUM_PANEL)
-        walk->batch = TSUM_PANEL;
-    else
-        walk->batch = (int)tsum_max(TSUM_BLOCK / run / MIN_PANEL, 1) * MIN_PANEL;
+/* Whether neighbouring outputs lie closer together than neighbouring terms. A stride of 0 wraps
+ * round to the farthest. */
+static bool lies_in_columns(const tsum_plan *plan, int64_t terms) {
+    return plan->outputs > 1 && (terms <= 1 || (uint64_t)plan->kept[0].stride[TSUM_X] - 1 <
+                                                   (uint64_t)plan->summed[0].stride[TSUM_X] - 1);
 }
 
-static void sum_range(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
+/* The exact walk never reads twice, and is as fast as a panel on long runs of plain values. */
+static bool suits_exact_walk(const tsum_job *job, int64_t terms) {
+    const tsum_source *source = &job->source;
+    const tsum_axis *run = &job->plan.summed[0];
+    int64_t length = tsum_min(run->size, terms);
+    if (tsum_finish_is_acc(job->finish)) return job->plan.outputs == 1 || length >= LONG_ROW;
+    if (source->kind != TSUM_VALUE) return false;
+    if (tsum_is_integer(source->type))
+        return length >= LONG_ROW && tsum_type_size(source->type) < 8;
+    return job->plan.outputs == 1 && length >= LONG_ROW && !tsum_is_filtered(source) &&
+           tsum_is_dense(source, TSUM_X, run->stride[TSUM_X]);
+}
+
+static void sum_groups(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     const output_walk *walk = context;
     const tsum_plan *plan = &walker->job->plan;
-    while (begin < end && !tsum_is_cancelled(walker)) {
-        int count = (int)tsum_min(end - begin, walk->batch);
-        if (walk->in_panels) {
-            tsum_line line;
-            tsum_trace_line(&line, plan->kept, plan->kept_rank, walk->origin, begin, count,
-                            &walker->workspace->output_offsets);
-            tsum_sum_panel(walker, &line, walk->terms, NULL);
-            count = line.count;
-        } else {
-            tsum_place places[TSUM_GROUP];
-            for (int i = 0; i < count; i++) {
-                places[i] = walk->origin;
-                tsum_locate(plan->kept, plan->kept_rank, begin + i, places[i].at);
-            }
-            tsum_sum_exactly(walker, places, count, walk->terms);
+    for (; begin < end && !tsum_is_cancelled(walker); begin++) {
+        tsum_place places[TSUM_GROUP];
+        int count = (int)tsum_min(plan->outputs - begin * walk->group, walk->group);
+        for (int i = 0; i < count; i++) {
+            places[i] = walk->origin;
+            tsum_locate(plan->kept, plan->kept_rank, begin * walk->group + i, places[i].at);
         }
-        begin += count;
+        tsum_sum_exactly(walker, places, count, walk->terms);
+    }
+}
+
+static void sum_panels(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
+    const output_walk *walk = context;
+    tsum_box next = tsum_box_at(&walk->panels.outputs, begin);
+    while (begin < end && !tsum_is_cancelled(walker)) {
+        tsum_box outputs = next;
+        if (++begin < end) next = tsum_box_at(&walk->panels.outputs, begin);
+        outputs.origin = tsum_add_places(outputs.origin, walk->origin);
+        tsum_sum_panel(walker, &walk->panels, &outputs, tsum_add_places(next.origin, walk->origin));
     }
 }
 
 void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t terms) {
-    int64_t outputs = walker->job->plan.outputs;
-    if (outputs == 1) {
-        tsum_sum_exactly(walker, &origin, 1, terms);
-        return;
-    }
-    output_walk walk = {origin, terms, false, 1};
-    choose_method(walker->job, &walk);
-    int64_t bytes = tsum_term_bytes(&walker->job->source);
-    int64_t batches = tsum_ceil_div(outputs, walk.batch);
+    const tsum_job *job = walker->job;
+    int64_t outputs = job->plan.outputs;
+    bool by_columns = lies_in_columns(&job->plan, terms);
+    output_walk walk = {origin, .terms = terms};
+    if (tsum_fits_panels(job) && (by_columns || !suits_exact_walk(job, terms)))
+        walk.panels = tsum_plan_panels(walker, terms, by_columns);
+    else
+        walk.group = by_columns ? TSUM_GROUP : 1;
+    tsum_task *task = walk.group ? sum_groups : sum_panels;
+    int64_t batches = walk.group ? tsum_ceil_div(outputs, walk.group) : walk.panels.outputs.boxes;
+
+    int64_t bytes = tsum_term_bytes(&job->source);
     int threads = tsum_threads_for(
         outputs, bytes * tsum_min(terms, INT32_MAX) + bytes * TSUM_TERMS_PER_FINISH,
         walker->threads);
-    int threads_per_batch = tsum_threads_for(terms, bytes * tsum_min(outputs, walk.batch), threads);
+    int threads_per_batch = tsum_threads_for(terms, bytes * (outputs / batches), threads);
     bool share_outputs = batches >= (int64_t)BATCHES_PER_THREAD * threads ||
                          (threads_per_batch < threads && batches > threads_per_batch);
     if (threads > 1 && share_outputs)
-        tsum_parallel_for(walker, outputs, walk.batch, threads, sum_range, &walk);
+        tsum_parallel_for(walker, batches, threads, task, &walk);
     else
-        sum_range(walker, &walk, 0, outputs);
+        task(walker, &walk, 0, batches);
 }

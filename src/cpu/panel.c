@@ -1,70 +1,70 @@
-/* The panel walk: many outputs at once, one to a vector lane, in pairs of doubles. */
+/* Sums a panel: adds its tiles to lanes, certifies them, and has the rest summed again. */
+#include "cpu/panel.h"
+
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
 
-#include "cpu/panel_finish.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
-#include "cpu/tiles.h"
 
-enum {
-
-    MIN_FOLDED_ROWS = 16 /* fewer do not repay merging the folds */
-};
+enum { RETRY_SHARE = 16 }; /* summing one output exactly costs about this many of a panel's */
 
 typedef struct {
     const tsum_walker *owner;
-    const tsum_line *outputs;
-    int folds; /* a narrow panel fills its lanes with this many successive terms of each output */
+    const tsum_panels *panels;
+    const tsum_box *outputs;
+    tsum_place next;
+    tsum_arithmetic arithmetic;
     pthread_mutex_t lock; /* of the owner's lanes */
 } panel;
 
-/* Lanes count down, from the number of terms, those that are left out. */
-static void clear_lanes(tsum_lanes *lanes, int width, int64_t terms) {
-    size_t padded = (size_t)tsum_ceil_div(width, TSUM_MAX_LANES) * TSUM_MAX_LANES;
-    memset(lanes->head, 0, padded * sizeof(double));
-    memset(lanes->tail, 0, padded * sizeof(double));
-    memset(lanes->lost, 0, padded * sizeof(double));
-    for (size_t i = 0; i < padded; i++) lanes->count[i] = (double)terms;
-}
-
-/* The outputs' line, repeated at `folds` steps along the axis. */
-static tsum_line fold_line(const tsum_line *outputs, int folds, const tsum_axis *axis,
-                           tsum_offsets *room) {
-    tsum_line line = *outputs;
-    int width = outputs->count;
-    line.count *= folds;
-    for (int k = 0; k < TSUM_INPUTS && folds > 1; k++) {
-        if (!line.list[k] && axis->stride[k] % width == 0 &&
-            axis->stride[k] / width == line.stride[k])
-            continue;
-        for (int fold = 0; fold < folds; fold++)
-            for (int i = 0; i < width; i++)
-                room->of[k][fold * width + i] =
-                    tsum_line_offset(outputs, k, i) - line.start.at[k] + fold * axis->stride[k];
-        line.list[k] = room->of[k];
+/* `ahead` is where the next tile starts. */
+static void add_box(const tsum_walker *walker, const panel *work, tsum_lanes *lanes,
+                    const tsum_box *terms, tsum_place ahead, bool fresh) {
+    const tsum_panels *panels = work->panels;
+    const tsum_box *outputs = work->outputs;
+    const tsum_source *source = &walker->job->source;
+    const int64_t *stride =
+        (panels->outputs.has_run ? &panels->outputs : &panels->terms)->axes->stride;
+    const char *const data[] = {source->x, source->y, source->mask};
+    int folds = panels->folds;
+    tsum_addition how = {source->type, source->kind, work->arithmetic,
+                         panels->outputs.has_run ? outputs->width * folds : 0, fresh};
+    tsum_tile tile = {outputs->count, folds > 1 ? terms->width / folds : terms->count,
+                      how.pitch ? how.pitch : terms->width, .widths = panels->lengths};
+    tile.elements = panels->lengths ? terms->width : tile.groups * tile.runs * tile.width;
+    for (int k = 0; k < TSUM_INPUTS; k++) {
+        int64_t at = outputs->origin.at[k] + terms->origin.at[k];
+        if (data[k])
+            tile.of[k] = (tsum_operand){data[k] + at, panels->outputs.offsets->of[k],
+                                        panels->terms.offsets->of[k], stride[k],
+                                        (uintptr_t)(ahead.at[k] - at)};
     }
-    return line;
+    tsum_add_tile(walker, lanes, &tile, &how);
+    if (folds == 1 || terms->width % folds == 0) return;
+
+    for (int k = 0; k < TSUM_INPUTS; k++)
+        if (data[k]) tile.of[k].data += tile.runs * tile.width * stride[k];
+    tile.runs = 1;
+    tile.width = terms->width % folds * outputs->width;
+    tile.elements = tile.groups * tile.width;
+    how.fresh = false;
+    tsum_add_tile(walker, lanes, &tile, &how);
 }
 
-static void add_terms(const tsum_walker *walker, const panel *work, tsum_lanes *lanes,
+static void add_boxes(const tsum_walker *walker, const panel *work, tsum_lanes *lanes,
                       int64_t begin, int64_t end) {
-    const tsum_plan *plan = &walker->job->plan;
-    const tsum_axis *inner = &plan->summed[0];
-    tsum_line line = fold_line(work->outputs, work->folds, inner, &walker->workspace->term_offsets);
-    int max_rows = TSUM_BLOCK / line.count;
-    int64_t step[TSUM_INPUTS];
-    for (int k = 0; k < TSUM_INPUTS; k++) step[k] = work->folds * inner->stride[k];
-    while (begin < end && tsum_may_go_on(walker, TSUM_BLOCK * sizeof(double))) {
-        int64_t left = tsum_min(end - begin, inner->size - begin % inner->size);
-        int folds = (int)tsum_min(left, work->folds);
-        tsum_patch grid = {&line, (int)tsum_min(left / folds, max_rows), step, NULL};
-        line.count = folds * work->outputs->count;
-        line.start = work->outputs->start;
-        tsum_locate(plan->summed, plan->summed_rank, begin, line.start.at);
-        tsum_add_columns(walker, lanes, &grid);
-        begin += (int64_t)grid.rows * folds;
+    const tsum_cut *cut = &work->panels->terms;
+    tsum_box next = tsum_box_at(cut, begin);
+    for (int64_t index = begin; index < end && tsum_may_go_on(walker, TSUM_TILE_BYTES); index++) {
+        tsum_box terms = next;
+        tsum_place ahead = work->next;
+        if (index + 1 < cut->boxes) {
+            next = tsum_box_at(cut, index + 1);
+            ahead = tsum_add_places(work->outputs->origin, next.origin);
+        }
+        add_box(walker, work, lanes, &terms, ahead, index == begin);
     }
 }
 
@@ -72,78 +72,108 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
     panel *work = context;
     tsum_lanes *share = &walker->workspace->share_lanes;
     tsum_lanes *lanes = &work->owner->workspace->lanes;
-    int width = work->outputs->count;
-    clear_lanes(share, work->folds * width, 0);
-    add_terms(walker, work, share, begin, end);
-    if (tsum_is_cancelled(walker)) return;
-    /* An infinite sum has a NaN tail, which would hide its sign. `lost` is NaN, and stays so. */
-    for (int i = 0; i < work->folds * width; i++)
-        if (isnan(share->tail[i])) share->tail[i] = 0;
-
-    tsum_tile sums = tsum_dense_tile(share->head, work->folds, width, TRUESUM_F64);
-    tsum_tile tails = tsum_dense_tile(share->tail, work->folds, width, TRUESUM_F64);
-    pthread_mutex_lock(&work->lock);
-    walker->leaves->add_columns(lanes, &sums, TRUESUM_F64);
-    walker->leaves->add_columns(lanes, &tails, TRUESUM_F64);
-    for (int fold = 0; fold < work->folds; fold++) {
-        for (int i = 0; i < width; i++) {
-            lanes->lost[i] += share->lost[fold * width + i];
-            lanes->count[i] += share->count[fold * width + i];
-        }
+    int groups = work->outputs->count;
+    int width = work->outputs->width;
+    int folds = work->panels->folds;
+    tsum_round_upward(true);
+    add_boxes(walker, work, share, begin, end);
+    if (!tsum_is_cancelled(walker)) {
+        pthread_mutex_lock(&work->lock);
+        walker->leaves->merge(lanes, share, groups, folds, width, work->arithmetic);
+        if (tsum_counts_terms(walker->job))
+            walker->leaves->merge(lanes, share, groups, folds, width, TSUM_MODULAR);
+        pthread_mutex_unlock(&work->lock);
     }
-    pthread_mutex_unlock(&work->lock);
+    tsum_round_upward(false);
 }
 
-/* Folding pays where successive terms lie further apart than the outputs do. */
-static int choose_folds(const tsum_line *outputs, const tsum_axis *inner, int64_t terms) {
-    if (outputs->count >= TSUM_MAX_LANES && inner->stride[TSUM_X] < outputs->stride[TSUM_X])
-        return 1;
-    int64_t folds =
-        tsum_min(tsum_min(TSUM_PANEL / outputs->count, terms / MIN_FOLDED_ROWS), inner->size);
-    return (int)(folds > TSUM_MAX_LANES ? folds - folds % TSUM_MAX_LANES : tsum_max(folds, 1));
+static void clear_lanes(tsum_lanes *lanes, int first, size_t count) {
+    memset(lanes->head + first, 0, count * sizeof *lanes->head);
+    memset(lanes->above + first, 0, count * sizeof *lanes->above);
+    memset(lanes->below + first, 0, count * sizeof *lanes->below);
+    memset(lanes->whole + first, 0, count * sizeof *lanes->whole);
 }
 
-static bool lies_in_rows(const tsum_job *job, const tsum_line *outputs, int64_t terms) {
-    return job->plan.summed_rank == 1 && !outputs->list[TSUM_X] && terms > 1 &&
-           terms <= TSUM_SHORT_ROW && job->plan.summed[0].stride[TSUM_X] < outputs->stride[TSUM_X];
-}
-
-static void add_short_rows(const tsum_walker *walker, tsum_lanes *lanes, const tsum_line *outputs,
-                           int terms) {
-    tsum_line row = {.count = terms};
-    memcpy(row.stride, walker->job->plan.summed[0].stride, sizeof row.stride);
-    int max_rows = TSUM_BLOCK / terms / TSUM_MAX_LANES * TSUM_MAX_LANES;
-    for (int first = 0; first < outputs->count; first += max_rows) {
-        tsum_patch grid = {&row, (int)tsum_min(outputs->count - first, max_rows), outputs->stride,
-                           NULL};
-        row.start = tsum_line_place(outputs, first);
-        tsum_add_rows(walker, lanes, first, &grid);
-    }
-}
-
-void tsum_sum_panel(const tsum_walker *walker, const tsum_line *outputs, int64_t terms,
-                    const int *lengths) {
-    const tsum_job *job = walker->job;
-    const tsum_axis *inner = &job->plan.summed[0];
+/* Leaves the totals in the workspace's lanes, and the rounding upward. */
+static void add_terms(const tsum_walker *walker, panel *work, int outputs) {
+    const tsum_cut *terms = &work->panels->terms;
     tsum_lanes *lanes = &walker->workspace->lanes;
-    clear_lanes(lanes, outputs->count, terms);
-    if (lengths) {
-        tsum_patch grid = {outputs, (int)terms, inner->stride, lengths};
-        for (int i = 0; i < outputs->count; i++) lanes->count[i] = lengths[i];
-        if (terms) tsum_add_columns(walker, lanes, &grid);
-    } else if (lies_in_rows(job, outputs, terms)) {
-        add_short_rows(walker, lanes, outputs, (int)terms);
-    } else {
-        panel work = {walker, outputs, choose_folds(outputs, inner, terms),
-                      PTHREAD_MUTEX_INITIALIZER};
-        int threads = tsum_threads_for(terms, outputs->count * tsum_term_bytes(&job->source),
-                                       walker->threads);
-        if (threads == 1 && work.folds == 1)
-            add_terms(walker, &work, lanes, 0, terms);
-        else
-            tsum_parallel_for(walker, terms, (int64_t)work.folds * MIN_FOLDED_ROWS, threads,
-                              add_share, &work);
+    int threads = tsum_threads_for(
+        terms->positions, outputs * tsum_term_bytes(&walker->job->source), walker->threads);
+    bool in_shares = threads > 1 || work->panels->folds > 1 || terms->boxes == 0;
+    clear_lanes(lanes, outputs, TSUM_MAX_LANES); /* the rest of the last vector */
+    if (in_shares) {
+        clear_lanes(lanes, 0, (size_t)outputs);
+        if (terms->boxes) tsum_parallel_for(walker, terms->boxes, threads, add_share, work);
     }
-    if (tsum_may_go_on(walker, (int64_t)outputs->count * TSUM_STEP_BYTES))
-        tsum_finish_panel(walker, outputs, terms, lengths);
+    tsum_round_upward(true);
+    if (!in_shares) add_boxes(walker, work, lanes, 0, terms->boxes);
+}
+
+/* Fails unless the lane holds its total exactly. */
+static bool finish_accumulator(const tsum_job *job, const tsum_lanes *lanes, int lane,
+                               int64_t count, char *out) {
+    const double pair[] = {lanes->head[lane], lanes->above[lane]};
+    if (!isfinite(pair[0]) || !isfinite(pair[1]) || pair[1] != -lanes->below[lane]) return false;
+    tsum_total total;
+    tsum_total_clear(&total);
+    tsum_total_add_doubles(&total, (const char *)pair, NULL, 2);
+    total.tally.count = count;
+    if (job->source.kind == TSUM_SQUARE) total.tally.squares = count;
+    tsum_total_finish(&total, job->finish, out);
+    return true;
+}
+
+static void finish_the_rest(const tsum_walker *walker, const panel *work, int64_t count) {
+    const tsum_job *job = walker->job;
+    const tsum_panels *panels = work->panels;
+    const tsum_lanes *lanes = &walker->workspace->lanes;
+    bool unrounded = tsum_finish_is_acc(job->finish);
+    tsum_place again[TSUM_GROUP];
+    int waiting = 0;
+    for (int i = 0; i < work->outputs->count * work->outputs->width; i++) {
+        if (!unrounded && walker->workspace->results[i] != TSUM_UNCERTAIN) continue;
+        again[waiting] = tsum_place_in_box(&panels->outputs, work->outputs, i);
+        if (unrounded && finish_accumulator(job, lanes, i, count < 0 ? lanes->whole[i] : count,
+                                            job->out + again[waiting].at[TSUM_OUT]))
+            continue;
+        if (++waiting < TSUM_GROUP && !panels->lengths) continue;
+        tsum_sum_exactly(walker, again, waiting,
+                         panels->lengths ? panels->lengths[i] : panels->terms.positions);
+        waiting = 0;
+    }
+    if (waiting) tsum_sum_exactly(walker, again, waiting, panels->terms.positions);
+}
+
+void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const tsum_box *outputs,
+                    tsum_place next) {
+    const tsum_job *job = walker->job;
+    const tsum_leaves *leaves = walker->leaves;
+    tsum_lanes *lanes = &walker->workspace->lanes;
+    uint64_t *results = walker->workspace->results;
+    panel work = {
+        walker, panels, outputs, next, tsum_first_arithmetic(job), PTHREAD_MUTEX_INITIALIZER};
+    int width = outputs->count * outputs->width;
+    int64_t count = tsum_counts_terms(job) || panels->lengths ? -1 : panels->terms.positions;
+    int uncertain = width;
+    for (;; work.arithmetic = TSUM_HEAD_AND_TAIL) {
+        add_terms(walker, &work, width);
+        if (panels->lengths && !tsum_counts_terms(job) && work.arithmetic != TSUM_MODULAR)
+            for (int i = 0; i < width; i++) lanes->whole[i] = panels->lengths[i];
+        if (tsum_finish_rounds(job->finish) && !tsum_is_cancelled(walker))
+            leaves->bound_results(lanes, width, job->finish, count, work.arithmetic);
+        tsum_round_upward(false);
+        if (!tsum_may_go_on(walker, (int64_t)width * TSUM_STEP_BYTES)) return;
+        if (tsum_finish_is_acc(job->finish)) break;
+        uncertain = leaves->certify(results, lanes, width, job->finish, job->source.type);
+        if (work.arithmetic != TSUM_TAIL_ALONE || uncertain <= 1 + width / RETRY_SHARE) break;
+    }
+    if (!tsum_finish_is_acc(job->finish)) {
+        tsum_operand out = {job->out + outputs->origin.at[TSUM_OUT],
+                            panels->outputs.offsets->of[TSUM_OUT], NULL,
+                            panels->outputs.axes->stride[TSUM_OUT], 0};
+        leaves->scatter(&out, outputs->count, outputs->width, results,
+                        tsum_type_size(job->finish.type));
+    }
+    if (uncertain) finish_the_rest(walker, &work, count);
 }

@@ -25,8 +25,8 @@ double tsum_cpu_plain_sum(const void *x, int64_t n, truesum_type type, int threa
     plain_work work = {x, type, 0, PTHREAD_MUTEX_INITIALIZER};
     tsum_call call = {0};
     tsum_walker walker = {NULL, tsum_cpu_leaves(), &call, tsum_workspace_take(), threads};
-    tsum_parallel_for(&walker, n, TSUM_BLOCK, tsum_threads_for(n, tsum_type_size(type), threads),
-                      add_share, &work);
+    tsum_parallel_for(&walker, n, tsum_threads_for(n, tsum_type_size(type), threads), add_share,
+                      &work);
     tsum_workspace_give_back(walker.workspace);
     return work.sum;
 }

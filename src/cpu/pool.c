@@ -151,11 +151,10 @@ static void close_loop(const tsum_walker *walker) {
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void tsum_parallel_for(const tsum_walker *walker, int64_t count, int64_t unit, int threads,
-                       tsum_task *task, void *context) {
-    if (threads > 1 && count > unit) {
-        int64_t piece =
-            unit * tsum_ceil_div(tsum_ceil_div(count, unit), (int64_t)threads * PIECES_PER_THREAD);
+void tsum_parallel_for(const tsum_walker *walker, int64_t count, int threads, tsum_task *task,
+                       void *context) {
+    if (threads > 1 && count > 1) {
+        int64_t piece = tsum_ceil_div(count, (int64_t)threads * PIECES_PER_THREAD);
         shared_loop work = {walker, task, context, count, piece, tsum_ceil_div(count, piece),
                             0,      {{0}}};
         if (open_loop(&work, (int)tsum_min(threads, work.pieces) - 1)) {

@@ -3,9 +3,11 @@
 #include "cpu/walk.h"
 
 void tsum_ask_caller(tsum_call *call) {
+    tsum_float_mode own_mode = tsum_default_float_mode();
     tsum_restore_float_mode(call->callers_mode);
     if (tsum_watch_ask(call->watch) != TRUESUM_OK) atomic_store(&call->is_cancelled, true);
     call->callers_mode = tsum_default_float_mode();
+    tsum_restore_float_mode(own_mode);
 }
 
 truesum_status tsum_cpu_run(const tsum_job *job, tsum_watch *watch) {

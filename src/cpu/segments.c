@@ -1,21 +1,20 @@
 /* Segments. Threads share them out by weight, and all work together on any that is too heavy. */
+#include "cpu/panel.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
-#include "cpu/walk.h"
 
 enum {
-    SHORT_SEGMENT = 64, /* up to this length, segments are summed side by side */
-    BATCH = TSUM_BLOCK / SHORT_SEGMENT,
-    FEW_OUTPUTS = 16, /* with more than this, one segment fills a panel by itself */
-    HEAVY_SHARE = 4   /* a segment is heavy from this fraction of a thread's work */
+    SHORT_SEGMENT = 512, /* up to this length, segments are summed side by side */
+    BATCH = 128,         /* the most that are */
+    FEW_OUTPUTS = 4,     /* with more than this, a segment is a panel by itself */
+    HEAVY_SHARE = 4      /* a segment is heavy from this fraction of a thread's work */
 };
 
-/* Short segments that wait to be summed. */
+/* Short segments that wait to be summed. Their offsets are in the workspace. */
 typedef struct {
     int count;
-    int longest;
+    int terms;
     int lengths[BATCH];
-    int64_t offsets[TSUM_OPERANDS][BATCH];
 } short_batch;
 
 static int64_t length_of(const tsum_segments *segments, int64_t index) {
@@ -30,23 +29,31 @@ static tsum_place origin_of(const tsum_job *job, int64_t index) {
     return origin;
 }
 
+/* The batch is a panel with one box of terms, which stands for all their runs. */
 static void sum_batch(const tsum_walker *walker, short_batch *batch) {
     const tsum_plan *plan = &walker->job->plan;
+    tsum_workspace *workspace = walker->workspace;
+    tsum_panels panels = {{plan->kept, .offsets = &workspace->segments},
+                          {plan->summed, 1, batch->terms, true, .offsets = &workspace->panel_terms},
+                          1,
+                          batch->lengths};
+    tsum_make_cut(&panels.terms, TSUM_MAX_FETCH);
     for (int64_t output = 0; output < plan->outputs && batch->count; output++) {
-        tsum_line line = {.count = batch->count};
-        tsum_locate(plan->kept, plan->kept_rank, output, line.start.at);
-        for (int k = 0; k < TSUM_OPERANDS; k++) line.list[k] = batch->offsets[k];
-        tsum_sum_panel(walker, &line, batch->longest, batch->lengths);
+        tsum_box outputs = {.width = 1, .count = batch->count};
+        tsum_locate(plan->kept, plan->kept_rank, output, outputs.origin.at);
+        tsum_place next = outputs.origin;
+        for (int k = 0; k < TSUM_INPUTS; k++) next.at[k] += batch->terms * plan->summed->stride[k];
+        tsum_sum_panel(walker, &panels, &outputs, next);
     }
-    batch->count = batch->longest = 0;
+    batch->count = batch->terms = 0;
 }
 
 static void sum_light_segments(const tsum_walker *walker, int64_t begin, int64_t end,
                                int64_t heavy) {
     const tsum_job *job = walker->job;
-    bool may_batch = job->plan.outputs <= FEW_OUTPUTS && tsum_fits_panels(&job->source);
+    bool may_batch = job->plan.outputs <= FEW_OUTPUTS && tsum_fits_panels(job);
     short_batch batch;
-    batch.count = batch.longest = 0;
+    batch.count = batch.terms = 0;
     for (int64_t index = begin; index < end && !tsum_is_cancelled(walker); index++) {
         int64_t length = length_of(&job->segments, index);
         if (length >= heavy) continue;
@@ -55,10 +62,12 @@ static void sum_light_segments(const tsum_walker *walker, int64_t begin, int64_t
             tsum_sum_outputs(walker, origin, length);
             continue;
         }
-        for (int k = 0; k < TSUM_OPERANDS; k++) batch.offsets[k][batch.count] = origin.at[k];
-        batch.lengths[batch.count] = (int)length;
-        batch.longest = (int)tsum_max(batch.longest, length);
-        if (++batch.count == BATCH) sum_batch(walker, &batch);
+        if (batch.count == BATCH || batch.terms + length > TSUM_MAX_FETCH)
+            sum_batch(walker, &batch);
+        for (int k = 0; k < TSUM_OPERANDS; k++)
+            walker->workspace->segments.of[k][batch.count] = origin.at[k];
+        batch.lengths[batch.count++] = (int)length;
+        batch.terms += (int)length;
     }
     sum_batch(walker, &batch);
 }
@@ -100,7 +109,7 @@ void tsum_sum_segments(const tsum_walker *walker) {
     /* One that is too small to split is better run beside the others. */
     while (threads > 1 && tsum_threads_for(heavy, row_bytes, threads) == 1) heavy *= 2;
 
-    tsum_parallel_for(walker, weight, 1, threads, sum_share, &heavy);
+    tsum_parallel_for(walker, weight, threads, sum_share, &heavy);
     for (int64_t index = 0; threads > 1 && index < segments->count; index++) {
         if (!tsum_may_go_on(walker, sizeof index)) return;
         int64_t length = length_of(segments, index);

@@ -61,6 +61,10 @@ void tsum_cpu_set_thread_grain(int64_t bytes) {
     atomic_store(&grain, bytes ? bytes : DEFAULT_GRAIN);
 }
 
+int64_t tsum_box_limit(int64_t wanted) {
+    return tsum_min(wanted, atomic_load_explicit(&grain, memory_order_relaxed));
+}
+
 int tsum_threads_for(int64_t count, int64_t bytes, int limit) {
     int64_t work;
     int64_t share = atomic_load_explicit(&grain, memory_order_relaxed);

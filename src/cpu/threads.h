@@ -8,4 +8,7 @@
  */
 int tsum_threads_for(int64_t count, int64_t bytes, int limit);
 
+/* The elements that a box may have. It is `wanted`, unless a test has made threads' shares tiny. */
+int64_t tsum_box_limit(int64_t wanted);
+
 #endif

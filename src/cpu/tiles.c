@@ -1,67 +1,77 @@
-#include "cpu/tiles.h"
+/* From a tile of any elements to what lanes take: dense runs of floats, or of 64-bit integers. */
+#include "cpu/panel.h"
 
-#include <string.h>
-
-typedef struct {
-    tsum_tile parts[2];
-    int count;
-    truesum_type type;
-    const uint8_t *keep; /* NULL if every term counts */
-} term_tiles;
-
-static bool is_read_in_place(const tsum_source *source, const tsum_line *line) {
-    return !line->list[TSUM_X] && tsum_is_read_in_place(source, line->stride);
+static bool needs_widening(const tsum_source *source, tsum_arithmetic arithmetic) {
+    return tsum_is_integer(source->type) &&
+           (arithmetic != TSUM_MODULAR || tsum_type_size(source->type) < 8);
 }
 
-static term_tiles make_tiles(const tsum_walker *walker, const tsum_patch *grid) {
-    const tsum_source *source = &walker->job->source;
-    int rows = grid->rows;
-    int width = grid->line->count;
-    term_tiles tiles = {.count = 1, .type = source->type};
-    if (is_read_in_place(source, grid->line) && !grid->heights) {
-        int64_t pitch = grid->step[TSUM_X];
-        tiles.parts[0] = (tsum_tile){source->x + grid->line->start.at[TSUM_X], pitch, rows, width,
-                                     (uintptr_t)pitch * (uintptr_t)rows};
-        return tiles;
+bool tsum_is_added_in_place(const tsum_source *source, const int64_t *stride,
+                            tsum_arithmetic arithmetic) {
+    return !tsum_is_filtered(source) && !needs_widening(source, arithmetic) &&
+           tsum_is_dense(source, TSUM_X, stride[TSUM_X]) &&
+           (source->kind != TSUM_PRODUCT || tsum_is_dense(source, TSUM_Y, stride[TSUM_Y]));
+}
+
+/* Describes a copy of the tile's elements. It replaces the workspace's last description. Reading
+ * it prefetches the start of the operand's next tile, which is all of it if that is packed. */
+static tsum_operand describe_copy(const tsum_walker *walker, const tsum_tile *tile, int operand,
+                                  const void *data, int64_t size) {
+    int64_t *groups = walker->workspace->copied_groups;
+    int64_t *runs = walker->workspace->copied_runs;
+    int64_t run_bytes = tile->width * size;
+    for (int run = 0; run < tile->runs; run++) runs[run] = run * run_bytes;
+    for (int64_t group = 0, at = 0; group < tile->groups; group++) {
+        groups[group] = at;
+        at += tile->widths ? tile->widths[group] * size : tile->runs * run_bytes;
     }
-    tsum_elements elements = tsum_fetch(source, grid, walker->leaves, &walker->workspace->fetched);
-    if (elements.kept < rows * width) tiles.keep = elements.keep;
-    if (tsum_is_float(source->type) && !elements.y) {
-        tiles.parts[0] = tsum_dense_tile(elements.x, rows, width, source->type);
-        return tiles;
-    }
+    const tsum_operand *original = &tile->of[operand];
+    return (tsum_operand){data, groups, runs, size,
+                          (uintptr_t)original->data + original->ahead - (uintptr_t)data};
+}
+
+static void add_integers(const tsum_walker *walker, tsum_lanes *lanes, tsum_tile *tile,
+                         tsum_addition how, tsum_elements elements) {
+    const tsum_leaves *leaves = walker->leaves;
     tsum_parts *parts = &walker->workspace->parts;
-    tsum_split split =
-        walker->leaves->split(parts, elements.x, elements.y, rows * width, source->type);
-    tiles.count = split == TSUM_ONE_PART ? 1 : 2;
-    tiles.type = TRUESUM_F64;
-    tiles.parts[0] = tsum_dense_tile(parts->high, rows, width, TRUESUM_F64);
-    tiles.parts[1] = tsum_dense_tile(parts->low, rows, width, TRUESUM_F64);
-    return tiles;
+    truesum_type type = how.type;
+    how.type = how.arithmetic == TSUM_MODULAR ? TRUESUM_I64 : TRUESUM_F64;
+    tsum_split split = leaves->widen(parts, elements.x, elements.y, tile->elements, type, how.type);
+    tile->of[TSUM_Y] = tile->of[TSUM_X] = describe_copy(walker, tile, TSUM_X, parts->high, 8);
+    tile->of[TSUM_Y].data = (const char *)parts->low;
+    leaves->add_tile(lanes, tile, &how);
+    if (split == TSUM_ONE_PART) return;
+    tile->of[TSUM_X] = tile->of[TSUM_Y];
+    how.fresh = false;
+    leaves->add_tile(lanes, tile, &how);
 }
 
-void tsum_add_columns(const tsum_walker *walker, tsum_lanes *lanes, const tsum_patch *grid) {
-    term_tiles tiles = make_tiles(walker, grid);
-    for (int part = 0; part < tiles.count; part++)
-        walker->leaves->add_columns(lanes, &tiles.parts[part], tiles.type);
-    if (!tiles.keep) return;
-    int width = grid->line->count;
-    uint16_t kept[TSUM_PANEL];
-    memset(kept, 0, (size_t)width * sizeof *kept);
-    for (int row = 0; row < grid->rows; row++)
-        for (int i = 0; i < width; i++) kept[i] += tiles.keep[row * width + i];
-    for (int i = 0; i < width; i++) lanes->count[i] -= grid->rows - kept[i];
-}
-
-void tsum_add_rows(const tsum_walker *walker, tsum_lanes *lanes, int first,
-                   const tsum_patch *grid) {
-    term_tiles tiles = make_tiles(walker, grid);
-    for (int part = 0; part < tiles.count; part++)
-        walker->leaves->add_rows(lanes, first, &tiles.parts[part], tiles.type);
-    int width = grid->line->count;
-    for (int row = 0; tiles.keep && row < grid->rows; row++) {
-        int kept = 0;
-        for (int i = 0; i < width; i++) kept += tiles.keep[row * width + i];
-        lanes->count[first + row] -= width - kept;
+void tsum_add_tile(const tsum_walker *walker, tsum_lanes *lanes, const tsum_tile *tile,
+                   const tsum_addition *how) {
+    const tsum_source *source = &walker->job->source;
+    const tsum_leaves *leaves = walker->leaves;
+    tsum_fetch_room *room = &walker->workspace->fetched;
+    int size = tsum_type_size(source->type);
+    int used = source->kind == TSUM_PRODUCT ? 2 : 1;
+    tsum_tile dense = *tile;
+    if (!tsum_is_filtered(source) && !needs_widening(source, how->arithmetic)) {
+        for (int k = 0; k < used; k++)
+            if (!tsum_is_dense(source, k, tile->of[k].stride))
+                dense.of[k] = describe_copy(
+                    walker, tile, k, tsum_fetch_operand(source, tile, k, leaves, room), size);
+        leaves->add_tile(lanes, &dense, how);
+        return;
     }
+    tsum_elements elements = tsum_fetch(source, tile, leaves, room);
+    if (needs_widening(source, how->arithmetic)) {
+        add_integers(walker, lanes, &dense, *how, elements);
+    } else {
+        dense.of[TSUM_Y] = dense.of[TSUM_X] = describe_copy(walker, tile, TSUM_X, elements.x, size);
+        dense.of[TSUM_Y].data = elements.y;
+        leaves->add_tile(lanes, &dense, how);
+    }
+    if (!tsum_counts_terms(walker->job)) return;
+    tsum_addition counting = {TRUESUM_U8, TSUM_VALUE, TSUM_MODULAR, how->pitch, how->fresh};
+    add_integers(walker, lanes, &dense, counting,
+                 (tsum_elements){.x = (const char *)elements.keep});
 }

@@ -53,9 +53,6 @@ static inline int64_t tsum_term_bytes(const tsum_source *source) {
 /* Finishing an output takes about as long as reading this many terms. */
 enum { TSUM_TERMS_PER_FINISH = 16 };
 
-/* The longest rows of which a block holds a vector's worth. */
-enum { TSUM_SHORT_ROW = TSUM_BLOCK / TSUM_MAX_LANES };
-
 /* Each of the plan's outputs, from its first `terms` terms, with the operands moved by `origin`. */
 void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t terms);
 
@@ -64,16 +61,5 @@ void tsum_sum_segments(const tsum_walker *walker);
 /* Up to TSUM_GROUP outputs, in integer accumulators. This takes any job. */
 void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
                       int64_t terms);
-
-/* Whether the terms are doubles or pairs of them, as a panel needs. */
-static inline bool tsum_fits_panels(const tsum_source *source) {
-    bool is_long_integer = tsum_is_integer(source->type) && tsum_type_size(source->type) == 8;
-    return source->type != TRUESUM_ACC && (source->kind == TSUM_VALUE || !is_long_integer);
-}
-
-/* Up to TSUM_PANEL outputs side by side, with an exact sum for any that cannot be certified.
- * Unless `lengths` is NULL, output i has only lengths[i] terms, and all the terms fit one block. */
-void tsum_sum_panel(const tsum_walker *walker, const tsum_line *outputs, int64_t terms,
-                    const int *lengths);
 
 #endif

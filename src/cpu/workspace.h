@@ -2,6 +2,7 @@
 #ifndef TSUM_CPU_WORKSPACE_H
 #define TSUM_CPU_WORKSPACE_H
 
+#include "cpu/cut.h"
 #include "cpu/fetch.h"
 
 /* The most outputs that are summed exactly together: a cache line of float32 columns. */
@@ -11,15 +12,20 @@ typedef struct {
     /* For adding a share of the terms. */
     tsum_fetch_room fetched;
     tsum_parts parts;
+    int64_t copied_groups[TSUM_PANEL];
+    int64_t copied_runs[TSUM_PANEL];
     tsum_lanes share_lanes;
-    tsum_offsets term_offsets;
     tsum_bins bins;
     tsum_span guesses[2]; /* for each part of the terms */
     tsum_total share_totals[TSUM_GROUP];
 
-    /* For the outputs that this thread will finish, into which other threads may merge shares. */
+    /* For the outputs that this thread will finish. Other threads may read the offsets, and merge
+     * their shares into the lanes and totals. */
+    tsum_offsets outputs;
+    tsum_offsets segments;
+    tsum_offsets panel_terms;
+    tsum_offsets exact_terms;
     tsum_lanes lanes;
-    tsum_offsets output_offsets;
     uint64_t results[TSUM_PANEL];
     tsum_total totals[TSUM_GROUP];
 } tsum_workspace;

@@ -100,6 +100,24 @@ static float sum_of_ones(int64_t rows, int64_t length, const truesum_options *gi
     return status == TRUESUM_OK ? sum : -(float)status;
 }
 
+/* The panel walk must round upward again after the callback. Each row totals a tie and a term that
+ * breaks it, which rounding to nearest would lose. */
+static void test_rounding_survives_the_callback(void) {
+    static const float row[] = {1, 0x1p-24F, 0x1p-100F};
+    const int64_t strides[] = {0, 0, sizeof *row};
+    const int axes[] = {1, 2};
+    int64_t shape[] = {256, 1, 3};
+    float sums[256];
+    truesum_view x = {row, TRUESUM_F32, 3, shape, strides, TRUESUM_CPU, 0, 0};
+    truesum_view out = {.data = sums, .type = TRUESUM_F32, .ndim = 1, .shape = shape};
+    stop_at = INT32_MAX;
+    for (; asked < 3; shape[1] *= 2) {
+        CHECK_OK(truesum_reduce(TRUESUM_SUM, &x, NULL, axes, 2, &out, &options));
+        for (int i = 0; i < 256; i++) CHECK(sums[i] == (float)shape[1] * (1 + 0x1p-23F));
+    }
+    asked = 0;
+}
+
 static void test_calls_that_go_on(void) {
     stop_at = INT32_MAX;
     CHECK(sum_of_ones(1, 4096, &options) == 4096 && asked == 0);
@@ -145,6 +163,7 @@ int main(void) {
         test_many_outputs(3, ENDLESS, sizeof *ones);
         test_segments();
         test_list();
+        test_rounding_survives_the_callback();
         test_calls_that_go_on();
     }
     if (!UNDER_A_TOOL) test_fork_in_the_callback();

@@ -116,7 +116,7 @@ static void test_products_at_the_ends(void) {
             x[1] ^= random_bits() >> 12;
             y[1] ^= random_bits() >> 12;
             CHECK(totals_exactly(TRUESUM_DOT, x, y, COUNT, TRUESUM_F64));
-            CHECK(rows_round_rightly(TRUESUM_DOT, (double *)x, (double *)y, COUNT));
+            CHECK(panels_round_rightly(TRUESUM_DOT, x, y, COUNT, TRUESUM_F64));
         }
     }
 }

@@ -6,6 +6,8 @@ static bool paths_agree(const problem *p, const char *before) {
     const array *out = &p->out;
     char *first = NULL;
     bool agree = true;
+    static const int grains[] = {40, 512, 512, 0}; /* these also limit the tiles */
+    tsum_cpu_set_thread_grain(PICK(grains));
     FOR_EACH_PATH {
         memcpy(out->memory, before, out->bytes);
         CHECK_OK(run(p, p->offsets));
@@ -17,6 +19,5 @@ static bool paths_agree(const problem *p, const char *before) {
 }
 
 int main(int argc, char **argv) {
-    tsum_cpu_set_thread_grain(512);
     return solve_random_problems(argc, argv, UNDER_A_TOOL ? 3000 : 10000, paths_agree);
 }

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 ASSERTION = "an assertion"  # for limits that no test could reach in reasonable time
 ACC = "test_acc"
+CANCEL = "test_cpu_cancel"
 CERTIFY = "test_cpu_certify"
 LIMITS = "test_cpu_limits"
 MODES = "test_cpu_modes"
@@ -52,7 +53,7 @@ BY_FILE = {
          ASSERTION),
         ("too few high digits", "TSUM_DIGITS = TRUESUM_ACC_COUNT,", "TSUM_DIGITS = 133,",
          ASSERTION),
-        ("count wraps back", "if ((a.count | b.count) < 0) sum.count = -1;", "", ACC),
+        ("count wraps back", "(a.count | b.count | sum.count) < 0", "sum.count < 0", ACC),
     ],
     "exact/term.h": [
         ("zero times infinity", "(special && term.magnitude == 0)", "0", WALKS),
@@ -81,16 +82,16 @@ BY_FILE = {
     ],
     "cpu/run.c": [
         ("mode not restored", "tsum_restore_float_mode(call.callers_mode);", "", MODES),
+        ("mode lost in the callback", "tsum_restore_float_mode(own_mode);", "", CANCEL),
     ],
     "cpu/panel.c": [
-        ("a share's error forgotten", "lanes->lost[i] += share->lost[fold * width + i];", "",
-         WALKS),
-    ],
-    "cpu/panel_finish.c": [
-        ("inexact lane taken as exact", "if (!special && lanes->lost[lane] != 0) return false;",
-         "", CERTIFY),
-        ("overflow taken as infinity", "&& job->source.type != TRUESUM_F64", "", CERTIFY),
-        ("wrap past 2^63", "limit = 0x1p63", "limit = 0x1p64", CERTIFY),
+        ("lanes round to nearest", "tsum_round_upward(true); if (!in_shares)", "if (!in_shares)",
+         CERTIFY),
+        ("shares round to nearest", "tsum_round_upward(true); add_boxes(", "add_boxes(", CERTIFY),
+        ("results round upward", "tsum_round_upward(false); if (!tsum_may_go_on",
+         "if (!tsum_may_go_on", CERTIFY),
+        ("inexact lane taken as exact", "|| pair[1] != -lanes->below[lane]", "", WALKS),
+        ("end of a folded run dropped", "terms->width % folds == 0", "1", WALKS),
     ],
     "cpu/leaves/levels.h": [
         ("levels a bit too wide", "TERM_BITS = FRACTION_BITS - 1 -", "TERM_BITS = FRACTION_BITS -",
@@ -116,25 +117,38 @@ BY_FILE = {
     "cpu/leaves/wide.h": [
         ("bin wraps the wrong way", "*bin >= 0", "*bin < 0", LIMITS),
     ],
-    "cpu/leaves/vector.h": [
+    "cpu/leaves/split.h": [
         ("product's error underflows", "DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG",
          "DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG - 3", LIMITS),
+        ("32-bit product in one double", "2 * 8 * tsum_type_size(type) > DBL_MANT_DIG", "0",
+         LIMITS),
     ],
-    "cpu/leaves/split.h": [
-        ("32-bit product in one double", "2 * 8 * size > DBL_MANT_DIG", "size > 4", LIMITS),
-    ],
-    "cpu/leaves/lanes.h": [
-        ("errors allowed to cancel", "magnitude(terms[v])", "terms[v]", CERTIFY),
+    "cpu/leaves/interval.h": [
+        ("head taken as the larger", "by_magnitude(total->head, term)", "{total->head, term}",
+         CERTIFY),
+        ("head's error taken as exact", "+= minus(taken, operands.smaller)",
+         "-= operands.smaller - taken", CERTIFY),
+        ("sum taken as exact", "= minus(total->below, x)", "= -total->above", CERTIFY),
+        ("sum of products taken as exact", "multiply_subtract(-x, y, -total->below)",
+         "-total->above", CERTIFY),
+        ("product's error dropped", "type != TRUESUM_F64", "1", CERTIFY),
+        ("product's error taken as exact", "+= product_excess(-x, y, -product)",
+         "-= product_excess(x, y, product)", CERTIFY),
+        ("merge taken as exact", "a.below + b.below", "-(-a.below - b.below)", CERTIFY),
     ],
     "cpu/leaves/certify.h": [
-        ("no slack for the pair", "PAIR_SLACK 0x1p-98", "PAIR_SLACK 0x1p-112", CERTIFY),
-        ("no slack for the low part", "LOW_PART_SLACK 0x1p-49", "LOW_PART_SLACK 0x1p-55", CERTIFY),
-        ("interval too narrow", "4 * lost,", "lost / 2,", CERTIFY),
-        ("quotient taken as exact", "((rest == 0) | by_power_of_two)", "~(vi64){0}", CERTIFY),
-        ("root taken as exact", "total.exact & (rest == 0),", "total.exact,", CERTIFY),
-        ("quotient underflows", "magnitude(a) >= 0x1p-800", "magnitude(a) >= 0", CERTIFY),
-        ("narrow overflow unclamped", "size = choose(size < overflow, size, overflow);", "",
+        ("head added exactly", "value.below - value.head", "-(value.head - value.below)", CERTIFY),
+        ("residual taken as exact", "product_excess(a, b, value.head) + value.below",
+         "-(product_excess(-a, b, -value.head) + value.above)", CERTIFY),
+        ("quotient taken as exact", "total.below / count", "-(-total.below / count)", CERTIFY),
+        ("root taken as exact", "most, minus_least}", "most, -most}", CERTIFY),
+        ("root's slope too low", "/ -(minus_least - divisor)", "/ (2 * divisor)", CERTIFY),
+        ("negation keeps the ends", "value.below, value.above}", "-value.above, -value.below}",
          CERTIFY),
+        ("infinite ends agree", "| (vi64)((upper - lower) * 0)", "", CERTIFY),
+        ("overflow taken as infinity", "terms == TRUESUM_F64", "false", CERTIFY),
+        ("narrow overflow unclamped", "min_u32((vu32)magnitude(value), (vu32)overflow)",
+         "magnitude(value)", CERTIFY),
     ],
 }
 # fmt: on

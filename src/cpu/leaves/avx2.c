@@ -21,9 +21,12 @@ SPECIALISED vf32 load_f16_as_f32(const char *x) {
 }
 
 SPECIALISED vf64 load_bytes(const char *x, int bytes) {
-    if (bytes % 4) return load_bytes_in_pairs(x, bytes);
-    vu32 wanted = (vu32)((vu32){0, 4, 8, 12, 16, 20, 24, 28} < (uint32_t)bytes);
-    return (vf64)_mm256_maskload_ps((const float *)x, (__m256i)wanted);
+    const vu32 starts = {0, 4, 8, 12, 16, 20, 24, 28};
+    const uint32_t whole = (uint32_t)bytes & ~3U;
+    vu32 words = (vu32)_mm256_maskload_ps((const float *)x, (__m256i)(starts < whole));
+    if (bytes % 4 == 0) return (vf64)words;
+    uint32_t last = (uint32_t)load_two_words(x + whole, bytes & 3)[0];
+    return (vf64)(words | ((vu32)(starts == whole) & last));
 }
 
 SPECIALISED vf64 evens(vf64 a, vf64 b) {
@@ -41,5 +44,11 @@ SPECIALISED vu32 min_u32(vu32 a, vu32 b) { return (vu32)_mm256_min_epu32((__m256
 SPECIALISED vf32 minus_f32(vf32 a, vf32 b) { return _mm256_fmsub_ps(a, _mm256_set1_ps(1), b); }
 SPECIALISED vf64 square_root(vf64 a) { return _mm256_sqrt_pd(a); }
 SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c) { return _mm256_fmsub_pd(a, b, c); }
+SPECIALISED ordered_pair by_magnitude(vf64 a, vf64 b) { return swap_if_smaller(a, b); }
+SPECIALISED bool any(vi64 bits) { return !_mm256_testz_si256((__m256i)bits, (__m256i)bits); }
+
+SPECIALISED vi64 to_f32_bits(vf64 a) {
+    return (vi64)_mm256_cvtepu32_epi64((__m128i)_mm256_cvtpd_ps(a));
+}
 
 const tsum_leaves tsum_leaves_avx2 = LEAVES_NAMED("avx2");

@@ -22,7 +22,7 @@ SPECIALISED vf32 load_f16_as_f32(const char *x) {
 }
 
 SPECIALISED vf64 load_bytes(const char *x, int bytes) {
-    return (vf64)_mm512_maskz_loadu_epi16((__mmask32)(((uint64_t)1 << (unsigned)bytes / 2) - 1), x);
+    return (vf64)_mm512_maskz_loadu_epi8(((uint64_t)1 << bytes) - 1, x);
 }
 
 SPECIALISED vf64 evens(vf64 a, vf64 b) {
@@ -40,5 +40,19 @@ SPECIALISED vu32 min_u32(vu32 a, vu32 b) { return (vu32)_mm512_min_epu32((__m512
 SPECIALISED vf32 minus_f32(vf32 a, vf32 b) { return _mm512_fmsub_ps(a, _mm512_set1_ps(1), b); }
 SPECIALISED vf64 square_root(vf64 a) { return _mm512_sqrt_pd(a); }
 SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c) { return _mm512_fmsub_pd(a, b, c); }
+
+SPECIALISED bool any(vi64 bits) {
+    return _mm512_test_epi64_mask((__m512i)bits, (__m512i)bits) != 0;
+}
+
+SPECIALISED ordered_pair by_magnitude(vf64 a, vf64 b) {
+    enum { SMALLER_WITH_ITS_SIGN = 6, LARGER_WITH_ITS_SIGN = 7 };
+    return (ordered_pair){_mm512_range_pd(a, b, LARGER_WITH_ITS_SIGN),
+                          _mm512_range_pd(a, b, SMALLER_WITH_ITS_SIGN)};
+}
+
+SPECIALISED vi64 to_f32_bits(vf64 a) {
+    return (vi64)_mm512_cvtepu32_epi64((__m256i)_mm512_cvtpd_ps(a));
+}
 
 const tsum_leaves tsum_leaves_avx512 = LEAVES_NAMED("avx512");

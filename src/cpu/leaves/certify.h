@@ -1,102 +1,124 @@
-/* Rounds a lane where both ends of its error interval round alike. docs/cpu.md has the proof. */
+/* From the interval of a total to that of its result, and then to the result's bits where both ends
+ * round alike. docs/cpu.md has the proof. */
 #ifndef TSUM_CPU_LEAVES_CERTIFY_H
 #define TSUM_CPU_LEAVES_CERTIFY_H
 
-#include "cpu/leaves/vector.h"
+#include "cpu/leaves/interval.h"
 
-/* Relative to the value: what a pair's arithmetic can lose, and what its low part can be, each
- * with room for the roundings that form the interval. */
-#define PAIR_SLACK 0x1p-98
-#define LOW_PART_SLACK 0x1p-49
+SPECIALISED vi64 is_finite(vf64 a) { return magnitude(a) <= DBL_MAX; }
 
-/* The true result is within `radius` of high + low. If `exact`, it is high + low. */
-typedef struct {
-    vf64 high;
-    vf64 low;
-    vf64 radius;
-    vi64 exact;
-    vi64 valid;
-} estimate;
-
-/* Far enough from both ends of the range that no step of a quotient or root leaves it. */
-SPECIALISED vi64 is_moderate(vf64 a) {
-    return (a == 0) | ((magnitude(a) >= 0x1p-800) & (magnitude(a) <= 0x1p800));
+/* A head that is not finite has spoilt the tail, and tells more than their sum would. */
+SPECIALISED vf64 upper_end(interval value) {
+    return choose(is_finite(value.head), value.head + value.above, value.head);
 }
 
-SPECIALISED estimate estimate_total(const tsum_lanes *lanes, int first, bool negate) {
-    vf64 sum = load(lanes->head + first);
-    vf64 tail = load(lanes->tail + first);
-    vf64 lost = load(lanes->lost + first);
-    exact_pair total = negate ? two_sum(0 - sum, 0 - tail) : two_sum(sum, tail);
-    vi64 finite = magnitude(total.error) <= DBL_MAX;
-    return (estimate){total.rounded, total.error, 4 * lost, lost == 0,
-                      finite & (lost * 0x1p30 <= magnitude(total.rounded))};
+SPECIALISED interval without_head(interval value) {
+    return (interval){{0}, upper_end(value), value.below - value.head};
 }
 
-/* a - b * c, exactly, where b * c is within a rounding of a. */
-SPECIALISED vf64 residual(vf64 a, vf64 b, vf64 c) {
-    exact_pair product = two_product(b, c);
-    return a - product.rounded - product.error;
+/* Bounds value - a * b. */
+SPECIALISED interval residual(interval value, vf64 a, vf64 b) {
+    return (interval){{0},
+                      product_excess(-a, b, -value.head) + value.above,
+                      product_excess(a, b, value.head) + value.below};
 }
 
-SPECIALISED estimate estimate_mean(estimate total, vf64 count) {
-    vf64 quotient = total.high / count;
-    vf64 rest = residual(total.high, quotient, count) + total.low;
-    vi64 by_power_of_two = (vu64)count << (64 - FRACTION_BITS) == 0;
-    return (estimate){quotient, rest / count, total.radius / count,
-                      total.exact & ((rest == 0) | by_power_of_two),
-                      total.valid & is_moderate(total.high) & is_moderate(total.low) & (count > 0)};
+SPECIALISED interval quotient_of(interval total, vf64 count, bool keeps_head) {
+    vf64 head = {0};
+    if (keeps_head) {
+        head = upper_end(total) / count;
+        total = residual(total, head, count);
+    }
+    return (interval){head, total.above / count, total.below / count};
 }
 
-SPECIALISED estimate estimate_root(estimate total) {
-    vf64 root = square_root(total.high);
-    vf64 rest = residual(total.high, root, root) + total.low;
-    vf64 divisor = choose(root == 0, splat(1), root);
-    return (estimate){root, rest / (2 * divisor), total.radius / divisor, total.exact & (rest == 0),
-                      total.valid & is_moderate(total.high) & (total.high >= 0)};
+/* With `most` at least the root of t, t / most is at most that root. And the root differs from
+ * `most` by (t - most^2) / (most + the root). */
+SPECIALISED interval root_of(interval total, bool keeps_head) {
+    interval plain = keeps_head ? without_head(total) : total;
+    vf64 most = square_root(plain.above);
+    vf64 divisor = choose(most == 0, splat(1), most);
+    vf64 minus_least = choose(plain.below < 0, plain.below, splat(0)) / divisor;
+    if (!keeps_head) return (interval){{0}, most, minus_least};
+    interval rest = residual(total, most, most);
+    return (interval){most, rest.above / (2 * divisor), rest.below / -(minus_least - divisor)};
 }
 
-/* A finite double's bits in a narrower format, rounded by adding a power of two whose last place is
- * the format's. */
+/* A result narrower than float64 needs no head, and is left without one. */
+static void bound_results(tsum_lanes *lanes, int width, tsum_finish finish, int64_t count,
+                          tsum_arithmetic arithmetic) {
+    bool keeps_head = finish.type == TRUESUM_F64;
+    bool has_head = arithmetic == TSUM_HEAD_AND_TAIL;
+    if (finish.kind == TSUM_ROUND && !finish.negate && has_head == keeps_head) return;
+    for (int first = 0; first < width; first += LANES) {
+        interval value =
+            load_lanes(lanes, first, LANES, has_head ? TSUM_HEAD_AND_TAIL : TSUM_TAIL_ALONE);
+        if (finish.negate) value = (interval){0 - value.head, value.below, value.above};
+        if (has_head && !keeps_head) value = without_head(value);
+        if (finish.kind == TSUM_ROOT) value = root_of(value, keeps_head);
+        if (finish.kind == TSUM_DIVIDE) {
+            vf64 counts = count < 0
+                              ? __builtin_convertvector((vi64)load(lanes->whole + first), vf64)
+                              : splat((double)count);
+            value = quotient_of(value, counts, keeps_head);
+        }
+        store_lanes(lanes, first, value, keeps_head ? TSUM_HEAD_AND_TAIL : TSUM_TAIL_ALONE);
+    }
+}
+
+/* A double's bits in a 16-bit format, rounded by adding a power of two whose last place is the
+ * format's. Comparing the upper halves of doubles is enough to clamp them. Not for a NaN. */
 SPECIALISED vi64 narrow(vf64 value, tsum_format format) {
-    vf64 least_normal = splat(power_of_two(1 - tsum_bias(format)));
-    vf64 overflow = splat(power_of_two(1 + tsum_bias(format)));
+    vu64 least_normal = (vu64)splat(power_of_two(1 - tsum_bias(format)));
+    vu64 overflow = (vu64)splat(power_of_two(1 + tsum_bias(format))) | UINT32_MAX;
     int dropped = DBL_MANT_DIG - format.precision;
-    vf64 size = magnitude(value);
-    size = choose(size < overflow, size, overflow);
-    vu64 binade = (vu64)choose(size > least_normal, size, least_normal) >> FRACTION_BITS
-                                                                               << FRACTION_BITS;
+    vf64 size = (vf64)min_u32((vu32)magnitude(value), (vu32)overflow);
+    vu64 binade = (vu64)max_u32((vu32)size & (vu32)splat(INFINITY), (vu32)least_normal);
     vf64 shifter = (vf64)binade * power_of_two(dropped);
     vu64 significand = (vu64)(size + shifter) - (vu64)shifter;
-    vu64 field = (binade - (vu64)least_normal) >> dropped;
+    vu64 field = (binade - least_normal) >> dropped;
     return (vi64)((field + significand) | (vu64)value >> 63 << (format.width - 1));
 }
 
-SPECIALISED vi64 round_if_certain(estimate value, tsum_format format) {
-    vf64 size = magnitude(value.high);
-    vi64 below;
-    vi64 above;
-    if (format.width == 64) {
-        vf64 radius = choose(value.exact, splat(0), value.radius + size * PAIR_SLACK);
-        below = (vi64)(value.high + (value.low - radius));
-        above = (vi64)(value.high + (value.low + radius));
-    } else {
-        vf64 radius =
-            choose(value.exact & (value.low == 0), splat(0), value.radius + size * LOW_PART_SLACK);
-        below = narrow(value.high - radius, format);
-        above = narrow(value.high + radius, format);
-    }
-    return below | ~(value.valid & (below == above));
+SPECIALISED vi64 bits_in(vf64 value, truesum_type type) {
+    if (type == TRUESUM_F64) return (vi64)value;
+    return type == TRUESUM_F32 ? to_f32_bits(value) : narrow(value, tsum_format_of(type));
 }
 
-static void certify(const tsum_lanes *lanes, int width, tsum_finish finish, uint64_t *bits) {
-    tsum_format format = tsum_format_of(finish.type);
+/* Unless the terms can overflow, a NaN or an infinity at the upper end is the result. */
+SPECIALISED int certify_as(uint64_t *results, const tsum_lanes *lanes, int width, truesum_type type,
+                           bool may_overflow) {
+    const vi64 nan = (vi64){0} + (int64_t)tsum_nan_bits(tsum_format_of(type));
+    vi64 uncertain = {0};
     for (int first = 0; first < width; first += LANES) {
-        estimate value = estimate_total(lanes, first, finish.negate);
-        if (finish.kind == TSUM_DIVIDE) value = estimate_mean(value, load(lanes->count + first));
-        if (finish.kind == TSUM_ROOT) value = estimate_root(value);
-        store(bits + first, (vf64)round_if_certain(value, format));
+        interval value = load_lanes(lanes, first, LANES,
+                                    type == TRUESUM_F64 ? TSUM_HEAD_AND_TAIL : TSUM_TAIL_ALONE);
+        vf64 upper = type == TRUESUM_F64 ? upper_end(value) : value.above;
+        vf64 lower = value.head - value.below;
+        vi64 bits = bits_in(upper, type);
+        /* Multiplying by 0 gives 0, unless an end is not finite. */
+        vi64 doubt = (bits ^ bits_in(lower, type)) | (vi64)((upper - lower) * 0);
+        if (any(doubt)) {
+            vi64 unsettled = (doubt != 0) & (may_overflow ? ~(vi64){0} : is_finite(upper));
+            bits = (vi64)choose(upper <= INFINITY, (vf64)bits, (vf64)nan) | unsettled;
+            uncertain -= unsettled;
+        }
+        store(results + first, (vf64)bits);
     }
+    int count = 0;
+    for (int i = 0; i < LANES; i++) count += (int)uncertain[i];
+    return count;
+}
+
+static __attribute__((flatten)) int certify(uint64_t *results, const tsum_lanes *lanes, int width,
+                                            tsum_finish finish, truesum_type terms) {
+    if (finish.kind == TSUM_WRAP) {
+        for (int i = 0; i < width; i++)
+            results[i] = finish.negate ? -(uint64_t)lanes->whole[i] : (uint64_t)lanes->whole[i];
+        return 0;
+    }
+    WITH_FLOAT_TYPE(finish.type, known,
+                    return certify_as(results, lanes, width, known, terms == TRUESUM_F64))
 }
 
 #endif

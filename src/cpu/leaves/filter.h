@@ -37,23 +37,13 @@ static void drop_nans(uint8_t *keep, const char *x, int count, truesum_type type
 
 SPECIALISED void select_of(char *restrict to, const char *restrict from,
                            const uint8_t *restrict keep, int count, int size) {
-    for (int i = 0; i < count; i++) {
-        uint64_t bits = bits_at(from, i, size) & -(uint64_t)keep[i];
-        if (size == 1) to[i] = (char)bits;
-        if (size == 2) ((unaligned_u16 *)to)[i] = (uint16_t)bits;
-        if (size == 4) ((unaligned_u32 *)to)[i] = (uint32_t)bits;
-        if (size == 8) ((unaligned_u64 *)to)[i] = bits;
-    }
+    for (int i = 0; i < count; i++)
+        set_bits_at(to, i, size, bits_at(from, i, size) & -(uint64_t)keep[i]);
 }
 
 static int select_kept(char *to, const char *from, const uint8_t *keep, int count, int size) {
-    switch (size) {
-    case 1: select_of(to, from, keep, count, 1); break;
-    case 2: select_of(to, from, keep, count, 2); break;
-    case 4: select_of(to, from, keep, count, 4); break;
-    default: select_of(to, from, keep, count, 8);
-    }
-    static_assert(TSUM_BLOCK <= UINT16_MAX, "the count could wrap");
+    WITH_SIZE(size, known, select_of(to, from, keep, count, known))
+    static_assert(TSUM_MAX_FETCH <= UINT16_MAX, "the count could wrap");
     uint16_t kept = 0;
     for (int i = 0; i < count; i++) kept += keep[i];
     return kept;

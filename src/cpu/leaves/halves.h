@@ -36,7 +36,7 @@ SPECIALISED void add_float_step(vf32 sums[][FLOAT_CHAINS], const char *x, truesu
 }
 
 SPECIALISED vf32 float_anchor_for(int unit) {
-    return (float)(1.5 * power_of_two(unit + FLOAT_FRACTION_BITS)) - (vf32){0};
+    return (float)(1.5 * power_of_two(unit + FLOAT_FRACTION_BITS)) + (vf32){0};
 }
 
 SPECIALISED tsum_span sum_in_float_levels(const block *terms, truesum_type type, int low,

@@ -17,6 +17,14 @@
     default: TYPE_CASE(TRUESUM_U64, constant, statement);                                          \
     }
 
+#define WITH_SIZE(size, constant, statement)                                                       \
+    switch (size) {                                                                                \
+        TYPE_CASE(1, constant, statement);                                                         \
+        TYPE_CASE(2, constant, statement);                                                         \
+        TYPE_CASE(4, constant, statement);                                                         \
+    default: TYPE_CASE(8, constant, statement);                                                    \
+    }
+
 typedef uint16_t unaligned_u16 __attribute__((aligned(1), may_alias));
 typedef uint32_t unaligned_u32 __attribute__((aligned(1), may_alias));
 typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
@@ -25,6 +33,13 @@ SPECIALISED uint64_t bits_at(const char *x, int index, int size) {
     if (size == 1) return ((const uint8_t *)x)[index];
     if (size == 2) return ((const unaligned_u16 *)x)[index];
     return size == 4 ? ((const unaligned_u32 *)x)[index] : ((const unaligned_u64 *)x)[index];
+}
+
+SPECIALISED void set_bits_at(char *x, int index, int size, uint64_t bits) {
+    if (size == 1) x[index] = (char)bits;
+    if (size == 2) ((unaligned_u16 *)x)[index] = (uint16_t)bits;
+    if (size == 4) ((unaligned_u32 *)x)[index] = (uint32_t)bits;
+    if (size == 8) ((unaligned_u64 *)x)[index] = bits;
 }
 
 /* An integer of up to 32 bits, or the upper half of one of 64. */

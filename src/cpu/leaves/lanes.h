@@ -1,120 +1,214 @@
-/* Many sums side by side, one to a lane, each with a bound on its error. */
+/* The two loops that add a tile to lanes: across a run of outputs, or along a run of terms. */
 #ifndef TSUM_CPU_LEAVES_LANES_H
 #define TSUM_CPU_LEAVES_LANES_H
 
-#include "cpu/leaves/vector.h"
+#include "cpu/leaves/interval.h"
 
+enum {
+    ABREAST = 4, /* independent vectors, which hide the latency of an add */
+    SHORT_RUN = 16 * LANES
+};
+
+/* A loop's constants. */
 typedef struct {
-    vf64 head;
-    vf64 tail;
-    vf64 lost;
-} running;
+    truesum_type type;
+    tsum_term_kind kind;
+    tsum_arithmetic arithmetic;
+} loop_kind;
 
-SPECIALISED running load_running(const tsum_lanes *lanes, int first) {
-    return (running){load(lanes->head + first), load(lanes->tail + first),
-                     load(lanes->lost + first)};
+/* One group of a tile. */
+typedef struct {
+    const char *x;
+    const char *y;
+    const tsum_tile *tile;
+} group_of_runs;
+
+SPECIALISED group_of_runs group_at(const tsum_tile *tile, int group, loop_kind loop) {
+    const tsum_operand *x = &tile->of[TSUM_X];
+    const tsum_operand *y = &tile->of[loop.kind == TSUM_PRODUCT ? TSUM_Y : TSUM_X];
+    return (group_of_runs){x->data + x->groups[group], y->data + y->groups[group], tile};
 }
 
-SPECIALISED void store_running(tsum_lanes *lanes, int first, running totals) {
-    store(lanes->head + first, totals.head);
-    store(lanes->tail + first, totals.tail);
-    store(lanes->lost + first, totals.lost);
-}
-
-/* Vectors of columns that are added together, as many as the registers hold. */
-enum { ABREAST = LANES == 8 ? 4 : 2 };
-
-/* Adds terms[v] to totals[v]. TwoSum is one long chain, so each stage is done for all in turn. */
-SPECIALISED void add_terms(running *totals, vf64 *terms, int vectors) {
-    vf64 before[ABREAST];
-    vf64 taken[ABREAST];
-    UNROLLED for (int pass = 0; pass < 2; pass++) {
-        UNROLLED for (int v = 0; v < vectors; v++) {
-            vf64 *sum = pass ? &totals[v].tail : &totals[v].head;
-            before[v] = *sum;
-            *sum += terms[v];
-            taken[v] = *sum - before[v];
-        }
-        UNROLLED for (int v = 0; v < vectors; v++) {
-            terms[v] = minus(terms[v], taken[v]);
-            taken[v] = minus(pass ? totals[v].tail : totals[v].head, taken[v]);
-        }
-        UNROLLED for (int v = 0; v < vectors; v++) before[v] = minus(before[v], taken[v]);
-        UNROLLED for (int v = 0; v < vectors; v++) terms[v] += before[v];
-    }
+/* Adds `vectors` vectors of `count` terms each, from `column` of a run. */
+SPECIALISED void add_vectors(interval *totals, group_of_runs group, int run, int column,
+                             int vectors, int count, loop_kind loop) {
+    const ptrdiff_t size = tsum_type_size(loop.type);
+    const truesum_type type = loop.arithmetic == TSUM_MODULAR ? TRUESUM_F64 : loop.type;
+    const tsum_operand *of = group.tile->of;
+    const char *x = group.x + of[TSUM_X].runs[run] + column * size;
+    const char *y = loop.kind == TSUM_PRODUCT ? group.y + of[TSUM_Y].runs[run] + column * size : x;
+    prefetch_far((uintptr_t)x + of[TSUM_X].ahead, vectors * LANES * size);
+    if (loop.kind == TSUM_PRODUCT)
+        prefetch_far((uintptr_t)y + of[TSUM_Y].ahead, vectors * LANES * size);
     UNROLLED for (int v = 0; v < vectors; v++) {
-        totals[v].lost = plus(totals[v].lost, magnitude(terms[v]));
+        vf64 term = load_floats(x + v * LANES * size, count, type);
+        if (loop.kind == TSUM_VALUE)
+            add_value(&totals[v], term, loop.arithmetic);
+        else
+            add_product(&totals[v], term, load_floats(y + v * LANES * size, count, type), type,
+                        loop.arithmetic);
     }
 }
 
-/* `count` elements, at most LANES, from a row and a column of the tile. */
-SPECIALISED vf64 load_from_tile(tsum_tile tile, int row, int column, int count, truesum_type type) {
-    const char *x = tile.data + row * tile.pitch + (ptrdiff_t)column * tsum_type_size(type);
-    __builtin_prefetch((const void *)((uintptr_t)x + tile.ahead), 0, 2); /* a tile overfills L1 */
-    return count == LANES ? load_floats(x, type) : load_some_floats(x, count, type);
-}
-
-/* Adds `vectors` vectors of `count` columns each. */
-SPECIALISED void add_some_columns(tsum_lanes *lanes, tsum_tile tile, int first, int vectors,
-                                  int count, truesum_type type) {
-    running totals[ABREAST];
-    vf64 terms[ABREAST];
-    UNROLLED for (int v = 0; v < vectors; v++) totals[v] = load_running(lanes, first + v * LANES);
-    for (int row = 0; row < tile.rows; row++) {
-        UNROLLED for (int v = 0; v < vectors; v++) {
-            terms[v] = load_from_tile(tile, row, first + v * LANES, count, type);
-        }
-        add_terms(totals, terms, vectors);
-    }
-    UNROLLED for (int v = 0; v < vectors; v++) store_running(lanes, first + v * LANES, totals[v]);
-}
-
-SPECIALISED void add_columns_of(tsum_lanes *lanes, tsum_tile tile, truesum_type type) {
-    int first = 0;
-    for (; first + ABREAST * LANES <= tile.width; first += ABREAST * LANES)
-        add_some_columns(lanes, tile, first, ABREAST, LANES, type);
-    for (; first + LANES <= tile.width; first += LANES)
-        add_some_columns(lanes, tile, first, 1, LANES, type);
-    if (first < tile.width) add_some_columns(lanes, tile, first, 1, tile.width % LANES, type);
-}
-
-static void add_columns(tsum_lanes *lanes, const tsum_tile *tile, truesum_type type){
-    WITH_FLOAT_TYPE(type, known, add_columns_of(lanes, *tile, known))}
-
-SPECIALISED void transpose(vf64 square[LANES]) {
-    UNROLLED for (int round = 0; round < LANE_BITS; round++) {
-        vf64 next[LANES];
-        UNROLLED for (int i = 0; i < LANES / 2; i++) {
-            next[i] = evens(square[2 * i], square[2 * i + 1]);
-            next[LANES / 2 + i] = odds(square[2 * i], square[2 * i + 1]);
-        }
-        UNROLLED for (int i = 0; i < LANES; i++) square[i] = next[i];
+SPECIALISED void add_some_columns(tsum_lanes *lanes, int first, bool fresh, group_of_runs group,
+                                  int column, int vectors, int count, loop_kind loop) {
+    interval totals[ABREAST];
+    UNROLLED for (int v = 0; v < vectors; v++) totals[v] = zero_interval();
+    for (int run = 0; run < group.tile->runs; run++)
+        add_vectors(totals, group, run, column, vectors, count, loop);
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        add_to_lanes(lanes, first + column + v * LANES, totals[v], loop.arithmetic, fresh);
     }
 }
 
-/* Lanes past the tile's last row repeat it. */
-SPECIALISED void add_square(running *totals, tsum_tile tile, int row, int column, int count,
-                            truesum_type type) {
-    vf64 square[LANES];
-    UNROLLED for (int i = 0; i < LANES; i++) square[i] =
-        load_from_tile(tile, (int)tsum_min(row + i, tile.rows - 1), column, count, type);
-    transpose(square);
-    UNROLLED for (int i = 0; i < LANES; i++) if (i < count) add_terms(totals, &square[i], 1);
-}
-
-SPECIALISED void add_rows_of(tsum_lanes *lanes, int first, tsum_tile tile, truesum_type type) {
-    for (int row = 0; row < tile.rows; row += LANES) {
-        running totals = load_running(lanes, first + row);
+SPECIALISED void add_columns(tsum_lanes *lanes, const tsum_tile *tile, int pitch, bool fresh,
+                             loop_kind loop) {
+    const int width = tile->width;
+    for (int index = 0; index < tile->groups; index++) {
+        group_of_runs group = group_at(tile, index, loop);
+        int first = index * pitch;
         int column = 0;
-        for (; column + LANES <= tile.width; column += LANES)
-            add_square(&totals, tile, row, column, LANES, type);
-        if (column < tile.width) add_square(&totals, tile, row, column, tile.width % LANES, type);
-        store_running(lanes, first + row, totals);
+        for (; column + ABREAST * LANES <= width; column += ABREAST * LANES)
+            add_some_columns(lanes, first, fresh, group, column, ABREAST, LANES, loop);
+        for (; column + LANES <= width; column += LANES)
+            add_some_columns(lanes, first, fresh, group, column, 1, LANES, loop);
+        if (column < width)
+            add_some_columns(lanes, first, fresh, group, column, 1, width & (LANES - 1), loop);
     }
 }
 
-static void add_rows(tsum_lanes *lanes, int first, const tsum_tile *tile, truesum_type type) {
-    WITH_FLOAT_TYPE(type, known, add_rows_of(lanes, first, *tile, known))
+/* A group's total, still spread over the lanes of a vector. */
+SPECIALISED interval sum_group(group_of_runs group, int width, loop_kind loop) {
+    const int runs = group.tile->runs;
+    const int stepped = width & -(ABREAST * LANES);
+    interval totals[ABREAST];
+    UNROLLED for (int v = 0; v < ABREAST; v++) totals[v] = zero_interval();
+    if (stepped) {
+        for (int run = 0; run < runs; run++)
+            for (int column = 0; column < stepped; column += ABREAST * LANES)
+                add_vectors(totals, group, run, column, ABREAST, LANES, loop);
+        totals[0] = merged(merged(totals[0], totals[1], loop.arithmetic),
+                           merged(totals[2], totals[3], loop.arithmetic), loop.arithmetic);
+    }
+    for (int run = 0; run < runs && stepped < width; run++) {
+        int column = stepped;
+        for (; column + LANES <= width; column += LANES)
+            add_vectors(totals, group, run, column, 1, LANES, loop);
+        if (column < width) add_vectors(totals, group, run, column, 1, width & (LANES - 1), loop);
+    }
+    return totals[0];
+}
+
+/* Lane i of the result is the total of all the lanes of spread[i]. */
+SPECIALISED interval gather_totals(const interval spread[LANES], tsum_arithmetic arithmetic) {
+    interval next[LANES / 2];
+    const interval *from = spread;
+    UNROLLED for (int pairs = LANES / 2; pairs > 0; pairs /= 2, from = next) {
+        UNROLLED for (int i = 0; i < pairs; i++) {
+            interval a = from[2 * i];
+            interval b = from[2 * i + 1];
+            next[i] = merged(
+                (interval){evens(a.head, b.head), evens(a.above, b.above), evens(a.below, b.below)},
+                (interval){odds(a.head, b.head), odds(a.above, b.above), odds(a.below, b.below)},
+                arithmetic);
+        }
+    }
+    return next[0];
+}
+
+/* Short rows go a vector's worth at a time, so that they share the cost of the loops. */
+SPECIALISED interval sum_groups_abreast(const tsum_tile *tile, int first, loop_kind loop) {
+    interval spread[LANES];
+    group_of_runs groups[LANES];
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        spread[i] = zero_interval();
+        groups[i] = group_at(tile, first + i, loop);
+    }
+    for (int run = 0; run < tile->runs; run++) {
+        int column = 0;
+        for (; column + LANES <= tile->width; column += LANES)
+            UNROLLED for (int i = 0; i < LANES; i++)
+                add_vectors(&spread[i], groups[i], run, column, 1, LANES, loop);
+        if (column == tile->width) continue;
+        UNROLLED for (int i = 0; i < LANES; i++)
+            add_vectors(&spread[i], groups[i], run, column, 1, tile->width & (LANES - 1), loop);
+    }
+    return gather_totals(spread, loop.arithmetic);
+}
+
+SPECIALISED void add_rows(tsum_lanes *lanes, const tsum_tile *tile, bool fresh, loop_kind loop) {
+    int first = 0;
+    for (; tile->width < SHORT_RUN && !tile->widths && first + LANES <= tile->groups;
+         first += LANES)
+        add_to_lanes(lanes, first, sum_groups_abreast(tile, first, loop), loop.arithmetic, fresh);
+    for (; first < tile->groups; first += LANES) {
+        interval spread[LANES];
+        for (int i = 0; i < LANES; i++) {
+            int group = first + i;
+            spread[i] = group >= tile->groups
+                            ? zero_interval()
+                            : sum_group(group_at(tile, group, loop),
+                                        tile->widths ? tile->widths[group] : tile->width, loop);
+        }
+        add_to_lanes(lanes, first, gather_totals(spread, loop.arithmetic), loop.arithmetic, fresh);
+    }
+}
+
+SPECIALISED void add_tile_by(tsum_lanes *lanes, const tsum_tile *given, const tsum_addition *how,
+                             loop_kind loop) {
+    tsum_tile tile = *given; /* a copy that no store to the lanes can change */
+    if (how->kind == TSUM_SQUARE) tile.of[TSUM_Y] = tile.of[TSUM_X];
+    if (how->pitch)
+        add_columns(lanes, &tile, how->pitch, how->fresh, loop);
+    else
+        add_rows(lanes, &tile, how->fresh, loop);
+}
+
+/* Only the cheapest arithmetic gains much from a loop of its own for squares. */
+#define LOOPS_WITH_HEAD(LOOP, type, arithmetic)                                                    \
+    LOOP(type, VALUE, arithmetic) LOOP(type, PRODUCT, arithmetic)
+#define LOOPS_OF_NARROW(LOOP, type)                                                                \
+    LOOPS_WITH_HEAD(LOOP, type, HEAD_AND_TAIL)                                                     \
+    LOOPS_WITH_HEAD(LOOP, type, TAIL_ALONE) LOOP(type, SQUARE, TAIL_ALONE)
+#define LOOPS(LOOP)                                                                                \
+    LOOPS_OF_NARROW(LOOP, F16)                                                                     \
+    LOOPS_OF_NARROW(LOOP, BF16)                                                                    \
+    LOOPS_OF_NARROW(LOOP, F32) LOOPS_WITH_HEAD(LOOP, F64, HEAD_AND_TAIL)                           \
+        LOOPS_WITH_HEAD(LOOP, I64, MODULAR)
+
+/* Each is a function of its own, as one that held them all would be slow to compile. */
+#define DEFINE_LOOP(type, kind, arithmetic)                                                        \
+    static void add_##type##_##kind##_##arithmetic(tsum_lanes *lanes, const tsum_tile *tile,       \
+                                                   const tsum_addition *how) {                     \
+        add_tile_by(lanes, tile, how,                                                              \
+                    (loop_kind){TRUESUM_##type, TSUM_##kind, TSUM_##arithmetic});                  \
+    }
+LOOPS(DEFINE_LOOP)
+
+typedef void tile_loop(tsum_lanes *lanes, const tsum_tile *tile, const tsum_addition *how);
+
+static void add_tile(tsum_lanes *lanes, const tsum_tile *tile, const tsum_addition *how) {
+#define LIST_LOOP(type, kind, arithmetic)                                                          \
+    [TRUESUM_##type][TSUM_##arithmetic][TSUM_##kind] = add_##type##_##kind##_##arithmetic,
+    static tile_loop *const loops[TSUM_TYPE_END][TSUM_ARITHMETICS][TSUM_TERM_KINDS] = {
+        LOOPS(LIST_LOOP)};
+    tile_loop *const *by_kind =
+        loops[how->arithmetic == TSUM_MODULAR ? TRUESUM_I64 : how->type][how->arithmetic];
+    (by_kind[how->kind] ? by_kind[how->kind] : by_kind[TSUM_PRODUCT])(lanes, tile, how);
+}
+
+static void merge(tsum_lanes *lanes, const tsum_lanes *share, int groups, int folds, int width,
+                  tsum_arithmetic arithmetic) {
+    for (int group = 0; group < groups; group++) {
+        for (int column = 0; column < width; column += LANES) {
+            int count = (int)tsum_min(width - column, LANES);
+            interval total = zero_interval();
+            for (int fold = group * folds; fold < (group + 1) * folds; fold++)
+                total = merged(total, load_lanes(share, fold * width + column, count, arithmetic),
+                               arithmetic);
+            add_to_lanes(lanes, group * width + column, total, arithmetic, false);
+        }
+    }
 }
 
 #endif

@@ -31,7 +31,7 @@ SPECIALISED void add_step(vf64 sums[][MAX_CHAINS], int levels, const char *x, tr
     UNROLLED for (int first = 0; first < STEP_VECTORS; first += TOGETHER) {
         vf64 rest[TOGETHER];
         UNROLLED for (int v = 0; v < TOGETHER; v++) {
-            rest[v] = load_floats(x + (first + v) * LANES * tsum_type_size(type), type);
+            rest[v] = load_floats(x + (first + v) * LANES * tsum_type_size(type), LANES, type);
         }
         UNROLLED for (int level = levels - 1; level > 0; level--) {
             UNROLLED for (int v = 0; v < TOGETHER; v++) {

@@ -17,11 +17,11 @@ SPECIALISED double plain_sum_of(const char *x, int64_t count, truesum_type type)
             if (type == TRUESUM_F32)
                 floats[chain] += (vf32)load(x);
             else
-                doubles[chain] += load_floats(x, type);
+                doubles[chain] += load_floats(x, LANES, type);
         }
     }
     for (; count > 0; count -= LANES) {
-        doubles[0] += count >= LANES ? load_floats(x, type) : load_some_floats(x, (int)count, type);
+        doubles[0] += load_floats(x, (int)tsum_min(count, LANES), type);
         x += tsum_min(count, LANES) * size;
     }
     UNROLLED for (int chain = 1; chain < CHAINS; chain++) {

@@ -34,7 +34,7 @@ SPECIALISED vf32 load_f16_as_f32(const char *x) {
     return (vf32){(float)low[0], (float)low[1], (float)high[0], (float)high[1]};
 }
 
-SPECIALISED vf64 load_bytes(const char *x, int bytes) { return load_bytes_in_pairs(x, bytes); }
+SPECIALISED vf64 load_bytes(const char *x, int bytes) { return (vf64)load_two_words(x, bytes); }
 SPECIALISED vf64 evens(vf64 a, vf64 b) { return (vf64){a[0], b[0]}; }
 SPECIALISED vf64 odds(vf64 a, vf64 b) { return (vf64){a[1], b[1]}; }
 SPECIALISED vu16 max_u16(vu16 a, vu16 b) { return a ^ ((a ^ b) & (vu16)(b > a)); }
@@ -44,5 +44,9 @@ SPECIALISED vu32 min_u32(vu32 a, vu32 b) { return a ^ ((a ^ b) & (vu32)(b < a));
 SPECIALISED vf32 minus_f32(vf32 a, vf32 b) { return a - b; }
 SPECIALISED vf64 square_root(vf64 a) { return (vf64){__builtin_sqrt(a[0]), __builtin_sqrt(a[1])}; }
 SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c) { return a * b - c; }
+SPECIALISED ordered_pair by_magnitude(vf64 a, vf64 b) { return swap_if_smaller(a, b); }
+SPECIALISED bool any(vi64 bits) { return (bits[0] | bits[1]) != 0; }
+
+SPECIALISED vi64 to_f32_bits(vf64 a) { return (vi64)(vf32){(float)a[0], 0, (float)a[1], 0}; }
 
 const tsum_leaves tsum_leaves_portable = LEAVES_NAMED("portable");

@@ -30,8 +30,11 @@ SPECIALISED void cut_into_steps(block *terms, const char *x, int count, int size
     terms->steps = terms->whole_steps + (rest_bytes != 0);
     x += count * size - rest_bytes;
     for (int at = 0; rest_bytes && at < STEP * size; at += VECTOR_BYTES) {
-        int bytes = (int)tsum_min(rest_bytes - at, VECTOR_BYTES);
-        store(terms->rest + at, bytes > 0 ? load_bytes(x + at, bytes) : splat(0));
+        int bytes = rest_bytes - at;
+        if (bytes >= VECTOR_BYTES)
+            store(terms->rest + at, load(x + at));
+        else
+            store(terms->rest + at, bytes > 0 ? load_bytes(x + at, bytes) : splat(0));
     }
 }
 
@@ -107,7 +110,7 @@ SPECIALISED unsigned find_specials(const block *terms, truesum_type type) {
     for (int step = 0; step < terms->steps; step++) {
         const char *x = begin_step(terms, step, size);
         for (int i = 0; i < STEP; i += LANES) {
-            vf64 value = load_floats(x + i * size, type);
+            vf64 value = load_floats(x + i * size, LANES, type);
             ordered &= value <= INFINITY;
             positive |= value == INFINITY;
             negative |= value == -INFINITY;

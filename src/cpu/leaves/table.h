@@ -3,6 +3,7 @@
 #define TSUM_CPU_LEAVES_TABLE_H
 
 #include "cpu/leaves/certify.h"
+#include "cpu/leaves/copy.h"
 #include "cpu/leaves/filter.h"
 #include "cpu/leaves/floats.h"
 #include "cpu/leaves/integers.h"
@@ -13,9 +14,10 @@
 #define LEAVES_NAMED(path)                                                                         \
     {                                                                                              \
         .name = (path), .add_floats = add_floats, .add_integers = add_integers, .split = split,    \
-        .add_columns = add_columns, .add_rows = add_rows, .certify = certify,                      \
-        .swap_bytes = swap_bytes, .read_mask = read_mask, .drop_nans = drop_nans,                  \
-        .select = select_kept, .plain_sum = plain_sum                                              \
+        .widen = widen, .add_tile = add_tile, .merge = merge, .bound_results = bound_results,      \
+        .gather = gather, .scatter = scatter, .certify = certify, .swap_bytes = swap_bytes,        \
+        .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept,                     \
+        .plain_sum = plain_sum                                                                     \
     }
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef TSUM_CPU_LEAVES_VECTOR_H
 #define TSUM_CPU_LEAVES_VECTOR_H
 
+#include <math.h>
 #include <string.h>
 
 #include "cpu/leaves.h"
@@ -21,12 +22,17 @@ typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
 
+typedef struct {
+    vf64 larger;
+    vf64 smaller;
+} ordered_pair;
+
 /* Each reads LANES elements. */
 SPECIALISED vf64 load_f16(const char *x);
 SPECIALISED vf64 load_bf16(const char *x);
 SPECIALISED vf64 load_f32(const char *x);
 
-/* Reads an even number of bytes, at most a vector, and pads them with zeros. */
+/* Reads less than a vector of bytes, and pads them with zeros. */
 SPECIALISED vf64 load_bytes(const char *x, int bytes);
 
 /* The even-numbered lanes of a and then of b, or the odd-numbered ones. */
@@ -41,6 +47,13 @@ SPECIALISED vu16 min_u16(vu16 a, vu16 b);
 SPECIALISED vu32 max_u32(vu32 a, vu32 b);
 SPECIALISED vu32 min_u32(vu32 a, vu32 b);
 SPECIALISED vf64 square_root(vf64 a);
+SPECIALISED ordered_pair by_magnitude(vf64 a, vf64 b);
+
+/* Each lane rounded to a float32, as an integer. */
+SPECIALISED vi64 to_f32_bits(vf64 a);
+
+/* Whether any bit is set. */
+SPECIALISED bool any(vi64 bits);
 
 /* a * b - c, rounded once if HAS_FMA. */
 SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c);
@@ -48,18 +61,17 @@ SPECIALISED vf64 multiply_subtract(vf64 a, vf64 b, vf64 c);
 /* a - b, on the multipliers if they stand beside the adders. */
 SPECIALISED vf32 minus_f32(vf32 a, vf32 b);
 
-SPECIALISED vf64 splat(double value) { return value - (vf64){0}; }
+SPECIALISED vf64 splat(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (vf64)((vu64){0} + bits);
+}
+
 SPECIALISED vf64 magnitude(vf64 a) { return (vf64)((vi64)a & INT64_MAX); }
 
 /* `where` comes from a comparison. */
 SPECIALISED vf64 choose(vi64 where, vf64 yes, vf64 no) {
     return (vf64)((where & (vi64)yes) | (~where & (vi64)no));
-}
-
-SPECIALISED bool any(vi64 where) {
-    int64_t found = 0;
-    for (int i = 0; i < LANES; i++) found |= where[i];
-    return found != 0;
 }
 
 SPECIALISED vf64 load(const void *from) {
@@ -70,27 +82,31 @@ SPECIALISED vf64 load(const void *from) {
 
 SPECIALISED void store(void *to, vf64 value) { memcpy(to, &value, sizeof value); }
 
-SPECIALISED vf64 load_floats(const char *x, truesum_type type) {
+/* Reads `count` elements, at most LANES, and pads them with zeros. */
+SPECIALISED vf64 load_floats(const char *x, int count, truesum_type type) {
+    vf64 padded;
+    if (count < LANES) {
+        padded = load_bytes(x, count * tsum_type_size(type));
+        x = (const char *)&padded;
+    }
     if (type == TRUESUM_F64) return load(x);
     if (type == TRUESUM_F32) return load_f32(x);
     return type == TRUESUM_F16 ? load_f16(x) : load_bf16(x);
 }
 
-/* Reads fewer than LANES elements, and pads them with zeros. */
-SPECIALISED vf64 load_some_floats(const char *x, int count, truesum_type type) {
-    vf64 padded = load_bytes(x, count * tsum_type_size(type));
-    return load_floats((const char *)&padded, type);
-}
-
-/* For instruction sets with no masked load. */
-SPECIALISED vf64 load_bytes_in_pairs(const char *x, int bytes) {
-    vu16 pairs = {0};
-    UNROLLED for (int i = 0; i < VECTOR_BYTES / 2; i++) {
-        uint16_t pair = 0;
-        if (2 * i < bytes) memcpy(&pair, x + 2 * i, sizeof pair);
-        pairs[i] = pair;
+/* For instruction sets with no masked load: two words at most, each from a piece of 4, 2 and 1. */
+SPECIALISED vu64 load_two_words(const char *x, int bytes) {
+    uint64_t first = 0;
+    uint64_t rest = 0;
+    int at = bytes & 8;
+    if (at) memcpy(&first, x, 8);
+    UNROLLED for (int piece = 4; piece > 0; piece /= 2) {
+        uint64_t bits = 0;
+        if (bytes & piece) memcpy(&bits, x + at, (size_t)piece);
+        rest |= bits << 8 * (at & 7);
+        at += bytes & piece;
     }
-    return (vf64)pairs;
+    return bytes & 8 ? (vu64){first, rest} : (vu64){rest};
 }
 
 /* The address need not be valid, so it is no pointer. */
@@ -99,6 +115,13 @@ SPECIALISED void prefetch(uintptr_t address) { __builtin_prefetch((const void *)
 SPECIALISED void prefetch_bytes(uintptr_t address, int bytes) {
     UNROLLED for (int at = 0; at < bytes; at += TSUM_CACHE_LINE) {
         prefetch(address + (uintptr_t)at);
+    }
+}
+
+/* Into the second-level cache, for data that is a whole tile away. */
+SPECIALISED void prefetch_far(uintptr_t address, int bytes) {
+    UNROLLED for (int at = 0; at < bytes; at += TSUM_CACHE_LINE) {
+        __builtin_prefetch((const void *)(address + (uintptr_t)at), 0, 2);
     }
 }
 
@@ -118,44 +141,34 @@ SPECIALISED vf64 plus(vf64 a, vf64 b) {
     return HAS_FMA ? multiply_subtract(a, splat(1), -b) : a + b;
 }
 
-typedef struct {
-    vf64 rounded;
-    vf64 error;
-} exact_pair;
-
-/* Knuth's TwoSum. After an overflow the error is not finite. */
-SPECIALISED exact_pair two_sum(vf64 a, vf64 b) {
-    vf64 sum = a + b;
-    vf64 b_share = sum - a;
-    vf64 a_share = minus(sum, b_share);
-    return (exact_pair){sum, minus(a, a_share) + minus(b, b_share)};
+/* For instruction sets that cannot order by magnitude. */
+SPECIALISED ordered_pair swap_if_smaller(vf64 a, vf64 b) {
+    vi64 swap = ((vi64)a ^ (vi64)b) & (magnitude(a) < magnitude(b));
+    return (ordered_pair){(vf64)((vi64)a ^ swap), (vf64)((vi64)b ^ swap)};
 }
 
-/* Veltkamp's split: the leading 26 bits, which leave no more than 26. */
+/* Veltkamp's split: the leading 26 bits, which leave no more than 26. Rounding upward, it is still
+ * so close to `a` that their difference is exact. */
 SPECIALISED vf64 upper_half(vf64 a) {
     vf64 scaled = a * (power_of_two((DBL_MANT_DIG + 1) / 2) + 1);
     return scaled - (scaled - a);
 }
 
-/* A product of at least this size has no bit below the least subnormal. */
-enum { MIN_PRODUCT_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG };
-
-/* Exact from 2^MIN_PRODUCT_EXPONENT up. After an overflow the error is not finite. */
-SPECIALISED exact_pair two_product(vf64 a, vf64 b) {
-    vf64 product = a * b;
-    if (HAS_FMA) return (exact_pair){product, multiply_subtract(a, b, product)};
+/* a * b - c. It is exact if c is the rounded product, and at least the true value if rounding is
+ * upward. */
+SPECIALISED vf64 product_excess(vf64 a, vf64 b, vf64 c) {
+    if (HAS_FMA) return multiply_subtract(a, b, c);
     vf64 a_high = upper_half(a);
     vf64 b_high = upper_half(b);
     vf64 a_low = a - a_high;
     vf64 b_low = b - b_high;
-    return (exact_pair){product, a_high * b_high - product + a_high * b_low + a_low * b_high +
-                                     a_low * b_low};
+    return a_high * b_high - c + a_high * b_low + a_low * b_high + a_low * b_low;
 }
 
 /* Runs a statement with `constant` equal to `type`, once compiled for each float type. */
 #define TYPE_CASE(value, constant, statement)                                                      \
     case value: {                                                                                  \
-        const truesum_type constant = value;                                                       \
+        const int constant = value;                                                                \
         statement;                                                                                 \
     } break
 

@@ -1,0 +1,67 @@
+/* Between strided memory and dense copies. The compiler vectorises the loops with a known stride.
+ */
+#ifndef TSUM_CPU_LEAVES_COPY_H
+#define TSUM_CPU_LEAVES_COPY_H
+
+#include "cpu/leaves/integers.h"
+
+SPECIALISED void copy_strided(char *restrict to, const char *restrict from, int count,
+                              int64_t stride, int size) {
+    for (int i = 0; i < count; i++) set_bits_at(to, i, size, bits_at(from + i * stride, 0, size));
+}
+
+SPECIALISED void copy_run(char *to, const char *from, int count, tsum_operand operand, int size) {
+    const int bytes = count * size;
+    if (operand.stride == size) {
+        int at = 0;
+        for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES) {
+            prefetch_far((uintptr_t)from + (uintptr_t)at + operand.ahead, VECTOR_BYTES);
+            store(to + at, load(from + at));
+        }
+        if (at == bytes) return;
+        prefetch_far((uintptr_t)from + (uintptr_t)at + operand.ahead, VECTOR_BYTES);
+        store(to + at, load_bytes(from + at, bytes - at));
+    } else if (operand.stride == 0 && count) {
+        uint64_t repeated = bits_at(from, 0, size) * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)));
+        for (int at = 0; at < bytes; at += VECTOR_BYTES)
+            store(to + at, (vf64)((vu64){0} + repeated));
+    } else if (operand.stride == 2 * size) {
+        copy_strided(to, from, count, 2 * size, size);
+    } else {
+        copy_strided(to, from, count, operand.stride, size);
+    }
+}
+
+SPECIALISED void gather_of(char *to, tsum_tile tile, tsum_operand from, int size) {
+    for (int group = 0; group < tile.groups; group++) {
+        int width = tile.widths ? tile.widths[group] : tile.width;
+        for (int run = 0; run < tile.runs; run++, to += width * size)
+            copy_run(to, from.data + from.groups[group] + from.runs[run], width, from, size);
+    }
+}
+
+static void gather(char *to, const tsum_tile *tile, int operand,
+                   int size){WITH_SIZE(size, known, gather_of(to, *tile, tile->of[operand], known))}
+
+SPECIALISED void scatter_of(tsum_operand out, int groups, int width,
+                            const uint64_t *restrict results, int size) {
+    if (width == 1) {
+        for (int group = 0; group < groups; group++)
+            set_bits_at((char *)out.data + out.groups[group], 0, size, results[group]);
+        return;
+    }
+    for (int group = 0; group < groups; group++, results += width) {
+        char *to = (char *)out.data + out.groups[group];
+        if (out.stride == size)
+            for (int i = 0; i < width; i++) set_bits_at(to, i, size, results[i]);
+        else
+            for (int i = 0; i < width; i++) set_bits_at(to + i * out.stride, 0, size, results[i]);
+    }
+}
+
+static void scatter(const tsum_operand *out, int groups, int width, const uint64_t *results,
+                    int size) {
+    WITH_SIZE(size, known, scatter_of(*out, groups, width, results, known))
+}
+
+#endif

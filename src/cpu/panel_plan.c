@@ -1,0 +1,80 @@
+/* Chooses the panel walk's arithmetic, and the shape of its tiles. */
+#include "cpu/panel.h"
+#include "cpu/threads.h"
+
+enum {
+    MIN_RUNS = 8,        /* of terms in a tile: fewer do not repay loading and storing lanes */
+    MIN_ROW_TERMS = 256, /* in a tile: fewer do not repay adding up the lanes of a vector */
+    FOLDED_WIDTH = 32    /* runs of fewer outputs are folded, at most this many times */
+};
+
+bool tsum_fits_panels(const tsum_job *job) {
+    const tsum_source *source = &job->source;
+    bool is_long_integer = tsum_is_integer(source->type) && tsum_type_size(source->type) == 8;
+    bool count_is_a_double = job->plan.terms <= (int64_t)1 << DBL_MANT_DIG;
+    if (job->finish.kind == TSUM_WRAP) return true;
+    return source->type != TRUESUM_ACC && (source->kind == TSUM_VALUE || !is_long_integer) &&
+           count_is_a_double && tsum_can_round_upward();
+}
+
+tsum_arithmetic tsum_first_arithmetic(const tsum_job *job) {
+    if (job->finish.kind == TSUM_WRAP) return TSUM_MODULAR;
+    bool is_narrow = tsum_is_float(job->source.type) && job->source.type != TRUESUM_F64 &&
+                     tsum_finish_rounds(job->finish) && job->finish.type != TRUESUM_F64;
+    return is_narrow ? TSUM_TAIL_ALONE : TSUM_HEAD_AND_TAIL;
+}
+
+/* Folding needs each run of outputs to start where that of the term before ends. */
+static int choose_folds(const tsum_plan *plan, int64_t terms, int64_t tile) {
+    int64_t width = plan->kept[0].size;
+    int64_t length = tsum_min(tsum_min(plan->summed[0].size, terms), tile / width);
+    if (width >= FOLDED_WIDTH) return 1;
+    for (int k = 0; k < TSUM_INPUTS; k++)
+        if (plan->summed[0].stride[k] != width * plan->kept[0].stride[k]) return 1;
+    int folds = 1;
+    while (folds < FOLDED_WIDTH && 2 * folds * MIN_RUNS <= length) folds *= 2;
+    return folds;
+}
+
+/* The terms of an output that lie before the next run of outputs begins. */
+static int64_t count_near_terms(const tsum_plan *plan, bool by_columns) {
+    if (plan->kept_rank == by_columns) return plan->terms;
+    int64_t terms = 1;
+    for (int a = 0; a < plan->summed_rank; a++)
+        if (plan->summed[a].stride[TSUM_X] < plan->kept[by_columns].stride[TSUM_X])
+            terms *= plan->summed[a].size;
+    return terms;
+}
+
+/* A tile follows the order of memory, once each output has enough terms in it. */
+tsum_panels tsum_plan_panels(const tsum_walker *walker, int64_t terms, bool by_columns) {
+    const tsum_job *job = walker->job;
+    const tsum_plan *plan = &job->plan;
+    const tsum_axis *run = by_columns ? plan->kept : plan->summed;
+    bool in_place = tsum_is_added_in_place(&job->source, run->stride, tsum_first_arithmetic(job));
+    int64_t tile = tsum_box_limit(in_place ? TSUM_TILE_BYTES / tsum_type_size(job->source.type)
+                                           : TSUM_MAX_FETCH);
+    int folds = by_columns ? choose_folds(plan, terms, tile) : 1;
+    tsum_panels panels = {{plan->kept, plan->kept_rank, plan->outputs, by_columns,
+                           .offsets = &walker->workspace->outputs},
+                          {plan->summed, plan->summed_rank, terms, !by_columns || folds > 1,
+                           .offsets = &walker->workspace->panel_terms},
+                          .folds = folds};
+    int64_t enough = by_columns ? MIN_RUNS * folds
+                                : tsum_max(MIN_RUNS * tsum_min(run->size, tile), MIN_ROW_TERMS);
+    int64_t wanted = tsum_min(terms, tsum_max(count_near_terms(plan, by_columns), enough));
+    int64_t outputs = tile / tsum_max(wanted, 1);
+    if (by_columns) outputs = tsum_max(outputs, tsum_min(run->size, tile / enough));
+    tile /= tsum_make_cut(&panels.outputs, tsum_max(tsum_min(outputs, TSUM_PANEL / folds), 1));
+    if (folds == 1) {
+        tsum_make_cut(&panels.terms, tile);
+        return panels;
+    }
+    /* A box is a stretch of the innermost summed axis, and the list has its folded runs. */
+    tile = tsum_min(tsum_min(tile, plan->summed[0].size), (int64_t)folds * TSUM_PANEL);
+    int runs = tsum_make_cut(&panels.terms, tile) / folds;
+    for (int k = 0; k < TSUM_INPUTS; k++)
+        for (int i = 0; i < runs; i++)
+            panels.terms.offsets->of[k][i] = i * folds * plan->summed[0].stride[k];
+    return panels;
+}
