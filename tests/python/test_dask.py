@@ -1,9 +1,11 @@
 """Dask arrays: lazy, and with bits that no chunking changes."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
+from processes import run
 
 import truesum
 from backends import need
@@ -61,7 +63,7 @@ def test_masks_products_and_dtype(da):
     lazy = da.from_array(x, (2, 3, 11))
     want = expected("mean", x, axis=2, where=where, dtype="float32")
     check(truesum.mean(lazy, 2, where=da.from_array(where, 7), dtype="float32"), want)
-    masked = da.ma.masked_array(lazy, np.broadcast_to(~where, x.shape))
+    masked = da.from_array(np.ma.array(x, mask=np.broadcast_to(~where, x.shape)), lazy.chunks)
     check(truesum.mean(masked, 2, dtype="float32"), want)
     got = truesum.dot(lazy, weights, axis=(0, 2), where=where)
     check(got, expected("dot", x, weights, axis=(0, 2), where=where))
@@ -74,9 +76,16 @@ def test_chunks_of_unknown_length_and_no_length(da):
     check(truesum.sum(lazy[:0].reshape(0, 1), 0), np.zeros(1))
 
 
+def test_a_slice_of_the_result(da):
+    x = cube("float64")
+    for chunks in CHUNKINGS:
+        lazy = truesum.mean(da.from_array(x, chunks), 1, keepdims=True)
+        check(lazy[1:5, :, ::7], expected("mean", x, axis=1, keepdims=True)[1:5, :, ::7])
+
+
 def test_many_outputs_keep_each_task_small(da):
     lazy = truesum.sum(da.ones((2, 3, 7000), chunks=(1, -1, -1)), 0)
-    assert math.prod(lazy.chunksize) <= 2**14
+    assert math.prod(map(max, lazy.chunks)) <= 2**14
     check(lazy, np.full((3, 7000), 2.0))
 
 
@@ -142,3 +151,13 @@ def test_where_on_chunks_of_unknown_size_gives_a_scalar(da):
         truesum.sum(lazy[:1], where=lazy > 2)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         truesum.dot(chosen, chosen)
+
+
+def test_query_planning_mode(da, monkeypatch):
+    """Dask reads the setting once, so this file runs again. That mode has no boolean indexing."""
+    if not hasattr(da, "array_expr_enabled"):
+        pytest.skip("this Dask has no query planning for arrays")
+    monkeypatch.setenv("DASK_ARRAY__QUERY_PLANNING", "True")
+    run(sys.executable, "-c", "import dask.array; assert dask.array.array_expr_enabled()")
+    chosen = "not (query_planning or unknown or cluster)"
+    run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", chosen)

@@ -80,29 +80,35 @@ def _meta(like: Any, ndim: int, dtype: Any) -> Any:
     return numpy.empty_like(getattr(block, "_data", block), dtype, shape=(0,) * ndim)
 
 
-def _unify(operands: list[Any]) -> tuple[dict[int, Any], list[Any]]:
-    """The chunks of each axis, and the operands in those chunks, except where they broadcast."""
-    chunks, unified = dask.array.unify_chunks(*_indexed(operands))
-    return chunks, list(unified)
+def _finest_chunks(operands: list[Any]) -> dict[int, Shape]:
+    """For each axis of known length, the chunks of the operand that has the most of them."""
+    finest = {}
+    for a in range(operands[0].ndim):
+        candidates = [x.chunks[a] for x in operands if x.shape[a] != 1]
+        if not math.isnan(sum(map(sum, candidates))):
+            finest[a] = max(candidates, key=len, default=(1,))
+    return finest
 
 
-def _indexed(operands: list[Any]) -> list[Any]:
-    return [item for operand in operands for item in (operand, tuple(range(operand.ndim)))]
+def _rechunk(operands: list[Any], chunks: dict[int, Shape]) -> list[Any]:
+    """An axis of length 1 is left to broadcast, as a single chunk with no empty ones beside it."""
+    return [
+        x.rechunk({a: (1,) if x.shape[a] == 1 else sizes for a, sizes in chunks.items()})
+        for x in operands
+    ]
 
 
 def _split_kept_axes(operands: list[Any], axes: Shape) -> list[Any]:
     """The operands in chunks of at most _MAX_PARTIALS outputs each."""
     smaller, room = {}, _MAX_PARTIALS
-    for a, chunks in sorted(_unify(operands)[0].items(), reverse=True):
-        if a in axes or math.isnan(sum(chunks)):
+    for a, chunks in sorted(_finest_chunks(operands).items(), reverse=True):
+        if a in axes:
             continue
         size = min(max(*chunks, 1), room)
         if size < max(chunks):
             smaller[a] = tuple(min(size, n - at) for n in chunks for at in range(0, n, size))
         room //= size
-    if not smaller:
-        return operands
-    return [x.rechunk({a: c for a, c in smaller.items() if x.shape[a] != 1}) for x in operands]
+    return _rechunk(operands, smaller)
 
 
 def _map_blocks(
@@ -114,7 +120,7 @@ def _map_blocks(
     return dask.array.blockwise(
         functools.partial(function, template=template),
         (*index, *new_axes),
-        *_indexed(operands),
+        *[item for operand in operands for item in (operand, index)],
         adjust_chunks=dict.fromkeys(axes, 1),
         **options,
     )
@@ -156,12 +162,6 @@ def _mask(where: Any, shape: Shape) -> Any:
     return mask
 
 
-def _ready_to_broadcast(x: Any, ndim: int) -> Any:
-    """With ndim axes, and no empty chunks beside the one element of an axis of length 1."""
-    x = x[(None,) * (ndim - x.ndim)]
-    return x.rechunk({a: 1 for a in range(ndim) if x.shape[a] == 1})
-
-
 def _line_up(x: Any, y: Any, where: Any) -> list[Any]:
     """x, and then y and the mask if there are any, with the same axes and chunks.
 
@@ -171,7 +171,8 @@ def _line_up(x: Any, y: Any, where: Any) -> list[Any]:
     shape = x.shape if y is None else broadcast_shapes(x.shape, y.shape)
     if where is not None and where is not True:
         operands.append(_mask(where, shape))
-    return _unify([_ready_to_broadcast(operand, len(shape)) for operand in operands])[1]
+    operands = [operand[(None,) * (len(shape) - operand.ndim)] for operand in operands]
+    return _rechunk(operands, _finest_chunks(operands))
 
 
 def reduce(request: Request) -> Any:
