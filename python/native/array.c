@@ -7,11 +7,16 @@
     "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, float64, complex64 and "    \
     "complex128"
 
+#define NO_MEMORY                                                                                  \
+    "only a dense tensor with memory of its own can be read here: not a sparse, nested, "          \
+    "quantized, meta or fake one, nor a wrapper such as a DTensor"
+
 const dl_exchange *tsum_py_exchange;
 PyTypeObject *tsum_py_tensor_type;
 
 static PyObject *is_neg_name;
 static PyObject *is_conj_name;
+static PyObject *storage_offset_name;
 
 void tsum_py_array_init(tsum_py_array *array) {
     array->view = (truesum_view){0};
@@ -156,16 +161,30 @@ bool tsum_py_is_tensor(PyObject *object) {
 bool tsum_py_borrow_tensor(PyObject *tensor, tsum_py_array *array) {
     dl_tensor borrowed;
     if (tsum_py_exchange->borrow(tensor, &borrowed) != 0) {
-        PyErr_SetString(PyExc_TypeError, "only dense tensors with memory of their own are "
-                                         "supported: not sparse, nested, quantized or meta ones");
+        PyErr_SetString(PyExc_TypeError, NO_MEMORY);
         return false;
     }
     return read_dl_tensor(&borrowed, array);
 }
 
+/* A wrapper subclass, and a fake, functional, zero or freed tensor, has a storage at address 0.
+ * PyTorch adds the tensor's offset to that, so a slice of one has an address that looks real. */
+static bool check_storage(PyObject *tensor, const truesum_view *view) {
+    PyObject *offset = PyObject_CallMethodObjArgs(tensor, storage_offset_name, NULL);
+    if (!offset) return false;
+    size_t elements = PyLong_AsSize_t(offset);
+    Py_DECREF(offset);
+    if (PyErr_Occurred()) return false;
+    if ((uintptr_t)view->data > elements * (size_t)tsum_type_size(view->type)) return true;
+    for (int a = 0; a < view->ndim; a++)
+        if (view->shape[a] == 0) return true;
+    PyErr_SetString(PyExc_TypeError, NO_MEMORY);
+    return false;
+}
+
 bool tsum_py_read_tensor(PyObject *tensor, tsum_py_array *array) {
     truesum_view *view = &array->view;
-    return tsum_py_borrow_tensor(tensor, array) &&
+    return tsum_py_borrow_tensor(tensor, array) && check_storage(tensor, view) &&
            read_lazy_bit(tensor, is_neg_name, TRUESUM_NEGATED, view) &&
            (!tsum_is_complex(view->type) ||
             read_lazy_bit(tensor, is_conj_name, TRUESUM_CONJUGATED, view));
@@ -211,6 +230,9 @@ bool tsum_py_add_arrays(PyObject *module) {
                                       {0}};
     is_neg_name = PyUnicode_InternFromString("is_neg");
     is_conj_name = PyUnicode_InternFromString("is_conj");
-    return is_neg_name && is_conj_name && PyModule_AddFunctions(module, functions) == 0 &&
+    storage_offset_name = PyUnicode_InternFromString("storage_offset");
+    return is_neg_name && is_conj_name && storage_offset_name &&
+           PyModule_AddStringConstant(module, "NO_MEMORY", NO_MEMORY) == 0 &&
+           PyModule_AddFunctions(module, functions) == 0 &&
            PyModule_AddStringConstant(module, "SUPPORTED_TYPES", SUPPORTED_TYPES) == 0;
 }

@@ -5,6 +5,7 @@ from typing import Any, Self, final
 
 VERSION: str
 SUPPORTED_TYPES: str
+NO_MEMORY: str
 ACC_WORDS: int
 ACC_COUNT: int
 TYPE_CODES: dict[Any, int]

@@ -51,6 +51,15 @@ def refuse_out(has_gradient: bool) -> None:
         )
 
 
+def _has_memory(x: Tensor) -> bool:
+    """For versions without the exchange API. check_storage in array.c explains the offset."""
+    if x.is_nested or x.layout != torch.strided or not (x.is_cpu or x.is_cuda):
+        return False
+    if not torch._C._has_storage(x) or x.untyped_storage().device.type == "meta":
+        return False
+    return bool(x.data_ptr() > x.storage_offset() * x.element_size() or x.numel() == 0)
+
+
 class Torch(Library):
     has_unsigned_sums = False
 
@@ -58,8 +67,8 @@ class Torch(Library):
         element_type = code_of(x.dtype)
         if HAS_EXCHANGE_API:
             return _native.view_of(x)
-        if x.layout != torch.strided or not (x.is_cpu or x.is_cuda):
-            raise TypeError("only dense tensors on the CPU or on CUDA are supported")
+        if not _has_memory(x):
+            raise TypeError(_native.NO_MEMORY)
         strides = tuple(stride * x.element_size() for stride in x.stride())
         view = _native.view_at(x, x.data_ptr(), element_type, x.shape, strides, x.get_device())
         return view.toggle(NEGATED * x.is_neg() | CONJUGATED * x.is_conj())
