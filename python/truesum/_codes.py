@@ -35,10 +35,6 @@ class ElementType(NamedTuple):
     kind: str
     part: int = 0  # the type of a complex number's real and imaginary parts
 
-    @property
-    def is_integer(self) -> bool:
-        return self.kind in ("bool", "signed", "unsigned")
-
 
 TYPES = {
     BOOL: ElementType("bool", 1, "bool"),
@@ -57,6 +53,7 @@ TYPES = {
     C64: ElementType("complex64", 8, "complex", part=F32),
     C128: ElementType("complex128", 16, "complex", part=F64),
 }
+INTEGERS = [code for code, row in TYPES.items() if row.kind in ("bool", "signed", "unsigned")]
 _CODE_OF_NAME = {row.name: code for code, row in TYPES.items()} | {
     "half": F16,
     "single": F32,
@@ -109,9 +106,8 @@ def type_code(dtype: Any) -> int:
 
 def default_type(op: int, input_type: int, has_unsigned_sums: bool) -> int:
     """The result's type when no dtype is given."""
-    row = TYPES[input_type]
-    if not row.is_integer:
+    if input_type not in INTEGERS:
         return input_type
     if OPERATIONS[op].finish != SUM:  # a quotient or a root
         return F64
-    return U64 if has_unsigned_sums and row.kind == "unsigned" else I64
+    return U64 if has_unsigned_sums and TYPES[input_type].kind == "unsigned" else I64

@@ -12,7 +12,7 @@ from ._accumulator import Accumulator, total_of
 from ._cuda import view_of_words
 from ._libraries.torch import LIBRARY
 from ._native import ACC_WORDS
-from ._routes.torch_norms import Squares, fold_complex
+from ._routes.torch_norms import Squares, fold_complex, group_by
 from ._totals import DeviceTotal
 
 __all__ = ["all_reduce", "clip_grad_norm_", "get_total_norm"]
@@ -95,9 +95,7 @@ def _measure(tensors: list[Tensor], group: Any) -> tuple[Squares, Tensor]:
 
 
 def _clip(gradients: list[Tensor], max_norm: float, squares: Squares, norm: Tensor) -> None:
-    alike: dict[tuple[torch.device, torch.dtype], list[Tensor]] = {}
-    for gradient in gradients:
-        alike.setdefault((gradient.device, gradient.dtype), []).append(gradient)
+    alike = group_by(gradients, lambda gradient: (gradient.device, gradient.dtype))
     for (device, dtype), members in alike.items():
         # The scale depends on the gradient's own type only, not on what else this rank holds.
         is_wide = dtype in (torch.float64, torch.complex128)

@@ -54,8 +54,10 @@ def calls(torch, device):
 def test_first_and_second_derivatives(torch, device):
     inputs = (sample(torch, device, 4, 3), sample(torch, device, 3, seed=1))
     for name, call in calls(torch, device).items():
-        assert torch.autograd.gradcheck(call, inputs, fast_mode=True), name
-        assert torch.autograd.gradgradcheck(call, inputs, fast_mode=True), name
+        assert torch.autograd.gradcheck(call, inputs, fast_mode=True, check_forward_ad=True), name
+        assert torch.autograd.gradgradcheck(
+            call, inputs, fast_mode=True, check_fwd_over_rev=True
+        ), name
 
 
 def test_the_norms_gradient_is_zero_at_zero(torch, device):
@@ -120,32 +122,64 @@ def test_tensors_with_no_plain_memory(torch):
     assert truesum.sum(torch.ones(2, 3, device="meta"), 0).shape == (3,)
 
 
-def test_transforms_raise_and_never_drop_a_gradient(torch):
-    x = torch.ones(2, 3)
+def exported(torch, function, *example):
+    class Model(torch.nn.Module):
+        def forward(self, *inputs):
+            return function(*inputs)
+
+    return torch.export.export(Model(), example).module()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_route_gives_an_exact_tangent(torch, device):
+    x, tangent = torch.ones(3, device=device), torch.tensor([1e30, 3, -1e30], device=device)
     forward_ad = torch.autograd.forward_ad
-
-    def forward_mode(function):
+    compiled = torch.compile(lambda v: truesum.sum(v), backend="eager")
+    for function in (truesum.sum, exported(torch, truesum.sum, x), compiled):
+        assert function(x) == 3
         with forward_ad.dual_level():
-            assert truesum.sum(x) == 6  # which has no tangent to lose
-            return function(forward_ad.make_dual(x, x))
+            assert forward_ad.unpack_dual(function(x)).tangent is None
+            assert forward_ad.unpack_dual(function(forward_ad.make_dual(x, tangent))).tangent == 3
+    for function in (truesum.sum, exported(torch, truesum.sum, x)):
+        assert torch.func.jvp(function, (x,), (tangent,))[1] == 3
+    infinite = torch.tensor([torch.inf, 1, 1], device=device)
+    assert torch.func.jvp(lambda v: truesum.dot(v, x), (infinite,), (tangent,))[1] == 3
 
-    compiled = torch.compile(truesum.sum, backend="aot_eager")
-    assert compiled(x) == 6
+
+@pytest.mark.filterwarnings("ignore")
+def test_torch_func_agrees_with_autograd(torch, device):
+    inputs = (sample(torch, device, 4, 3).detach(), sample(torch, device, 3, seed=1).detach())
+    func, both = torch.func, (0, 1)
+    for name in calls(torch, device).keys() - {"complex"}:  # vmap cannot batch its conj()
+
+        def loss(x, y, name=name):
+            return calls(torch, device)[name](x, y).square().sum() ** 2
+
+        slopes = torch.autograd.functional.jacobian(loss, inputs)
+        for function in (loss, exported(torch, loss, *inputs)):
+            for transform in (func.grad, func.jacfwd):
+                torch.testing.assert_close(transform(function, both)(*inputs), slopes, msg=name)
+        curvature = torch.autograd.functional.hessian(loss, inputs)
+        for inner in (func.jacrev, func.jacfwd):
+            got = func.jacfwd(inner(loss, both), both)(*inputs)
+            torch.testing.assert_close(got, curvature, msg=name)
+    rows = torch.tensor([[1e30, 3, -1e30], [1, 2, 6]], device=device)
+    assert torch.vmap(truesum.sum)(rows).tolist() == [3, 9]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_tangent_that_cannot_be_carried_is_refused(torch):
+    x, forward_ad = torch.ones(3), torch.autograd.forward_ad
+    total_norm = truesum.torch.get_total_norm
+    for function in (total_norm, exported(torch, total_norm, x)):
+        with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
+            torch.func.jvp(function, (x,), (x,))
     with forward_ad.dual_level():
-        assert compiled(x) == 6
-    for attempt in (
-        lambda: forward_mode(compiled),
-        lambda: forward_mode(truesum.sum),
-        lambda: forward_mode(truesum.torch.get_total_norm),
-        lambda: torch.func.jvp(truesum.sum, (x,), (x,)),
-        lambda: torch.func.grad(truesum.norm)(x),
-        lambda: torch.vmap(truesum.sum)(x),
-        lambda: torch.compile(lambda v: torch.func.jvp(truesum.sum, (v,), (v,)), backend="eager")(
-            x
-        ),
-    ):
-        with pytest.raises(NotImplementedError, match="forward mode or torch.func"):
-            attempt()
+        dual = forward_ad.make_dual(x, x)
+        with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
+            total_norm(dual)
+        with pytest.raises(TypeError, match="requires a gradient"):
+            truesum.dot(x.numpy(), dual)
 
 
 def test_a_gradient_is_not_lost_to_another_library(torch):
@@ -176,17 +210,13 @@ def test_tracers_record_the_call_and_not_its_value(torch):
     def function(x):
         return truesum.sum(x)
 
-    class Model(torch.nn.Module):
-        def forward(self, x):
-            return function(x)
-
     example = torch.ones(4)
     for traced in (
         make_fx(function)(example),
         make_fx(function, pre_dispatch=True)(example),
         make_fx(function, tracing_mode="symbolic")(example),
         *([torch.jit.trace(function, example)] if hasattr(torch.jit, "trace") else []),
-        torch.export.export(Model(), (example,)).module(),
+        exported(torch, function, example),
     ):
         assert traced(torch.tensor([1e30, 1, -1e30, 2])) == 3
 
@@ -243,6 +273,15 @@ def test_compiling_with_dynamic_shapes_and_out(torch):
         norm = function(torch.ones(rows, 3), out)
         assert out.tolist() == [3] * rows
         assert norm == torch.tensor(12.0 * rows).sqrt()
+
+
+def test_compiled_autograd(torch):
+    x = torch.ones(4, requires_grad=True)
+    losses = [truesum.mean(x), exported(torch, truesum.mean, x)(x)]
+    with torch._dynamo.config.patch(compiled_autograd=True):
+        for loss in losses:
+            torch.compile(lambda loss: loss.backward(), backend="eager")(loss)
+    assert x.grad.tolist() == [0.5] * 4
 
 
 def test_a_processs_first_call_may_be_compiled(torch):

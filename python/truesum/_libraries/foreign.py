@@ -4,7 +4,7 @@ import array
 from typing import Any
 
 from .. import _native
-from .._codes import BOOL, CPU, F32, TYPES
+from .._codes import BOOL, CPU, F32, INTEGERS, TYPES
 from .._cuda import DeviceWords
 from .._native import View
 from .._request import Shape
@@ -45,7 +45,7 @@ class _Number:
         if row.kind == "complex":
             imag, real = divmod(bits, 256 ** TYPES[row.part].size)
             return complex(_native.widen_bits(real, row.part), _native.widen_bits(imag, row.part))
-        return bits if row.is_integer else _native.widen_bits(bits, self.type)
+        return bits if self.type in INTEGERS else _native.widen_bits(bits, self.type)
 
 
 def _namespace(x: Any) -> Any:

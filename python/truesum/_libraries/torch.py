@@ -29,18 +29,8 @@ def code_of(dtype: Any) -> int:
     return look_up_type(dtype)
 
 
-def refuse_transforms(tensors: list[Tensor]) -> None:
-    """A registered operator would silently drop a tangent."""
-    # The compiler of PyTorch 2.11 hides tangents, so there any tensor may have one.
-    has_tangent = forward_ad._current_level >= 0 and (
-        torch.compiler.is_dynamo_compiling()
-        or any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors)
-    )
-    if has_tangent or torch._C._are_functorch_transforms_active():
-        raise NotImplementedError(
-            "truesum supports reverse-mode autograd, but not forward mode or torch.func "
-            "transforms; in place of vmap, pass an axis"
-        )
+def has_tangent(x: Tensor) -> bool:
+    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
 
 
 def refuse_out(has_gradient: bool) -> None:
@@ -92,8 +82,7 @@ class Torch(Library):
         return x.device
 
     def needs_gradient(self, x: Any) -> bool:
-        refuse_transforms([x])
-        return bool(x.requires_grad and torch.is_grad_enabled())
+        return bool(x.requires_grad and torch.is_grad_enabled()) or has_tangent(x)
 
 
 LIBRARY = Torch(route="torch")

@@ -8,7 +8,7 @@ import dask.array
 import numpy
 
 from .. import _native
-from .._codes import BOOL, DOT, I64, OPERATIONS, SUM, TYPES, type_code
+from .._codes import BOOL, DOT, I64, INTEGERS, OPERATIONS, SUM, TYPES, type_code
 from .._cuda import Queue, view_of_words
 from .._libraries import library_of
 from .._libraries.numpy import numpy_type
@@ -132,7 +132,7 @@ def _reduce(op: int, flags: int, operands: list[Any], axes: Shape, out_type: int
     template = Request(op, flags, None, axis=axes, dtype=row.name, keepdims=True)
     meta = _meta(x, x.ndim, dtype)
     in_one_chunk = all(operand.numblocks[a] == 1 for operand in operands for a in axes)
-    if in_one_chunk or row.is_integer:
+    if in_one_chunk or out_type in INTEGERS:
         result = _map_blocks(_reduce_block, operands, axes, template, meta=meta)
         # Integers wrap, which is the same in any order.
         return result if in_one_chunk else result.sum(axes, dtype, keepdims=True)

@@ -1,6 +1,5 @@
 """The route for arrays whose memory can be read: take views, make the result, and run."""
 
-import itertools
 import operator
 from typing import Any
 
@@ -71,7 +70,7 @@ def offsets_as_array(library: Library, request: Request, shape: Shape) -> Any:
     if not isinstance(request.offsets, (list, tuple, range)):
         return request.offsets
     offsets = [operator.index(offset) for offset in request.offsets]
-    if shape and any(a > b for a, b in itertools.pairwise([0, *offsets, shape[0]])):
+    if shape and any(a > b for a, b in zip([0, *offsets], [*offsets, shape[0]], strict=True)):
         raise ValueError(
             f"offsets must never decrease, and must lie between 0 and x's length, {shape[0]}"
         )

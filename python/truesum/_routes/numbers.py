@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _native
-from .._codes import F64, OPERATIONS, SKIP_NAN, TYPES, type_code
+from .._codes import F64, INTEGERS, OPERATIONS, SKIP_NAN, TYPES, type_code
 from .._request import Request, normalize_axes
 
 
@@ -20,7 +20,7 @@ def _to_float_or_int(item: Any) -> float | int:
             f"an iterable must hold floats and ints, not {type(item).__name__}; convert each "
             "item, or make one array of them"
         )
-    if TYPES[code].is_integer:
+    if code in INTEGERS:
         return int(item)
     return _native.widen_bits(int.from_bytes(item.tobytes(), "little"), code)
 

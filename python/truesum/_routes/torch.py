@@ -1,8 +1,7 @@
 """The route for PyTorch tensors.
 
-A registered operator costs more than a whole torch.sum, so there are three ways: straight to C,
-through an autograd.Function when a gradient is needed, and through the operator only when something
-is tracing or intercepting PyTorch's calls.
+A registered operator costs more than a whole torch.sum, so a call goes through ours only when
+autograd, a tracer or a subclass has to see it.
 """
 
 import functools
@@ -14,7 +13,7 @@ from torch.autograd import forward_ad
 
 from .. import _native
 from .._codes import default_type, device_name
-from .._libraries.torch import DTYPES, LIBRARY, code_of, refuse_out, refuse_transforms
+from .._libraries.torch import DTYPES, LIBRARY, code_of, has_tangent, refuse_out
 from .._request import Request, check_out, lay_out
 from . import general, torch_gradients
 
@@ -30,17 +29,32 @@ _INTERCEPTORS = (
 _OPERATORS = torch.library.Library("truesum", "FRAGMENT")
 
 
-def define_operator(name: str, signature: str, compute: Any, describe: Any) -> None:
-    """`describe` makes an empty result of the right shape and type, for tracing."""
+def define_operator(
+    name: str, signature: str, compute: Any, describe: Any, differentiate: Any = None
+) -> None:
+    """`describe` makes an empty result for tracers. `differentiate` takes the computed result and
+    the arguments, and returns the result with its derivatives attached."""
     _OPERATORS.define(name + signature, tags=(torch.Tag.pt2_compliant_tag,))
     _OPERATORS.impl(name, compute, "CompositeExplicitAutograd")
     torch.library.register_fake(f"truesum::{name}", describe, lib=_OPERATORS)
+    packet, _, overload = name.partition(".")
+    operator = getattr(getattr(torch.ops.truesum, packet), overload or "default")
+
+    # torch.library.register_autograd has no forward mode, and would make every tangent 0.
+    def with_autograd(keys: Any, *arguments: Any) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            result = operator.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+        return differentiate(result, *arguments)
+
+    if differentiate:
+        _OPERATORS.impl(name, with_autograd, "Autograd", with_keyset=True)
 
 
 def is_watched(tensors: list[Tensor]) -> bool:
     """Whether a tracer, a mode or a subclass must see the call, as it sees PyTorch's operators."""
     return any(active() for active in _INTERCEPTORS) or any(
-        type(tensor) not in _PLAIN_CLASSES or tensor.is_meta for tensor in tensors
+        type(tensor) not in _PLAIN_CLASSES or tensor.is_meta or has_tangent(tensor)
+        for tensor in tensors
     )
 
 
@@ -49,26 +63,21 @@ def _tensors_of(request: Request) -> list[Tensor]:
     return [operand for operand in operands if operand is not None and isinstance(operand, Tensor)]
 
 
-def _needs_gradient(tensors: list[Tensor], out: Any) -> bool:
-    refuse_transforms(tensors)
-    needs_gradient = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
-    refuse_out(needs_gradient and out is not None)
-    return needs_gradient
+def _needs_gradient(tensors: list[Tensor]) -> bool:
+    return bool(torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors))
 
 
 def reduce(request: Request) -> Any:
     tensors = _tensors_of(request)
-    if is_watched(tensors):
+    if is_watched(tensors) or _needs_gradient(tensors):
         return reduce_by_operator(request)
-    if _needs_gradient(tensors, request.out):
-        return _Reduction.apply(*_operator_arguments(request))
     return general.reduce(request)
 
 
 def reduce_by_operator(request: Request) -> Any:
     """All of this can be traced by torch.compile."""
     out = request.out
-    _needs_gradient(_tensors_of(request), out)
+    refuse_out(out is not None and _needs_gradient(_tensors_of(request)))
     result = torch.ops.truesum.reduce.with_flags(*_operator_arguments(request))
     if out is None:
         return result
@@ -106,7 +115,8 @@ def _compute(*arguments: Any) -> Any:
         result = _native.try_reduce(op, flags, x, y, axis, dtype, keepdims, None)
         if result is not None:
             return result
-    with torch.no_grad():
+    # Autograd has already seen the call, so the general route must not refuse its operands for it.
+    with torch.no_grad(), forward_ad._set_fwd_grad_enabled(False):
         return general.reduce(Request(op, flags, x, y, axes, dtype, keepdims, None, where, offsets))
 
 
@@ -115,28 +125,13 @@ def _describe(*arguments: Any) -> Any:
     return x.new_empty(lay_out(axes, keepdims, x, y, offsets)[1], dtype=dtype)
 
 
-class _Reduction(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
-    @staticmethod
-    def forward(ctx: Any, *arguments: Any) -> Any:
-        result = _compute(*arguments)
-        torch_gradients.remember(ctx, arguments, result)
-        return result
-
-    backward = staticmethod(torch_gradients.backward)
-
-
 define_operator(
     "reduce.with_flags",
     "(int op, int flags, Tensor x, Tensor? y, int[] axes, ScalarType dtype, bool keepdims, "
     "Tensor? where, Tensor? offsets) -> Tensor",
     _compute,
     _describe,
-)
-torch.library.register_autograd(
-    "truesum::reduce.with_flags",
-    torch_gradients.backward,
-    setup_context=torch_gradients.remember,
-    lib=_OPERATORS,
+    torch_gradients.differentiate,
 )
 
 
