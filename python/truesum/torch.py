@@ -12,6 +12,7 @@ from ._accumulator import Accumulator, total_of
 from ._cuda import view_of_words
 from ._libraries.torch import LIBRARY
 from ._native import ACC_WORDS
+from ._routes.torch import without_default_device
 from ._routes.torch_norms import Squares, fold_complex, group_by
 from ._totals import DeviceTotal
 
@@ -112,8 +113,9 @@ def get_total_norm(tensors: Tensor | Iterable[Tensor], *, group: Any = None) -> 
     torch.nn.utils.get_total_norm, the result is of the tensors' widest type, is on the first one's
     device, and carries no gradient.
     """
-    with torch.no_grad():
-        return _measure(_as_list(tensors), group)[1]
+    items = _as_list(tensors)
+    with torch.no_grad(), without_default_device(items):
+        return _measure(items, group)[1]
 
 
 def clip_grad_norm_(
@@ -124,7 +126,7 @@ def clip_grad_norm_(
     Scales the gradients in place by min(1, max_norm / (norm + 1e-6)), and returns the norm.
     """
     gradients = [grad for grad in [param.grad for param in _as_list(params)] if grad is not None]
-    with torch.no_grad():
+    with torch.no_grad(), without_default_device(gradients):
         squares, norm = _measure(gradients, group)
         _clip(gradients, float(max_norm), squares, norm)
     return norm

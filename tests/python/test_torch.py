@@ -192,6 +192,21 @@ def test_a_gradient_is_not_lost_to_another_library(torch):
         truesum.sum([x[0], x[1]])
 
 
+def test_a_default_device_is_not_taken_for_a_tracer(torch, device):
+    x = torch.tensor([1e30, 3, -1e30], device=device)
+
+    def uses_an_operator():
+        with torch.autograd.profiler.profile() as profile:
+            results = [truesum.sum(x, where=[True] * 3), truesum.torch.get_total_norm(x[1])]
+        assert [(result.device.type, result.item()) for result in results] == [(device, 3)] * 2
+        return any(event.name.startswith("truesum::") for event in profile.function_events)
+
+    with torch.device("meta"):
+        assert not uses_an_operator()
+        with torch.overrides.BaseTorchFunctionMode():
+            assert uses_an_operator()
+
+
 def test_a_subclass_keeps_its_class_and_its_gradient(torch):
     class Tagged(torch.Tensor):
         pass

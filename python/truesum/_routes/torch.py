@@ -4,12 +4,14 @@ A registered operator costs more than a whole torch.sum, so a call goes through 
 autograd, a tracer or a subclass has to see it.
 """
 
+import contextlib
 import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.utils._device import DeviceContext
 
 from .. import _native
 from .._codes import default_type, device_name
@@ -58,6 +60,20 @@ def is_watched(tensors: list[Tensor]) -> bool:
     )
 
 
+def without_default_device(tensors: list[Tensor]) -> Any:
+    """A context that turns off the mode of torch.set_default_device, if nothing else is watching.
+
+    That mode runs Python for every method of a tensor, and we always name the device anyway.
+    """
+    is_only_watcher = (
+        not torch.compiler.is_dynamo_compiling()
+        and torch._C._len_torch_function_stack() == 1
+        and type(torch._C._get_function_stack_at(0)) is DeviceContext
+        and all(type(tensor) in _PLAIN_CLASSES for tensor in tensors)
+    )
+    return torch._C.DisableTorchFunction() if is_only_watcher else contextlib.nullcontext()
+
+
 def _tensors_of(request: Request) -> list[Tensor]:
     operands = (request.x, request.y, request.where, request.offsets, request.out)
     return [operand for operand in operands if operand is not None and isinstance(operand, Tensor)]
@@ -69,9 +85,10 @@ def _needs_gradient(tensors: list[Tensor]) -> bool:
 
 def reduce(request: Request) -> Any:
     tensors = _tensors_of(request)
-    if is_watched(tensors) or _needs_gradient(tensors):
-        return reduce_by_operator(request)
-    return general.reduce(request)
+    with without_default_device(tensors):
+        if is_watched(tensors) or _needs_gradient(tensors):
+            return reduce_by_operator(request)
+        return general.reduce(request)
 
 
 def reduce_by_operator(request: Request) -> Any:
