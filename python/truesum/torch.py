@@ -1,7 +1,8 @@
 """Gradient norms that do not depend on sharding, and accumulators over torch.distributed."""
 
 import functools
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -57,6 +58,9 @@ def all_reduce(acc: Accumulator, group: Any = None) -> Accumulator:
 
 def _as_list(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
     items = [tensors] if isinstance(tensors, Tensor) else list(tensors)
+    if not items and isinstance(tensors, Iterator):
+        message = "the iterator gave no tensors, so the norm is 0; if it was used up, pass a list"
+        warnings.warn(message, stacklevel=3)
     for kind in {type(item) for item in items}:
         if not issubclass(kind, Tensor):
             raise TypeError(f"expected tensors, not {kind.__name__}")
@@ -95,15 +99,27 @@ def _measure(tensors: list[Tensor], group: Any) -> tuple[Squares, Tensor]:
     return squares, squares.root(widest)
 
 
+def _scale(max_norm: float, squares: Squares, norm: Tensor, dtype: torch.dtype) -> Tensor:
+    """The factor for gradients of one type. It does not depend on what else this rank holds."""
+    wide = max_norm / (squares.root(torch.float64) + 1e-6)
+    if dtype in (torch.float64, torch.complex128):
+        return wide.clamp(max=1.0)
+    size = norm if norm.dtype == torch.float32 else squares.root(torch.float32)
+    # PyTorch's own float32 factor, unless that is 0 only because the norm overflows float32.
+    return torch.where(size.isinf(), wide.float(), max_norm / (size + 1e-6)).clamp(max=1.0)
+
+
 def _clip(gradients: list[Tensor], max_norm: float, squares: Squares, norm: Tensor) -> None:
     alike = group_by(gradients, lambda gradient: (gradient.device, gradient.dtype))
     for (device, dtype), members in alike.items():
-        # The scale depends on the gradient's own type only, not on what else this rank holds.
-        is_wide = dtype in (torch.float64, torch.complex128)
-        working_type = torch.float64 if is_wide else torch.float32
-        size = norm if norm.dtype == working_type else squares.root(working_type)
-        scale = (max_norm / (size + 1e-6)).clamp(max=1.0)
-        torch._foreach_mul_(members, scale.to(device, dtype))
+        scale = _scale(max_norm, squares, norm, dtype).to(device)
+        if dtype.itemsize >= scale.dtype.itemsize:
+            torch._foreach_mul_(members, scale.to(dtype))
+            continue
+        # PyTorch would round a 0-d factor to the gradient's 16 bits, perhaps to 0. It multiplies
+        # by a vector in the wider of the two types.
+        vector = scale[None]
+        torch._foreach_mul_(members, [vector if member.ndim else scale for member in members])
 
 
 def get_total_norm(tensors: Tensor | Iterable[Tensor], *, group: Any = None) -> Tensor:

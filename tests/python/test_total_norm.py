@@ -68,6 +68,8 @@ def test_clipping_is_pytorchs_given_the_exact_norm(on, max_norm):
     unused = on.torch.nn.Parameter(on.put(np.ones(2)))
     norm = truesum.torch.clip_grad_norm_(iter([*ours, unused]), max_norm)
     assert norm == truesum.torch.get_total_norm([param.grad for param in theirs])
+    if not hasattr(on.torch.nn.utils, "clip_grads_with_norm_"):
+        pytest.skip("PyTorch takes a given norm from version 2.6")
     on.torch.nn.utils.clip_grads_with_norm_(theirs, max_norm, norm)
     for mine, reference in zip(ours, theirs, strict=True):
         oracle.assert_same_bits(on.get(mine.grad), on.get(reference.grad))
@@ -77,6 +79,38 @@ def test_half_gradients_survive_a_norm_that_overflows_their_type(on):
     (param,) = with_gradients(on, [np.full(4, 2.0**15, np.float16)])
     assert truesum.torch.clip_grad_norm_(param, 8).item() == np.inf
     assert param.grad.tolist() == [4] * 4
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("max_norm", [1e-3, 0.3, 7e3])
+def test_the_scale_is_not_rounded_to_16_bits(on, dtype, max_norm):
+    values = [np.linspace(-6000, 5000, n).astype(dtype) for n in (64, 1000)]
+    values.append(np.array(3000, dtype))
+    params = with_gradients(on, values)
+    truesum.torch.clip_grad_norm_(params, max_norm)
+    norm = oracle.rounded_sqrt(sum(oracle.exact_dot(x, x) for x in values), "float32")
+    scale = on.get(max_norm / on.put(np.float32(norm)))
+    for param, x in zip(params, values, strict=True):
+        oracle.assert_same_bits(on.get(param.grad), (x.astype("float32") * scale).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "complex64"])
+def test_gradients_survive_a_norm_that_overflows_float32(on, dtype):
+    (param,) = with_gradients(on, [np.full(16, 2.0**127, dtype)])
+    assert truesum.torch.clip_grad_norm_(param, 8).item() == np.inf
+    assert param.grad.tolist() == [2] * 16
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_iterator_that_is_used_up_gets_a_warning(on):
+    params = with_gradients(on, [np.float32([3, 4])])
+    for function in (truesum.torch.get_total_norm, lambda p: truesum.torch.clip_grad_norm_(p, 5)):
+        for used in (iter(params), (param for param in params)):
+            function(used)
+            with pytest.warns(UserWarning, match="gave no tensors.*pass a list"):
+                assert function(used) == 0
+        assert function([]) == 0
+    assert truesum.torch.clip_grad_norm_(params, 5) == pytest.approx(5)
 
 
 @pytest.mark.gpu
