@@ -33,7 +33,15 @@ def _reduce(
         keepdims = keepdim
 
     torch = modules.get("torch")
-    if torch is not None and torch.compiler.is_dynamo_compiling() and isinstance(x, torch.Tensor):
+    try:
+        is_compiling = (
+            torch is not None
+            and torch.compiler.is_dynamo_compiling()
+            and isinstance(x, torch.Tensor)
+        )
+    except AttributeError:  # PyTorch is too old, or another thread is still importing it
+        is_compiling = False
+    if is_compiling:
         from ._routes.torch import reduce_by_operator
 
         return reduce_by_operator(

@@ -1,6 +1,7 @@
 """Where an Accumulator keeps its total: on the host, or on a GPU."""
 
 import array
+import contextlib
 import sys
 import threading
 from collections.abc import Iterable
@@ -88,9 +89,10 @@ def _capturing_stream(device: int) -> int | None:
     torch = sys.modules.get("torch")
     in_use = {"torch": torch and torch.cuda.is_initialized(), "cupy": "cupy" in sys.modules}
     for name in filter(in_use.get, in_use):
-        stream = library_named(name).stream(device)
-        if _native.is_capturing(device, stream):
-            return stream
+        with contextlib.suppress(ImportError):  # it is too old, so its arrays cannot come here
+            stream = library_named(name).stream(device)
+            if _native.is_capturing(device, stream):
+                return stream
     return None
 
 

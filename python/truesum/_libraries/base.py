@@ -1,9 +1,25 @@
 """What truesum needs from an array library."""
 
+import re
 from typing import Any
 
 from .._native import View
 from .._request import Shape
+
+
+def _numbers_of(version: str) -> list[int]:
+    """[2, 4, 0] for "2.4.0rc1+cpu". A build with no proper version gives []."""
+    match = re.match(r"\d+(\.\d+)+", version)
+    return [int(number) for number in match[0].split(".")] if match else []
+
+
+def require_version(module: Any, oldest: str) -> None:
+    """Only the module for a library's own arrays calls this, so an old one harms no other."""
+    if [] < _numbers_of(module.__version__) < _numbers_of(oldest):
+        raise ImportError(
+            f"truesum needs {module.__name__} {oldest} or later for its arrays, but "
+            f"{module.__version__} is loaded; upgrade it"
+        )
 
 
 class Library:

@@ -8,8 +8,10 @@ from .. import _native
 from .._codes import BYTE_SWAPPED, type_code
 from .._native import View
 from .._request import Shape
-from .base import Library
+from .base import Library, require_version
 from .numpy import numpy_type
+
+require_version(cupy, "13.0")
 
 
 class CuPy(Library):

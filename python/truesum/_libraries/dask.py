@@ -2,8 +2,12 @@
 
 from typing import Any
 
+import dask
+
 from .._native import View
-from .base import Library
+from .base import Library, require_version
+
+require_version(dask, "2021.1")
 
 
 class Dask(Library):

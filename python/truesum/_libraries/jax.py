@@ -11,10 +11,12 @@ from .._codes import CPU, TYPES, type_code
 from .._cuda import order_streams
 from .._native import View
 from .._request import Shape
-from .base import Library
+from .base import Library, require_version
 from .foreign import export
 from .numpy import LIBRARY as NUMPY
 from .numpy import numpy_type
+
+require_version(jax, "0.4.18")
 
 # Room for a small result is uploaded, which is quicker than compiling a fill for its shape.
 _MAX_TO_UPLOAD = 1 << 14
@@ -53,8 +55,8 @@ class Jax(Library):
             raise ValueError(
                 "the array is spread over several devices; add its shards to an Accumulator"
             )
-        type_code(x.dtype)
-        return export(x)
+        element_type = type_code(x.dtype)
+        return export(x).retype(element_type)  # older versions export bool as uint8
 
     def view_of_out(self, out: Any) -> View:
         raise TypeError("a JAX array is immutable, so it cannot be out")

@@ -9,7 +9,9 @@ from .. import _native
 from .._codes import BF16, BYTE_SWAPPED, TYPES, type_code
 from .._native import View
 from .._request import Shape
-from .base import Library
+from .base import Library, require_version
+
+require_version(numpy, "1.23")
 
 
 def numpy_type(element_type: int) -> Any:

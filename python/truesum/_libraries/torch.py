@@ -10,7 +10,9 @@ from .. import _native
 from .._codes import CONJUGATED, CPU, NEGATED, TYPES, look_up_type
 from .._native import View
 from .._request import Shape
-from .base import Library
+from .base import Library, require_version
+
+require_version(torch, "2.4")
 
 DTYPES = {code: getattr(torch, row.name) for code, row in TYPES.items()}
 _CODES = {dtype: code for code, dtype in DTYPES.items()}
