@@ -113,7 +113,7 @@ def _clip(gradients: list[Tensor], max_norm: float, squares: Squares, norm: Tens
     alike = group_by(gradients, lambda gradient: (gradient.device, gradient.dtype))
     for (device, dtype), members in alike.items():
         scale = _scale(max_norm, squares, norm, dtype).to(device)
-        if dtype.itemsize >= scale.dtype.itemsize:
+        if dtype not in (torch.float16, torch.bfloat16, torch.complex32):
             torch._foreach_mul_(members, scale.to(dtype))
             continue
         # PyTorch would round a 0-d factor to the gradient's 16 bits, perhaps to 0. It multiplies

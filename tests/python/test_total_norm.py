@@ -113,6 +113,13 @@ def test_an_iterator_that_is_used_up_gets_a_warning(on):
     assert truesum.torch.clip_grad_norm_(params, 5) == pytest.approx(5)
 
 
+def test_clipping_compiles(on):
+    params = with_gradients(on, [np.float32([3]), np.float16([4])])
+    clip = on.torch.compile(truesum.torch.clip_grad_norm_, fullgraph=True, backend="aot_eager")
+    assert clip(params, 2.5) == 5
+    assert [param.grad.item() for param in params] == pytest.approx([1.5, 2])
+
+
 @pytest.mark.gpu
 def test_the_host_does_not_wait():
     on = backend_named("torch-cuda")
