@@ -68,7 +68,7 @@ def device_name(device: int) -> str:
     return "cpu" if device == CPU else f"cuda:{device}"
 
 
-def _name_of(dtype: Any) -> str:
+def name_of(dtype: Any) -> str:
     if isinstance(dtype, str):
         return dtype
     name = dtype.__name__ if isinstance(dtype, type) else getattr(dtype, "name", dtype)
@@ -85,7 +85,7 @@ def _name_in_numpy(dtype: Any) -> str:
 
 def look_up_type(dtype: Any) -> int:
     """The code for a name, or for any library's type."""
-    code = _CODE_OF_NAME.get(_name_of(dtype)) or _CODE_OF_NAME.get(_name_in_numpy(dtype))
+    code = _CODE_OF_NAME.get(name_of(dtype)) or _CODE_OF_NAME.get(_name_in_numpy(dtype))
     if code is None:
         raise TypeError(
             f"the type {dtype!r} is not supported; the types are {_native.SUPPORTED_TYPES}"

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -57,6 +57,8 @@ def all_reduce(acc: Accumulator, group: Any = None) -> Accumulator:
 
 
 def _as_list(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    if isinstance(tensors, Mapping):
+        raise TypeError(f"a {type(tensors).__name__} would give its keys; pass its values()")
     items = [tensors] if isinstance(tensors, Tensor) else list(tensors)
     if not items and isinstance(tensors, Iterator):
         message = "the iterator gave no tensors, so the norm is 0; if it was used up, pass a list"

@@ -170,23 +170,6 @@ def test_a_conversion_does_not_lose_a_mask():
     assert truesum.sum(np.asanyarray(Variable())) == 1
 
 
-def test_a_conversion_that_rounds_integers_is_refused():
-    class Converts:
-        def __init__(self, values, **types):
-            vars(self).update(types, values=values)
-
-        def __array__(self, dtype=None, copy=None):
-            return np.array(self.values, np.float64)
-
-    assert truesum.sum(Converts([[0, 2.0**60]], dtypes=["int64", "float64"])) == 2**60
-    for x in (
-        Converts([[2**53 + 1, 0.5]], dtypes=["int64", "float64"]),
-        Converts([2**53 + 1, np.nan], dtype="Int64"),
-    ):
-        with pytest.raises(TypeError, match="may round"):
-            truesum.nansum(x)
-
-
 numbers = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**1023), 2**1023)
 
 

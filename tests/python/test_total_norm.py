@@ -59,6 +59,10 @@ def test_what_is_not_a_float_tensor_is_refused(on):
         truesum.torch.get_total_norm([on.put(np.arange(3))])
     with pytest.raises(TypeError, match="expected tensors, not NoneType"):
         truesum.torch.get_total_norm([None])
+    state = {on.put(np.ones(1)): on.put(np.float32([3, 4]))}
+    with pytest.raises(TypeError, match="would give its keys"):
+        truesum.torch.get_total_norm(state)
+    assert truesum.torch.get_total_norm(state.values()) == 5
 
 
 @pytest.mark.parametrize("max_norm", [0.5, 1e30])

@@ -10,6 +10,7 @@ from .._codes import BF16, BYTE_SWAPPED, TYPES, type_code
 from .._native import View
 from .._request import Shape
 from .base import Library, require_version
+from .conversion import converted
 
 require_version(numpy, "1.23")
 
@@ -24,33 +25,9 @@ def numpy_type(element_type: int) -> Any:
     return ml_dtypes.bfloat16
 
 
-def _converted(x: Any) -> Any:
-    """The array that __array__ gives, unless something would be lost."""
-    array = numpy.asanyarray(x)
-    if numpy.any(LIBRARY.hidden(array)):  # as from a netCDF variable
-        raise TypeError(f"the {type(x).__name__} has masked elements; pass numpy.asanyarray of it")
-    if array.dtype == numpy.float64:
-        _check_integers(x, array)
-    return numpy.asarray(array)
-
-
-def _check_integers(x: Any, array: Any) -> None:
-    """A table turns its integers into floats if it has gaps or floats too, which can round them."""
-    if array.ndim == 2 and hasattr(x, "dtypes"):
-        columns = list(zip(x.dtypes, array.T, strict=False))
-    else:
-        columns = [(getattr(x, "dtype", None), array)]
-    for dtype, column in columns:
-        if "int64" in str(dtype).lower() and (abs(column) >= 2**sys.float_info.mant_dig).any():
-            raise TypeError(
-                f"the {type(x).__name__} has integers that its conversion to float64 may round; "
-                "pass that column alone, without its missing values"
-            )
-
-
 class NumPy(Library):
     def view(self, x: Any) -> View:
-        array = numpy.asarray(x) if isinstance(x, (numpy.ndarray, numpy.generic)) else _converted(x)
+        array = numpy.asarray(x) if isinstance(x, (numpy.ndarray, numpy.generic)) else converted(x)
         if type_code(array.dtype) != BF16:
             return _native.view_of(array)
         # The buffer protocol has no format for bfloat16.

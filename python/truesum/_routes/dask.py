@@ -10,7 +10,9 @@ import numpy
 from .. import _native
 from .._codes import BOOL, DOT, I64, INTEGERS, OPERATIONS, SUM, TYPES, type_code
 from .._cuda import Queue, view_of_words
+from .._labels import check_labels
 from .._libraries import library_of
+from .._libraries.conversion import converted
 from .._libraries.numpy import numpy_type
 from .._native import ACC_WORDS
 from .._request import Request, Shape, broadcast_shapes, lay_out
@@ -152,6 +154,17 @@ def _reduce(op: int, flags: int, operands: list[Any], axes: Shape, out_type: int
     return words.map_blocks(_finish, finish, (), out_type, drop_axis=x.ndim, meta=meta)
 
 
+def _factor(y: Any) -> Any:
+    """y as a Dask array. Dask would round a table or a list as it converted it."""
+    if isinstance(y, (int, list, tuple, range)):
+        given, y = numpy.array(y, object), numpy.array(y)
+        if ((given != y.astype(object)) & (y == y)).any():
+            raise TypeError(f"y has items that {y.dtype} would round; make an array of it")
+    elif hasattr(y, "__array__") and not isinstance(getattr(y, "dtype", None), numpy.dtype):
+        y = converted(y)
+    return dask.array.asanyarray(y)
+
+
 def _mask(where: Any, shape: Shape) -> Any:
     mask = dask.array.asanyarray(where)
     if type_code(mask.dtype) != BOOL:
@@ -179,7 +192,8 @@ def reduce(request: Request) -> Any:
     if request.out is not None or request.offsets is not None:
         raise TypeError("a Dask array takes no out and no segments")
     op, flags, x = request.op, request.flags, request.x
-    y = None if request.y is None else dask.array.asanyarray(request.y)
+    check_labels(y=request.y, where=request.where)
+    y = None if request.y is None else _factor(request.y)
     if y is not None and math.isnan(sum(x.shape + y.shape)):
         raise ValueError("dot needs to know the arrays' shapes; call compute_chunk_sizes()")
     axes, _ = lay_out(request.axis, True, x, y)

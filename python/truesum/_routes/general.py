@@ -6,6 +6,7 @@ from typing import Any
 from .. import _native
 from .._codes import BOOL, CPU, I64, NEGATED, TYPES, default_type, type_code
 from .._cuda import Queue
+from .._labels import check_labels
 from .._libraries import library_of
 from .._libraries.base import Library
 from .._native import View
@@ -45,6 +46,8 @@ def run(
     offsets: View | None = None,
 ) -> None:
     """Reduces the views of a request's operands into out, under the request's masks."""
+    if y is not None or request.where is not None:
+        check_labels(x=request.x, y=request.y, where=request.where)
     mask = _view_of_mask(request, queue)
     _native.reduce(request.op, request.flags, out, queue.stream, x, y, mask, axes, offsets)
 

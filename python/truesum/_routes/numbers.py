@@ -1,7 +1,7 @@
 """Lists and other iterables of Python numbers."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .. import _native
@@ -26,6 +26,8 @@ def _to_float_or_int(item: Any) -> float | int:
 
 
 def iterate(values: Any) -> Iterator[Any]:
+    if isinstance(values, Mapping):
+        raise TypeError(f"a {type(values).__name__} would give its keys; pass its values()")
     if isinstance(values, (float, int)):
         return iter((values,))
     try:
