@@ -9,12 +9,14 @@ from ._codes import CPU
 
 def parse_device(device: Any) -> int:
     """Takes None, "cpu", "cuda", "cuda:1", a GPU's index, or a PyTorch, CuPy or JAX device."""
-    if (
-        device is None
-        or str(device) in ("cpu", "cpu:0")
-        or getattr(device, "platform", "") == "cpu"
-    ):
+    platform = getattr(device, "platform", None)  # which only JAX's devices have
+    if device is None or platform == "cpu" or str(device) in ("cpu", "cpu:0"):
         return CPU
+    if platform is not None and str(device).startswith(("cuda", "gpu")):
+        # The number in its name counts the devices of all the processes in a job.
+        if device.process_index != device.client.process_index():
+            raise ValueError(f"{device!r} belongs to another process; use jax.local_devices()")
+        return int(device.local_hardware_id)
     if str(device) == "cuda":
         return _native.current_device()
     if match := re.fullmatch(r"(?:cuda:)?([0-9]{1,6})|<CUDA Device ([0-9]+)>", str(device)):

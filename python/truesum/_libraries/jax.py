@@ -1,7 +1,7 @@
 """JAX arrays. JAX exposes no stream, so our work goes on the legacy one, ordered through DLPack."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy
@@ -23,7 +23,11 @@ _MAX_TO_UPLOAD = 1 << 14
 
 
 class _Pending:
-    """An array that our queued work is still to fill. Importing it makes JAX wait for that work."""
+    """An array that our queued work has yet to fill.
+
+    from_dlpack names a stream of JAX's when it asks for the memory, which is our one chance to make
+    that stream wait for ours.
+    """
 
     def __init__(self, array: Any, device: int, stream: int) -> None:
         self._array = array
@@ -41,8 +45,21 @@ class _Pending:
         return self._array.__dlpack__(stream=stream, **options)
 
 
-def _device_of(like: Any) -> Any:
-    return next(iter(like.devices())) if isinstance(like, jax.Array) else like
+class _Placement(NamedTuple):
+    device: Any
+    # A committed array is tied to its device, and JAX refuses to combine it with another's.
+    is_committed: bool
+
+
+def _placement_of(like: Any) -> _Placement:
+    if isinstance(like, _Placement):
+        return like
+    return _Placement(next(iter(like.devices())), like._committed)
+
+
+def _uncommitted(array: Any) -> Any:
+    """The same memory. JAX's public ways to take over memory all commit it."""
+    return type(array)(array.aval, array.sharding, [array], committed=False)
 
 
 class Jax(Library):
@@ -53,7 +70,8 @@ class Jax(Library):
             raise TypeError("truesum takes concrete JAX arrays; call it outside jit, grad and vmap")
         if len(x.devices()) != 1:
             raise ValueError(
-                "the array is spread over several devices; add its shards to an Accumulator"
+                "the array is spread over several devices; add to an Accumulator the data of those "
+                "addressable_shards whose replica_id is 0, as the others are copies"
             )
         element_type = type_code(x.dtype)
         return export(x).retype(element_type)  # older versions export bool as uint8
@@ -68,7 +86,7 @@ class Jax(Library):
                 f"the result would be {TYPES[element_type].name}, but JAX has 64-bit types off; "
                 "pass a narrower dtype, or set jax_enable_x64"
             )
-        device = _device_of(like)
+        device = _placement_of(like).device
         if device.platform == "cpu":
             return numpy.empty(shape, dtype)
         with jax.ensure_compile_time_eval():
@@ -78,19 +96,24 @@ class Jax(Library):
 
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
         array = numpy.array(values, numpy_type(element_type))
-        device = _device_of(like)
+        device = _placement_of(like).device
         return array if device.platform == "cpu" else jax.device_put(array, device)
 
     def stand_in(self, x: Any) -> Any:
-        return _device_of(x)
+        return _placement_of(x)
 
     def view_of_result(self, result: Any, like: Any) -> View:
         return (NUMPY if isinstance(result, numpy.ndarray) else self).view(result)
 
     def deliver(self, result: Any, like: Any, device: int, stream: int) -> Any:
+        """As with JAX's own functions, the result is committed only if the input is."""
+        place = _placement_of(like)
         if device == CPU:
-            return jax.device_put(result, _device_of(like))
-        return jax.dlpack.from_dlpack(_Pending(result, device, stream)) if result.size else result
+            with jax.default_device(place.device):
+                return jax.device_put(result, place.device if place.is_committed else None)
+        if result.size:
+            result = jax.dlpack.from_dlpack(_Pending(result, device, stream))
+        return result if place.is_committed else _uncommitted(result)
 
 
 LIBRARY = Jax()
