@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import oracle
 import truesum
 from oracle import COMPLEXES, FLOATS, INTEGERS, assert_same_bits, expected, make
+from truesum._routes import masks
 
 
 @pytest.mark.parametrize("dtype", FLOATS + INTEGERS + COMPLEXES)
@@ -56,11 +57,68 @@ def test_a_masked_arrays_mask_counts():
     assert truesum.Accumulator().add([masked, y]).count == (~hidden).sum() + 8
 
 
-def test_a_masked_where_or_out():
+def test_masks_of_no_dimensions():
+    x = np.array([1.0, 2.0, 4.0])
+    for value, is_hidden, want in [(True, False, 7), (False, False, 0), (True, True, 0)]:
+        where = np.ma.array(value, mask=is_hidden)
+        assert truesum.sum(x, where=where) == want
+        assert truesum.dot(np.ma.array(x, mask=False), np.ones(3), where=where) == want
+        assert truesum.sum(np.ma.array(7.0, mask=is_hidden), where=value) == want
+    assert truesum.dot(x, np.ma.masked, axis=0) == 0
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "int64"])
+@pytest.mark.parametrize("axis", [(0, 1, 2), 0, 2, (0, 2), ()])
+def test_masks_that_are_combined_in_parts(dtype, axis, monkeypatch):
+    monkeypatch.setattr(masks, "_MAX_MASK", 7)
+    monkeypatch.setattr(masks, "_MAX_PARTIALS", 4)
+    x, y = make("cancel", 45, dtype).reshape(9, 1, 5), make("wide", 15, dtype).reshape(3, 5)
+    x_hidden, y_hidden, where = (make("normal", 45, "bool", seed) for seed in range(3))
+    x_hidden, y_hidden, where = x_hidden.reshape(x.shape), y_hidden[:15].reshape(y.shape), where[:5]
+    masked, counted = np.ma.array(x, mask=x_hidden), ~x_hidden & ~y_hidden & where
+    arguments = masked, np.ma.array(y, mask=y_hidden)
+    want = expected("dot", x, y, axis=axis, where=counted)
+    assert_same_bits(truesum.dot(*arguments, axis=axis, where=where), want)
+    out = np.empty(np.shape(want), want.dtype)
+    assert_same_bits(truesum.dot(*arguments, axis=axis, where=where, out=out), want)
+    for op in ("mean", "norm"):
+        want = expected(op, x, axis=axis, where=~x_hidden & where, keepdims=True)
+        assert_same_bits(getattr(truesum, op)(masked, axis=axis, where=where, keepdims=True), want)
+    total = truesum.Accumulator().add([1]).add_products(*arguments, where=where)
+    plain = truesum.Accumulator().add([1]).add_products(x, y, where=counted)
+    assert total.to_bytes() == plain.to_bytes()
+    with pytest.raises(ValueError, match="broadcast"):
+        truesum.sum(masked, where=np.ones((9, 2, 5), bool))
+
+
+def test_a_mean_in_parts_that_underflows_keeps_its_sign():
+    x = np.ma.array(np.zeros(1 << 19), mask=False)
+    x[0] = -5e-324
+    assert_same_bits(truesum.mean(x, where=np.True_), -0.0)
+
+
+def test_no_mask_is_built_at_the_broadcast_size():
+    column = np.ma.array(np.ones((4000, 1)), mask=np.arange(4000) % 2)
+    full = np.ma.array(np.ones((4000, 4000), np.int8), mask=False)
+    tracemalloc.start()
+    results = [
+        truesum.dot(column, column.T, axis=(0, 1)),
+        truesum.dot(column, column.T, axis=1).sum(),
+        truesum.sum(full, where=column.T > 0) / 2,
+    ]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert results == [2000**2] * 3
+    assert peak < 2_000_000
+
+
+def test_a_masked_where_offsets_or_out():
     x, masked = np.array([1.0, 2.0, 4.0]), np.ma.array([5.0, 5.0, 5.0], mask=[0, 1, 0])
     assert truesum.sum(x, where=masked > 0) == 5
     with pytest.raises(TypeError, match="where must be bool"):
         truesum.sum(masked, where=x)
+    with pytest.raises(ValueError, match="offsets has masked elements"):
+        truesum.segment_sum(x, np.ma.array([0, 1, 3], mask=masked.mask))
     with pytest.raises(ValueError, match="out has masked elements"):
         truesum.sum(x, (), out=masked)
 
@@ -133,6 +191,12 @@ class OldExporter(Exporter):
 def test_anything_with_dlpack(on, exporter):
     x = make("cancel", 1001, "float32")
     assert truesum.sum(exporter(on.put(x))) == expected("sum", x)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "1.25.0", reason="no bool in DLPack")
+def test_a_masked_array_with_a_where_from_dlpack():
+    x = np.ma.array([1.0, 2.0, 4.0], mask=[0, 1, 0])
+    assert truesum.sum(x, where=Exporter(np.array([True, True, False]))) == 1
 
 
 def test_an_array_api_library_gets_its_own_arrays():

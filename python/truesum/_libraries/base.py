@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from .._native import View
+from .._codes import ACC, I64
+from .._native import ACC_WORDS, View
 from .._request import Shape
 
 
@@ -54,6 +55,10 @@ class Library:
         """A bool array that is true where x's elements do not count, or None."""
         return None
 
+    def has_hidden(self, x: Any) -> bool:
+        hidden = self.hidden(x)
+        return hidden is not None and bool(hidden.any())
+
     def needs_gradient(self, x: Any) -> bool:
         return False
 
@@ -63,6 +68,14 @@ class Library:
     def view_of_result(self, result: Any, like: Any) -> View:
         """As view, for an array that came from empty."""
         return self.view(result)
+
+    def new_result(self, shape: Shape, element_type: int, like: Any) -> tuple[Any, View]:
+        """An array to fill and then deliver, and its view. ACC adds a last axis, of words."""
+        if element_type == ACC:
+            words, view = self.new_result((*shape, ACC_WORDS), I64, like)
+            return words, view.retype(ACC)
+        result = self.empty(shape, element_type, like)
+        return result, self.view_of_result(result, like)
 
     def deliver(self, result: Any, like: Any, device: int, stream: int) -> Any:
         """What the caller gets, once the work that fills an array from empty is on the stream."""

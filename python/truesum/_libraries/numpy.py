@@ -26,8 +26,11 @@ def numpy_type(element_type: int) -> Any:
 
 
 class NumPy(Library):
+    def as_array(self, x: Any) -> Any:
+        return numpy.asarray(x) if isinstance(x, (numpy.ndarray, numpy.generic)) else converted(x)
+
     def view(self, x: Any) -> View:
-        array = numpy.asarray(x) if isinstance(x, (numpy.ndarray, numpy.generic)) else converted(x)
+        array = self.as_array(x)
         if type_code(array.dtype) != BF16:
             return _native.view_of(array)
         # The buffer protocol has no format for bfloat16.
@@ -37,7 +40,7 @@ class NumPy(Library):
     def view_of_out(self, out: Any) -> View:
         if not isinstance(out, numpy.ndarray):
             raise TypeError(f"out must be an array, not {type(out).__name__}")
-        if numpy.any(self.hidden(out)):
+        if self.has_hidden(out):
             raise ValueError("out has masked elements, which would hide the result; unmask them")
         return self.view(out)
 

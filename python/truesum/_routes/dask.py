@@ -8,8 +8,8 @@ import dask.array
 import numpy
 
 from .. import _native
-from .._codes import BOOL, DOT, I64, INTEGERS, OPERATIONS, SUM, TYPES, type_code
-from .._cuda import Queue, view_of_words
+from .._codes import ACC, BOOL, DOT, INTEGERS, OPERATIONS, SUM, TYPES, type_code
+from .._cuda import Queue
 from .._labels import check_labels
 from .._libraries import library_of
 from .._libraries.conversion import converted
@@ -40,30 +40,24 @@ def _partials_of_block(*blocks: Any, template: Request) -> Any:
     with Queue(library, x) as queue:
         y = general.view_of_input(request.y, queue)
         axes, shape = lay_out(request.axis, True, x, y)
-        words, out = general.new_result(library, (*shape, ACC_WORDS), I64, request.x, queue)
-        general.run(request, queue, view_of_words(out), x, y, axes)
+        words, out = general.new_result(library, shape, ACC, request.x, queue)
+        general.run(request, queue, out, x, y, axes)
     return words
 
 
-def _finish(words: Any, op: int, axes: Shape, out_type: int | None) -> Any:
-    """Merges partials along the axes; into other partials, unless there is a type to round to."""
+def _finish(words: Any, op: int, axes: Shape, out_type: int) -> Any:
+    """Merges partial totals along the axes, and rounds them unless the type is ACC."""
     library = library_of(words)
     if words.strides[-1] != words.itemsize:
         words = words.copy(order="C")
-    partials = view_of_words(library.view(words))
-    shape = lay_out(axes, True, partials)[1]
-    if out_type is None:
-        result = library.empty((*shape, ACC_WORDS), I64, words)
-        out = view_of_words(library.view(result))
-    else:
-        result = library.empty(shape, out_type, words)
-        out = library.view(result)
+    partials = library.view(words).retype(ACC)
+    result, out = library.new_result(lay_out(axes, True, partials)[1], out_type, words)
     _native.reduce(op, 0, out, Queue(library, partials).stream, partials, None, None, axes)
     return result
 
 
 def _merge(words: Any, axis: Shape, keepdims: bool) -> Any:
-    return _finish(words, SUM, axis, None)
+    return _finish(words, SUM, axis, ACC)
 
 
 def _unchanged(words: Any, axis: Shape, keepdims: bool) -> Any:

@@ -18,6 +18,8 @@ def reduce(request: Request) -> Any:
     x = library.view(request.x)
     with Queue(library, x) as queue:
         y = view_of_input(request.y, queue)
+        if library_of(request.offsets).has_hidden(request.offsets):
+            raise ValueError("offsets has masked elements, which cannot bound a segment")
         offsets = view_of_input(offsets_as_array(library, request, x.shape), queue)
         axes, shape = lay_out(request.axis, request.keepdims, x, y, offsets)
         if request.dtype is None:
@@ -48,16 +50,25 @@ def run(
     """Reduces the views of a request's operands into out, under the request's masks."""
     if y is not None or request.where is not None:
         check_labels(x=request.x, y=request.y, where=request.where)
-    mask = _view_of_mask(request, queue)
+    where = where_as_array(library_of(request.x), request)
+    mask = view_of_input(where, queue)
+    operands = (request.x, request.y, where)
+    hidden = [h for a in operands if a is not None and (h := library_of(a).hidden(a)) is not None]
+    if len(hidden) == 1 and mask is None:
+        mask = library_of(hidden[0]).view(hidden[0]).toggle(NEGATED)
+    elif hidden and (mask is None or (mask.device, mask.type) == (CPU, BOOL)):
+        from . import masks  # which needs NumPy
+
+        masks.run(request._replace(where=True if mask is None else where), out, x, y, hidden, axes)
+        return
     _native.reduce(request.op, request.flags, out, queue.stream, x, y, mask, axes, offsets)
 
 
 def new_result(
     library: Library, shape: Shape, element_type: int, like: Any, queue: Queue
 ) -> tuple[Any, View]:
-    """An array to fill and then deliver, and its view."""
-    result = library.empty(shape, element_type, like)
-    return result, queue.admit(library, library.view_of_result(result, like))
+    result, view = library.new_result(shape, element_type, like)
+    return result, queue.admit(library, view)
 
 
 def view_of_input(array: Any, queue: Queue) -> View | None:
@@ -96,21 +107,3 @@ def _check_bools(values: Any) -> None:
             _check_bools(value)
     elif not isinstance(values, bool) and getattr(values, "dtype", None) != "bool":
         raise TypeError(f"where must be bool, not {type(values).__name__}")
-
-
-def _view_of_mask(request: Request, queue: Queue) -> View | None:
-    library = library_of(request.x)
-    where = where_as_array(library, request)
-    hidden = library.hidden(request.x)
-    for operand in (request.y, where):
-        more = None if operand is None else library_of(operand).hidden(operand)
-        if more is not None:
-            hidden = more if hidden is None else hidden | more
-    if hidden is None:
-        return view_of_input(where, queue)
-    if where is None:
-        return library_of(hidden).view(hidden).toggle(NEGATED)
-    given = library_of(where).view(where)
-    if given.device != CPU or given.type != BOOL:
-        return view_of_input(where, queue)  # to be refused
-    return view_of_input(~hidden & where, queue)
