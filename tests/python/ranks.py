@@ -1,7 +1,9 @@
 """What each rank of test_distributed.py runs. Every rank checks every result."""
 
 import math
+import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +55,38 @@ def check_clipping(rank, ranks, on, group):
     assert truesum.torch.get_total_norm(nan_on_one, group=group).isnan()
 
 
+def check_dtensors(ranks, on):
+    """They are refused, and the manual's recipe for them gives the unsharded bits."""
+    from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+    manual = (Path(__file__).parents[2] / "docs" / "distributed.md").read_text()
+    (recipe,) = [
+        block for block in re.findall("(?s)```python(.*?)```", manual) if "clip_d" in block
+    ]
+    names = {"truesum": truesum}
+    exec(recipe, names)
+
+    x = oracle.make("lognormal", 35, "float32").reshape(7, 5)
+    layouts = [(Shard(0), Replicate()), (Replicate(), Shard(1)), (Replicate(), Replicate())]
+    for shape in ((ranks, 1), (1, ranks)):
+        mesh = on.torch.distributed.init_device_mesh(on.device, shape)
+        spread = [distribute_tensor(on.put(x), mesh, placements) for placements in layouts]
+        for call in (truesum.sum, truesum.torch.get_total_norm, truesum.Accumulator().add):
+            for tensor in (spread[0], spread[0][:, 1:]):
+                with pytest.raises((NotImplementedError, TypeError)):
+                    call(tensor)
+
+        params, whole = (
+            [on.torch.nn.Parameter(tensor) for tensor in tensors]
+            for tensors in (spread, [on.put(x)] * 3)
+        )
+        for param in params + whole:
+            param.grad = param.detach().clone()
+        norm = names["clip_dtensors"](iter(params), 0.25)
+        assert norm == truesum.torch.clip_grad_norm_(whole, 0.25) > 1
+        assert all(param.grad.full_tensor().equal(whole[0].grad) for param in params)
+
+
 def run_mpi():
     from mpi4py import MPI
 
@@ -65,7 +99,6 @@ def run_mpi():
 
 def run_torch(backend, device, rank, ranks, store):
     import torch.distributed as dist
-    from torch.distributed.tensor import Shard, distribute_tensor
 
     from backends import backend_named
 
@@ -76,14 +109,7 @@ def run_torch(backend, device, rank, ranks, store):
     check_clipping(rank, ranks, on, dist.group.WORLD)
     assert truesum.torch.get_total_norm([], group=dist.group.WORLD) == 0
 
-    whole = on.put(np.ones(ranks))
-    spread = distribute_tensor(whole, dist.init_device_mesh(device, (ranks,)), [Shard(0)])
-    for call in (truesum.sum, truesum.torch.get_total_norm, truesum.Accumulator().add):
-        with pytest.raises((NotImplementedError, TypeError, ValueError)):
-            call(spread)
-    assert truesum.torch.get_total_norm(spread.to_local(), group=dist.group.WORLD) == (
-        truesum.norm(whole)
-    )
+    check_dtensors(ranks, on)
 
     first_two = dist.new_group(range(min(ranks, 2)))
     if rank < 2:
