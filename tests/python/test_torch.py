@@ -172,7 +172,8 @@ def test_a_tangent_that_cannot_be_carried_is_refused(torch):
     x, forward_ad = torch.ones(3), torch.autograd.forward_ad
     total_norm = truesum.torch.get_total_norm
     for function in (total_norm, exported(torch, total_norm, x)):
-        with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
+        # An exported graph that raises inside no_grad can leave gradients off.
+        with torch.enable_grad(), pytest.raises(NotImplementedError, match="no forward-mode"):
             torch.func.jvp(function, (x,), (x,))
     with forward_ad.dual_level():
         dual = forward_ad.make_dual(x, x)
