@@ -34,8 +34,29 @@ static bool add_axis_error(PyObject *module) {
     return axis_error && PyModule_AddObjectRef(module, "AxisError", axis_error) == 0;
 }
 
+/* The library's table of types, without the accumulator, which no array library has. */
+static bool add_types(PyObject *module) {
+    static const char *const families[] = {[TSUM_UNSIGNED] = "unsigned",
+                                           [TSUM_SIGNED] = "signed",
+                                           [TSUM_FLOAT] = "float",
+                                           [TSUM_COMPLEX] = "complex"};
+    PyObject *types = PyDict_New();
+    for (truesum_type type = 1; types && type < TSUM_TYPE_END; type++) {
+        if (type == TRUESUM_ACC) continue;
+        tsum_type_row row = tsum_describe_type(type);
+        PyObject *entry =
+            Py_BuildValue("{i:(sisi)}", type, row.name, row.size, families[row.family], row.part);
+        if (!entry || PyDict_Update(types, entry) < 0) Py_CLEAR(types);
+        Py_XDECREF(entry);
+    }
+    bool added = PyModule_AddObjectRef(module, "TYPES", types) == 0;
+    Py_XDECREF(types);
+    return added;
+}
+
 static bool add_constants(PyObject *module) {
-    return PyModule_AddStringConstant(module, "VERSION", TRUESUM_VERSION) == 0 &&
+    return add_types(module) &&
+           PyModule_AddStringConstant(module, "VERSION", TRUESUM_VERSION) == 0 &&
            PyModule_AddIntConstant(module, "ACC_WORDS", TRUESUM_ACC_WORDS) == 0 &&
            PyModule_AddIntConstant(module, "ACC_COUNT", TRUESUM_ACC_COUNT) == 0;
 }

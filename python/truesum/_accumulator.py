@@ -24,7 +24,7 @@ from ._routes import numbers
 from ._totals import DeviceTotal, HostTotal
 
 
-def _sort_out(x: Any) -> tuple[bool, Iterable[Any]]:
+def _numbers_or_arrays(x: Any) -> tuple[bool, Iterable[Any]]:
     """Whether x holds Python numbers, as opposed to arrays; and those numbers or arrays."""
     if library_of(x) is not NUMBERS:
         return False, (x,)
@@ -69,10 +69,10 @@ class Accumulator:
         return self._add(DOT, x, y, where, skip_nan)
 
     def _add(self, op: int, x: Any, y: Any, where: Any, skip_nan: bool) -> Self:
-        are_numbers, xs = _sort_out(x)
+        are_numbers, xs = _numbers_or_arrays(x)
         ys = None
         if op == DOT:
-            y_are_numbers, ys = _sort_out(y)
+            y_are_numbers, ys = _numbers_or_arrays(y)
             if y_are_numbers != are_numbers:
                 raise TypeError("x and y must both be arrays, or both be iterables of numbers")
         if where is True:

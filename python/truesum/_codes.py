@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from . import _native
 
-SUM, MEAN, DOT, SUM_SQUARES, NORM = range(1, 6)
-BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, C64, C128, ACC = range(1, 17)
+SUM, MEAN, DOT, SUM_SQUARES, NORM = 1, 2, 3, 4, 5
+BOOL, I64, U64, F16, BF16, F32, F64, C128, ACC = 1, 8, 9, 10, 11, 12, 13, 15, 16
 # The flags of a call, and those of a view.
 SKIP_NAN, ACCUMULATE = 1, 2
 BYTE_SWAPPED, NEGATED, CONJUGATED = 1, 2, 4
@@ -32,28 +32,12 @@ OPERATIONS = {
 class ElementType(NamedTuple):
     name: str
     size: int  # in bytes
-    kind: str
-    part: int = 0  # the type of a complex number's real and imaginary parts
+    family: str  # "unsigned" (which includes bool), "signed", "float" or "complex"
+    part: int  # the type of a complex number's real and imaginary parts
 
 
-TYPES = {
-    BOOL: ElementType("bool", 1, "bool"),
-    I8: ElementType("int8", 1, "signed"),
-    U8: ElementType("uint8", 1, "unsigned"),
-    I16: ElementType("int16", 2, "signed"),
-    U16: ElementType("uint16", 2, "unsigned"),
-    I32: ElementType("int32", 4, "signed"),
-    U32: ElementType("uint32", 4, "unsigned"),
-    I64: ElementType("int64", 8, "signed"),
-    U64: ElementType("uint64", 8, "unsigned"),
-    F16: ElementType("float16", 2, "float"),
-    BF16: ElementType("bfloat16", 2, "float"),
-    F32: ElementType("float32", 4, "float"),
-    F64: ElementType("float64", 8, "float"),
-    C64: ElementType("complex64", 8, "complex", part=F32),
-    C128: ElementType("complex128", 16, "complex", part=F64),
-}
-INTEGERS = [code for code, row in TYPES.items() if row.kind in ("bool", "signed", "unsigned")]
+TYPES = {code: ElementType(*row) for code, row in _native.TYPES.items()}
+INTEGERS = [code for code, row in TYPES.items() if row.family in ("signed", "unsigned")]
 _CODE_OF_NAME = {row.name: code for code, row in TYPES.items()} | {
     "half": F16,
     "single": F32,
@@ -110,4 +94,5 @@ def default_type(op: int, input_type: int, has_unsigned_sums: bool) -> int:
         return input_type
     if OPERATIONS[op].finish != SUM:  # a quotient or a root
         return F64
-    return U64 if has_unsigned_sums and TYPES[input_type].kind == "unsigned" else I64
+    is_unsigned = TYPES[input_type].family == "unsigned" and input_type != BOOL
+    return U64 if is_unsigned and has_unsigned_sums else I64

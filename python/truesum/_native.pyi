@@ -8,6 +8,7 @@ SUPPORTED_TYPES: str
 NO_MEMORY: str
 ACC_WORDS: int
 ACC_COUNT: int
+TYPES: dict[int, tuple[str, int, str, int]]
 TYPE_CODES: dict[Any, int]
 
 class AxisError(ValueError, IndexError): ...

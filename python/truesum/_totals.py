@@ -23,7 +23,7 @@ Pair = tuple[Any, Any]
 def _view_of_real(x: Any) -> tuple[Library, View]:
     library = library_of(x)
     view = library.view(x)
-    if TYPES[view.type].kind == "complex":
+    if TYPES[view.type].family == "complex":
         raise TypeError(
             f"an accumulator takes real arrays, not {TYPES[view.type].name}; give the real and "
             "imaginary parts one each"
@@ -54,11 +54,8 @@ class HostTotal:
     def write(self, words: Any) -> None:
         self._words = _carried(words)
 
-    def add_words(self, words: Any) -> None:
-        _native.merge(self._words, words)
-
     def merge(self, other: "HostTotal | DeviceTotal") -> None:
-        self.add_words(other.read())
+        _native.merge(self._words, other.read())
 
     def add(self, op: int, flags: int, pairs: Iterable[Pair], where: Any) -> None:
         """Sums into a scratch total first, so that a failure or Ctrl-C changes nothing."""
@@ -78,7 +75,7 @@ class HostTotal:
                 xs = [_admit(x, queue) for x, _ in members]
                 ys = [_admit(y, queue) for _, y in members if y is not None]
                 _native.reduce_list(op, flags, out, queue.stream, xs, ys or None)
-        self.add_words(part)
+        _native.merge(self._words, part)
 
     def round(self, op: int, element_type: int) -> Any:
         return _native.round_total(self._words, op, element_type)

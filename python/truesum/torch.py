@@ -80,7 +80,7 @@ def _share(squares: Squares, types: list[torch.dtype], group: Any) -> list[torch
     dist.all_reduce(message, group=group)
     squares.words = message[:ACC_WORDS].to(own.device if types else device)
     if types and (device.type != "cpu" or torch.compiler.is_compiling()):
-        return types  # reading the others' would make the host wait
+        return types  # reading the other ranks' types would make the host wait for the GPU
     counts = message[ACC_WORDS:].tolist()
     return [dtype for dtype, count in zip(_FLOATS, counts, strict=True) if count]
 

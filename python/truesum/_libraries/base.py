@@ -48,7 +48,7 @@ class Library:
         return 0
 
     def stand_in(self, x: Any) -> Any:
-        """Something that will do as `like` in place of x, and does not keep x alive."""
+        """What to keep, in place of x itself, to pass as `like` later."""
         return None
 
     def hidden(self, x: Any) -> Any:

@@ -16,7 +16,7 @@ require_version(cupy, "13.0")
 
 class CuPy(Library):
     def view(self, x: Any) -> View:
-        # Not through DLPack, whose strides count whole elements: a record's field may have others.
+        # DLPack counts strides in elements, so it cannot describe a field of a packed record.
         memory, dtype = x.data, x.dtype
         view = _native.view_at(
             x, memory.ptr, type_code(dtype), x.shape, x.strides, memory.device_id

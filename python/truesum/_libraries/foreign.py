@@ -41,8 +41,8 @@ class _Number:
     def value(self, stream: int) -> int | float | complex:
         data = (self.on_gpu.download(stream) if self.on_gpu else self.on_host).tobytes()
         row = TYPES[self.type]
-        bits = int.from_bytes(data[: row.size], "little", signed=row.kind == "signed")
-        if row.kind == "complex":
+        bits = int.from_bytes(data[: row.size], "little", signed=row.family == "signed")
+        if row.family == "complex":
             imag, real = divmod(bits, 256 ** TYPES[row.part].size)
             return complex(_native.widen_bits(real, row.part), _native.widen_bits(imag, row.part))
         return bits if self.type in INTEGERS else _native.widen_bits(bits, self.type)

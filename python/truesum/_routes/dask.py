@@ -61,17 +61,19 @@ def _merge(words: Any, axis: Shape, keepdims: bool) -> Any:
 
 
 def _unchanged(words: Any, axis: Shape, keepdims: bool) -> Any:
+    """Dask's reduction wants a step for each block, but ours are partial totals already."""
     return words
 
 
 def _pair(real: Any, imag: Any, result_type: Any) -> Any:
-    """Not real + 1j * imag, in which an infinity would spoil the other part."""
+    """In real + 1j * imag, an infinite imag would make the real part NaN."""
     result = real.astype(result_type)
     result.imag = imag
     return result
 
 
 def _meta(like: Any, ndim: int, dtype: Any) -> Any:
+    """The empty array that tells Dask what our blocks are: of like's library, but never masked."""
     block = like._meta
     return numpy.empty_like(getattr(block, "_data", block), dtype, shape=(0,) * ndim)
 
@@ -132,7 +134,7 @@ def _reduce(op: int, flags: int, operands: list[Any], axes: Shape, out_type: int
         result = _map_blocks(_reduce_block, operands, axes, template, meta=meta)
         # Integers wrap, which is the same in any order.
         return result if in_one_chunk else result.sum(axes, dtype, keepdims=True)
-    if row.kind == "complex":  # an accumulator is real
+    if row.family == "complex":  # an accumulator is real
         parts = [_reduce(op, flags, [p, *operands[1:]], axes, row.part) for p in (x.real, x.imag)]
         return dask.array.map_blocks(_pair, *parts, result_type=dtype, meta=meta)
 

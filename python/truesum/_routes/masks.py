@@ -64,7 +64,9 @@ def run(
     operands = [request.x, request.x if request.y is None else request.y]
     must_split = numpy.broadcast(where, *hidden).size > _MAX_MASK
     # There is no complex accumulator. Nor is there a complex dot, so that mask is no larger than x.
-    can_split = TYPES[x.type].kind != "complex" and all(library_of(a) is LIBRARY for a in operands)
+    can_split = TYPES[x.type].family != "complex" and all(
+        library_of(a) is LIBRARY for a in operands
+    )
     if not (must_split and can_split):
         _native.reduce(request.op, request.flags, out, 0, x, y, _view_of_mask(hidden, where), axes)
         return

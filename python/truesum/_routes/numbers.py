@@ -15,7 +15,7 @@ def is_number(item: Any) -> bool:
 
 def _to_float_or_int(item: Any) -> float | int:
     """Takes only what converts with no loss: NumPy's real scalars."""
-    if not is_number(item) or TYPES[code := type_code(item.dtype)].kind == "complex":
+    if not is_number(item) or TYPES[code := type_code(item.dtype)].family == "complex":
         raise TypeError(
             f"an iterable must hold floats and ints, not {type(item).__name__}; convert each "
             "item, or make one array of them"
@@ -65,6 +65,6 @@ def reduce(request: Request) -> float:
     if len(getattr(request.y, "shape", ())) > 1:  # iterating a table gives its columns' labels
         raise ValueError(f"x is a vector, but y has shape {request.y.shape}; make x an array")
     element_type = F64 if request.dtype is None else type_code(request.dtype)
-    if TYPES[element_type].kind != "float":
+    if TYPES[element_type].family != "float":
         raise TypeError("an iterable gives a float, so dtype must be a float type")
     return _native.round_total(words_of(request), OPERATIONS[request.op].finish, element_type)

@@ -24,7 +24,7 @@ _INTERCEPTORS = (
     torch._C._len_torch_dispatch_stack,
     torch._C._is_torch_function_mode_enabled,
     torch._C._are_functorch_transforms_active,
-    getattr(torch._C, "_is_tracing", bool),  # TorchScript is on its way out
+    getattr(torch._C, "_is_tracing", bool),  # torch.jit.trace, which is deprecated
 )
 
 # Holds our operators, which last as long as it does.
@@ -169,7 +169,7 @@ _OPERATORS.impl("reduce", _reduce_as_first_released, "CompositeImplicitAutograd"
 
 @functools.cache
 def _pattern(element_type: int, device: int) -> Any:
-    """A 0-d tensor for empty_like to copy. It holds no memory, which might be a CUDA graph's."""
+    """A 0-d tensor for empty_like. Its memory is freed, as it may be from a CUDA graph's pool."""
     pattern = LIBRARY.empty((), element_type, torch.device(device_name(device)))
     pattern.untyped_storage().resize_(0)
     return pattern
