@@ -320,6 +320,15 @@ def test_a_huge_cell_takes_linear_time(unit):
     assert value("-d", ",", "-c", 1, data=f'v,k\n1,a\n2,"{cell}"\n') == "3"
 
 
+def test_a_huge_header_does_not_slow_each_row():
+    padding = " " * 100_000
+    assert value("-d", ",", "-c", "v", data=f"v,k{padding}\n" + "1\n" * 2_000_000) == "2000000"
+    assert value("-c", 1, data=f"v{',k' * 50_000}\n" + "1,a\n" * 1_000_000) == "1000000"
+    labels = "x  " * 300_000
+    text = f"{' ' * len(labels)}v  w\n{labels}1  2\n"
+    assert value("-d", "space", "-c", "v", data=text) == "1"
+
+
 def test_limits():
     assert value(data="1e9999\n1e-9999\n") == "1" + "0" * 9999 + "." + "0" * 9998 + "1"
     assert value(data="9" * 4096) == "9" * 4096

@@ -62,10 +62,12 @@ static bool line_up(tsum_alignment *alignment, const tsum_row *row, int summed) 
     cells->text = row->text;
     cells->line = row->line;
     pen place = {row->text.begin, 0};
+    tsum_extent extent = {0, 0};
     const char *waiting = NULL; /* the start of words that have no cell yet */
     for (int word = 0, under = 0; word < row->count; word++) {
         tsum_string text = row->fields[word];
-        tsum_extent extent = measure(&place, text);
+        tsum_extent before = extent;
+        extent = measure(&place, text);
         while (under < last && guide[under].end <= extent.begin) under++;
         int column = overlap(extent, guide[under]) ? under : NOWHERE;
         bool straddles = under < last && overlap(extent, guide[under + 1]);
@@ -79,8 +81,7 @@ static bool line_up(tsum_alignment *alignment, const tsum_row *row, int summed) 
         if (in_free_text || (column == NOWHERE && joined && !waiting)) column = previous;
         if (waiting && !joined) {
             /* Only the row labels of R and pandas, left of the header, stand under nothing. */
-            if (cells->count || extent_of(row, row->fields[word - 1]).end > guide->begin)
-                return false;
+            if (cells->count || before.end > guide->begin) return false;
             waiting = NULL;
         }
         if (column == NOWHERE) {
@@ -90,8 +91,7 @@ static bool line_up(tsum_alignment *alignment, const tsum_row *row, int summed) 
         if (column == previous && !joined && !in_free_text) return false;
         /* In "x 1 234", the 1 may end the label or begin the number. */
         if (column == summed && column != previous && joined && !waiting &&
-            tsum_is_digit(text.begin[-2]) && previous >= 0 &&
-            !overlap(extent_of(row, row->fields[word - 1]), guide[previous]))
+            tsum_is_digit(text.begin[-2]) && previous >= 0 && !overlap(before, guide[previous]))
             return false;
         add_to_cell(cells, column, (tsum_string){waiting ? waiting : text.begin, text.end});
         waiting = NULL;

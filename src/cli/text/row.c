@@ -9,6 +9,8 @@
 
 #include "cli/message.h"
 
+enum { MAX_PADDING = 64 }; /* how many times longer padding and quotes may make a row */
+
 #ifdef __SSE2__
 /* A bit for each `a`, `b` and line end. */
 static inline unsigned stops_among(__m128i bytes, char a, char b) {
@@ -191,6 +193,8 @@ bool tsum_is_rule(const tsum_row *row) {
 }
 
 bool tsum_have_same_cells(const tsum_row *a, const tsum_row *b) {
+    /* Without this, each short row could cost a walk through the padding of a huge header. */
+    if (tsum_span_size(b->text) / MAX_PADDING > tsum_span_size(a->text)) return false;
     if (tsum_spells(tsum_trim(a->text), tsum_trim(b->text), false)) return true;
     if (a->count != b->count) return false;
     for (int column = 0; column < a->count; column++)
