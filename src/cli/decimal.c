@@ -12,7 +12,8 @@
 
 enum {
     I128_DIGITS = 39,
-    /* Half the least double is 2^-1075, so every tie between floats is a multiple of 10^-1075. */
+    /* A tie between two floats is a multiple of 2^-1075, so its decimals end by the 1075th place,
+     * and no later digit can change how a number rounds. */
     LAST_DECIDING_PLACE = DBL_MIN_EXP - DBL_MANT_DIG - 1,
     MAX_POWER_OF_FIVE = 27 /* under 2^63 */
 };
@@ -48,7 +49,8 @@ static void trim_zeros(tsum_digits *number) {
     if (number->count == 0) *number = (tsum_digits){.digits = number->digits};
 }
 
-/* Writes the digits of +-sum, and returns false if that is below zero. */
+/* Carries from bin to bin, to write the digits of the sum, or of its negative if out->negative.
+ * Returns false if that number is below zero, and so the sign was the wrong guess. */
 static bool carry_bins(const tsum_decimal *sum, const tsum_digits *out) {
     tsum_i128 carry = 0;
     for (int i = 0; i < out->count; i++) {
@@ -85,7 +87,8 @@ tsum_digits tsum_digits_divide(tsum_digits total, int64_t divisor) {
         quotient.digits[i] = (char)('0' + remainder / divisor);
         remainder %= divisor;
     }
-    /* One last digit stands for all that follow. */
+    /* A last digit of 1 records that the division did not end, so that this is not taken for a tie.
+     */
     quotient.digits[count - 1] = remainder ? '1' : '0';
     trim_zeros(&quotient);
     return quotient;
@@ -133,8 +136,9 @@ double tsum_widen(uint64_t bits, truesum_type type) {
     return bits & tsum_sign_bit(format) ? -wide : wide;
 }
 
-/* The C library reads only float and double. For a narrower type, whether the double rounded
- * down and the double rounded up differ tells a true tie from a near one. */
+/* The C library reads only float and double, and rounding its double again could move a near tie
+ * onto a true one. So read the text rounded down, and see from rounding up whether that was exact.
+ */
 static double read_narrow_float(const char *text, truesum_type type) {
     (void)fesetround(FE_DOWNWARD);
     double below = strtod(text, NULL);
@@ -183,7 +187,9 @@ double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, tr
     }
     /* When both operands are exact, as for prices, one division is the one rounding. */
     uint64_t five = power_of_five(abs(exponent));
-    if (exponent <= 0 && (magnitude | five) >> tsum_format_of(type).precision == 0) {
+    tsum_format format =
+        type == TRUESUM_F64 ? tsum_format_of(TRUESUM_F64) : tsum_format_of(TRUESUM_F32);
+    if (exponent <= 0 && (magnitude | five) >> format.precision == 0) {
         double top = (double)(int64_t)magnitude * (negative ? -1 : 1);
         double bottom = (double)(int64_t)five * (double)(1 << -exponent);
         return type == TRUESUM_F64 ? top / bottom : (float)top / (float)bottom;
@@ -199,5 +205,5 @@ double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, tr
         value.exponent -= shift;
         value = tsum_divide(value, five);
     }
-    return tsum_widen(tsum_encode(value, tsum_format_of(type)), type);
+    return tsum_widen(tsum_encode(value, format), type);
 }

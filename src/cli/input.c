@@ -46,8 +46,11 @@ void tsum_input_close(tsum_input *input) {
     if (input->fd >= 0) (void)close(input->fd);
 }
 
-bool tsum_input_starts_with(const tsum_input *input, const char *magic, size_t size) {
-    return input->head_size >= size && memcmp(input->head, magic, size) == 0;
+bool tsum_input_starts_with(const tsum_input *input, const char *magic) {
+    for (size_t i = 0; magic[i]; i++)
+        if (i == input->head_size || (magic[i] != '?' && magic[i] != (char)input->head[i]))
+            return false;
+    return true;
 }
 
 bool tsum_input_read(tsum_input *input, void *buffer, size_t size, size_t *got) {

@@ -24,13 +24,14 @@ typedef struct {
 bool tsum_input_open(tsum_input *input, const char *path);
 void tsum_input_close(tsum_input *input);
 
-bool tsum_input_starts_with(const tsum_input *input, const char *magic, size_t size);
+/* A ? in `magic` stands for any byte. */
+bool tsum_input_starts_with(const tsum_input *input, const char *magic);
 
 /* *got is less than `size` only at the end of the input. */
 bool tsum_input_read(tsum_input *input, void *buffer, size_t size, size_t *got);
 
-/* For an input of known size. Any thread may peek; a failure is not reported. A skip is of at
- * least TSUM_HEAD_BYTES. */
+/* For an input of known size. A peek reads ahead without moving, from any thread, and prints no
+ * message if it fails. A skip moves on by TSUM_HEAD_BYTES or more. */
 bool tsum_input_peek(const tsum_input *input, int64_t ahead, void *buffer, size_t size);
 bool tsum_input_skip(tsum_input *input, int64_t size);
 

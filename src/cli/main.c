@@ -29,8 +29,7 @@ static bool flush_output(void) {
            TSUM_REFUSE("cannot write the result: %s", strerror(errno));
 }
 
-/* Nothing is printed unless every file is good, and nothing is saved unless the result is printed.
- */
+/* Nothing is printed unless every file is good, and nothing is saved unless it was printed. */
 static void sum_files(const tsum_settings *settings) {
     int count = settings->file_count;
     tsum_result *results = tsum_allocate((size_t)count + 1, sizeof *results);

@@ -17,14 +17,12 @@ static bool progress_drawn;
 /* File names, cells and arguments may hold anything, and a terminal would obey it. */
 static void write_escaped(const char *text) {
     for (tsum_string rest = tsum_span_of(text); !tsum_is_empty(rest);) {
+        const char *start = rest.begin;
         uint32_t code = 0;
-        int size = tsum_decode_utf8(rest, &code);
-        if (size == 0) code = (unsigned char)*rest.begin;
-        if (size == 0 || tsum_is_control(code))
-            (void)fprintf(stderr, code > 0xff ? "\\u%04x" : "\\x%02x", code);
+        if (tsum_take_utf8(&rest, &code) && !tsum_is_control(code))
+            (void)fwrite(start, 1, (size_t)(rest.begin - start), stderr);
         else
-            (void)fwrite(rest.begin, 1, (size_t)size, stderr);
-        rest.begin += size ? size : 1;
+            (void)fprintf(stderr, code > 0xff ? "\\u%04x" : "\\x%02x", code);
     }
 }
 

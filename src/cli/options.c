@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "api/private.h"
 #include "cli/message.h"
+#include "cli/text/characters.h"
 
 enum {
     MEAN = UCHAR_MAX + 1,
@@ -58,22 +60,18 @@ static const struct option OPTIONS[] = {
     {NULL, 0, NULL, 0},
 };
 
-static bool is_word(const char *text, size_t length, const char *word) {
-    return strlen(word) == length && strncasecmp(text, word, length) == 0;
-}
-
+/* Takes NumPy's name, such as float32, or its short form: f32, and bf16 for bfloat16. */
 static bool find_type(const char *text, size_t length, truesum_type *type) {
-    static const char *const short_names[] = {
-        [TRUESUM_BOOL] = "bool", [TRUESUM_I8] = "i8",     [TRUESUM_U8] = "u8",
-        [TRUESUM_I16] = "i16",   [TRUESUM_U16] = "u16",   [TRUESUM_I32] = "i32",
-        [TRUESUM_U32] = "u32",   [TRUESUM_I64] = "i64",   [TRUESUM_U64] = "u64",
-        [TRUESUM_F16] = "f16",   [TRUESUM_BF16] = "bf16", [TRUESUM_F32] = "f32",
-        [TRUESUM_F64] = "f64",   [TRUESUM_C64] = "c64",   [TRUESUM_C128] = "c128"};
-    for (truesum_type t = TRUESUM_BOOL; t <= TRUESUM_C128; t++) {
-        if (!is_word(text, length, short_names[t]) && !is_word(text, length, tsum_type_name(t)))
-            continue;
-        *type = t;
-        return true;
+    for (*type = TRUESUM_BOOL; *type < TSUM_TYPE_END; (*type)++) {
+        const char *name = tsum_type_name(*type);
+        char brief[16];
+        (void)snprintf(brief, sizeof brief, "%.*s%s", *name == 'b' ? 2 : 1, name,
+                       name + strcspn(name, "0123456789"));
+        tsum_string given = {text, text + length};
+        if (*type != TRUESUM_ACC &&
+            (tsum_spells(given, tsum_span_of(name), true) ||
+             (*type != TRUESUM_BOOL && tsum_spells(given, tsum_span_of(brief), true))))
+            return true;
     }
     return false;
 }

@@ -5,7 +5,7 @@
 #include "cli/decimal.h"
 
 typedef struct {
-    /* Real and imaginary. Beside a decimal total, the first holds only NaNs and infinities. */
+    /* Real and imaginary. Decimals cannot hold NaN or infinity, so text puts those in the first. */
     truesum_acc parts[2];
     tsum_decimal *decimal; /* for text that is summed as written; else NULL */
     truesum_type type;     /* of the elements; 0 for decimals, or before any input */

@@ -14,7 +14,7 @@ RAIN_IS_12 = {
     "name of two words": "site name  rain  temp\nA          5     80\nB          7     81\n",
     "label of two words": "site      rain  temp\nRoute 66  5     80\nB         7     81\n",
     "accents": "site  rain  temp\nÅré   5     80\nÉé          83\nC     7     81\n",
-    "tabs and spaces": "site    rain    temp\nA\t5       80\nB               83\nC       7       81\n",
+    "tabs and spaces": "site    rain    temp\nA\t5\t80\nB               83\nC       7\t81\n",
     "free text": "site  rain  note\nA     5     wet all day\nB           9 drops\nC     7\n",
 }
 
@@ -35,7 +35,10 @@ def test_cells_are_found_by_their_place(name, column):
         ("   rain  k  temp\n0     5  x    80\n1     7  y    81\n", "rain"),
         ("A  5  80\nB     83\nC  7  81\n", 2),
         ("Free:     5 kB\nPages:    4\nCached:   3 kB\n", 2),
-        ("\x1b[1;31msite name\x1b[0m  rain  temp\nA          12    80\nB                83\n", "rain"),
+        (
+            "\x1b[1;31msite name\x1b[0m  rain  temp\nA          12    80\nB                83\n",
+            "rain",
+        ),
         ("name    rain\na 5\nb 7\n", "rain"),
         ("k  rain  t\nlongest  5  1\nx  7  2\n", "rain"),
         ("k rain note\napple 5\npear 7 ripe\n", "rain"),

@@ -19,14 +19,14 @@ typedef struct {
     int64_t bytes_read;
 } element_run;
 
-/* The squares of a complex number's parts go into one total, and the parts themselves in two. */
+/* Complex numbers are read as pairs of floats. A sum keeps a total for each part, and a norm adds
+ * the squares of both to one. */
 static truesum_status add_chunk(const element_run *run, truesum_view x, size_t bytes,
                                 const truesum_acc *parts, void *stream) {
     static const int first_axis = 0;
     bool squares = run->settings->op == TRUESUM_NORM;
     bool paired = tsum_is_complex(run->elements.type) && !squares;
-    x.type = run->elements.type;
-    if (tsum_is_complex(x.type)) x.type = x.type == TRUESUM_C64 ? TRUESUM_F32 : TRUESUM_F64;
+    x.type = tsum_part_type(run->elements.type);
     int64_t shape[] = {(int64_t)bytes / tsum_type_size(x.type) / (paired ? 2 : 1), 2};
     x.ndim = paired ? 2 : 1;
     x.shape = shape;
@@ -115,7 +115,7 @@ static bool sum_on_cpu(element_run *run, tsum_subtotal *total) {
 }
 
 static void swap_bytes(void *data, size_t bytes, truesum_type type) {
-    int size = tsum_type_size(type) / (tsum_is_complex(type) ? 2 : 1);
+    int size = tsum_type_size(tsum_part_type(type));
     uint16_t *shorts = data;
     uint32_t *words = data;
     uint64_t *longs = data;

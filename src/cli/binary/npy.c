@@ -1,4 +1,5 @@
 /* NumPy's .npy format, versions 1 to 3. The header is a Python dictionary. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,16 +81,16 @@ static bool parse_header(const char *text, size_t size, npy_header *header) {
            header->has_shape;
 }
 
+/* A type's code is a letter for its family, and its size in bytes. NumPy has no bfloat16. */
 static bool find_type(tsum_string descr, tsum_binary_run *elements) {
-    static const char *const codes[] = {
-        [TRUESUM_BOOL] = "b1", [TRUESUM_I8] = "i1",   [TRUESUM_U8] = "u1",  [TRUESUM_I16] = "i2",
-        [TRUESUM_U16] = "u2",  [TRUESUM_I32] = "i4",  [TRUESUM_U32] = "u4", [TRUESUM_I64] = "i8",
-        [TRUESUM_U64] = "u8",  [TRUESUM_F16] = "f2",  [TRUESUM_F32] = "f4", [TRUESUM_F64] = "f8",
-        [TRUESUM_C64] = "c8",  [TRUESUM_C128] = "c16"};
     elements->big_endian = *descr.begin == '>';
     if (strchr("<>|=", *descr.begin)) descr.begin++;
-    for (elements->type = TRUESUM_BOOL; elements->type <= TRUESUM_C128; elements->type++)
-        if (codes[elements->type] && is_key(descr, codes[elements->type])) return true;
+    for (truesum_type type = TRUESUM_BOOL; type < TSUM_TYPE_END; type++) {
+        char code[16];
+        (void)snprintf(code, sizeof code, "%c%d", *tsum_type_name(type), tsum_type_size(type));
+        elements->type = type;
+        if (type != TRUESUM_BF16 && type != TRUESUM_ACC && is_key(descr, code)) return true;
+    }
     return false;
 }
 

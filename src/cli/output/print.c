@@ -1,27 +1,23 @@
 /* The results on standard output, as rows or as JSON. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cli/output/result.h"
 #include "cli/text/characters.h"
 
 /* A byte that is not UTF-8 becomes a lone surrogate, as in Python's file names. */
 static void print_json_string(const char *text) {
-    const char *end = text + strlen(text);
     putchar('"');
-    while (text < end) {
+    for (tsum_string rest = tsum_span_of(text); !tsum_is_empty(rest);) {
+        const char *start = rest.begin;
         uint32_t code = 0;
-        int size = tsum_decode_utf8((tsum_string){text, end}, &code);
-        if (size == 0)
-            printf("\\udc%02x", (unsigned char)*text);
-        else if (code == '"' || code == '\\')
-            printf("\\%c", *text);
+        if (!tsum_take_utf8(&rest, &code))
+            printf("\\udc%02" PRIx32, code);
         else if (tsum_is_control(code))
             printf("\\u%04" PRIx32, code);
         else
-            printf("%.*s", size, text);
-        text += size ? size : 1;
+            printf("%s%.*s", code == '"' || code == '\\' ? "\\" : "", (int)(rest.begin - start),
+                   start);
     }
     putchar('"');
 }
@@ -51,12 +47,9 @@ static void print_json(const tsum_result *results, const tsum_settings *settings
 
 /* A byte that is not UTF-8 is a control character if it is one in Latin-1. */
 static bool has_control(tsum_string text) {
-    for (int size = 0; !tsum_is_empty(text); text.begin += size ? size : 1) {
-        uint32_t code = 0;
-        size = tsum_decode_utf8(text, &code);
-        if (tsum_is_control(size ? code : (unsigned char)*text.begin)) return true;
-    }
-    return false;
+    uint32_t code = ' ';
+    while (!tsum_is_empty(text) && !tsum_is_control(code)) (void)tsum_take_utf8(&text, &code);
+    return tsum_is_control(code);
 }
 
 static void print_row(const char *value, const char *name) {

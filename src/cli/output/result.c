@@ -11,7 +11,7 @@
 #include "cli/message.h"
 
 /* Where a rounded number takes an exponent, as in Python. */
-enum { MIN_PLAIN_PLACE = -4, GREATEST_PLAIN_PLACE = 15 };
+enum { MIN_PLAIN_PLACE = -4, MAX_PLAIN_PLACE = 15 };
 
 static int leading_place(tsum_digits number) { return number.exponent + number.count - 1; }
 
@@ -25,10 +25,11 @@ static void write_plain(FILE *out, tsum_digits number) {
     }
 }
 
+/* 1e+22 is written out with zeros only if they are its true digits, and not mere filler. */
 static void write_rounded(FILE *out, tsum_digits number, bool zeros_are_true) {
     int top = leading_place(number);
     if (top >= MIN_PLAIN_PLACE &&
-        (number.exponent <= 0 || (zeros_are_true && top <= GREATEST_PLAIN_PLACE))) {
+        (number.exponent <= 0 || (zeros_are_true && top <= MAX_PLAIN_PLACE))) {
         write_plain(out, number);
         return;
     }
@@ -47,8 +48,9 @@ static tsum_digits nearby_digits(double value, int count, int rounding, char *te
     return (tsum_digits){text + 1, count, top - count + 1, signbit(value) != 0};
 }
 
-/* Just above a power of two the gap is twice the one below, so the digits that read back may be
- * the next ones up, and not the nearest. */
+/* Tries more and more digits until they read back as the value. At a power of two the gap to the
+ * next float up is twice the gap down, so digits rounded up may read back when the nearest do not.
+ */
 static void write_shortest(FILE *out, double value, truesum_type type) {
     char text[DBL_DECIMAL_DIG + sizeof ".e-324"];
     for (int attempt = 0;; attempt++) {
@@ -99,26 +101,22 @@ static void write_decimal(FILE *out, const tsum_subtotal *total, const tsum_sett
     free(sum.digits);
 }
 
-static truesum_type part_type(truesum_type type) {
-    return type == TRUESUM_C64 ? TRUESUM_F32 : type == TRUESUM_C128 ? TRUESUM_F64 : type;
-}
-
 static void write_complex(FILE *out, const tsum_subtotal *total, const tsum_settings *settings,
                           truesum_type type) {
     for (int part = 0; part < 2; part++) {
         /* Real inputs among complex ones count in the mean of both parts. */
         truesum_acc acc = total->parts[part];
         acc.words[TRUESUM_ACC_COUNT] = total->count;
-        double value = round_acc(&acc, settings->op, part_type(type));
+        double value = round_acc(&acc, settings->op, tsum_part_type(type));
         if (part == 1 && (isnan(value) || !signbit(value))) (void)fputc('+', out);
-        write_float(out, value, part_type(type), settings->hex);
+        write_float(out, value, tsum_part_type(type), settings->hex);
     }
     (void)fputc('j', out);
 }
 
 /* The sum wraps, as the library's does, but not in silence. */
 static void write_integer(FILE *out, const truesum_acc *acc, truesum_type type, const char *name) {
-    /* Fewer than 2^63 terms under 2^64 fit the leading bits. */
+    /* The sum of under 2^63 integers of 64 bits has under 128, so these are all of its bits. */
     tsum_wide wide = tsum_leading_bits(acc->words, 0, TSUM_DIGITS);
     tsum_i128 exact = wide.magnitude ? (tsum_i128)(wide.magnitude >> -wide.exponent) : 0;
     if (wide.negative) exact = -exact;
@@ -138,7 +136,7 @@ static void write_integer(FILE *out, const truesum_acc *acc, truesum_type type, 
 /* 0 means a decimal. */
 static truesum_type result_type(const tsum_subtotal *total, const tsum_settings *settings) {
     truesum_type type = total->type;
-    if (settings->op == TRUESUM_NORM) type = part_type(type);
+    if (settings->op == TRUESUM_NORM) type = tsum_part_type(type);
     if (tsum_is_complex(type) && settings->dtype == TRUESUM_F32) return TRUESUM_C64;
     if (tsum_is_complex(type) && settings->dtype == TRUESUM_F64) return TRUESUM_C128;
     if (settings->dtype) return settings->dtype;

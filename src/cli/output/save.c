@@ -94,13 +94,13 @@ static bool is_or_resembles_an_input(const struct stat *target, const tsum_setti
     return false;
 }
 
-/* `truesum --save *.csv` must not cost anyone their first file. */
+/* In `truesum --save *.csv` the name was forgotten, and the first file must not be overwritten. */
 static bool holds_data(const struct stat *target, const tsum_settings *settings) {
     if (!S_ISREG(target->st_mode) || access(settings->save, R_OK) != 0) return false;
     tsum_input old;
     bool data = tsum_input_open(&old, settings->save) &&
-                !tsum_input_starts_with(&old, TSUM_SAVED_MAGIC, strlen(TSUM_SAVED_MAGIC)) &&
-                (tsum_input_starts_with(&old, TSUM_NPY_MAGIC, strlen(TSUM_NPY_MAGIC)) ||
+                !tsum_input_starts_with(&old, TSUM_SAVED_MAGIC) &&
+                (tsum_input_starts_with(&old, TSUM_NPY_MAGIC) ||
                  is_or_resembles_an_input(target, settings));
     tsum_input_close(&old);
     return data;

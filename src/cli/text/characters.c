@@ -10,7 +10,8 @@ bool tsum_has_digit(tsum_string text) {
     return !tsum_is_empty(text);
 }
 
-int tsum_decode_utf8(tsum_string text, uint32_t *code) {
+/* The size of the first character, or 0 if it is not UTF-8. */
+static int decode_utf8(tsum_string text, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text.begin;
     *code = bytes[0];
@@ -24,6 +25,13 @@ int tsum_decode_utf8(tsum_string text, uint32_t *code) {
     }
     bool surrogate = *code >= 0xd800 && *code < 0xe000;
     return *code >= least[size] && *code <= 0x10ffff && !surrogate ? size : 0;
+}
+
+bool tsum_take_utf8(tsum_string *text, uint32_t *code) {
+    int size = decode_utf8(*text, code);
+    if (size == 0) *code = (unsigned char)*text->begin;
+    text->begin += size ? size : 1;
+    return size > 0;
 }
 
 /* A byte from 0x80 up, read as Windows-1252, in UTF-8. */
@@ -46,9 +54,7 @@ static tsum_string from_windows_1252(char byte) {
 
 uint32_t tsum_next_character(tsum_string *text) {
     uint32_t code = 0;
-    int size = tsum_decode_utf8(*text, &code);
-    if (size == 0) (void)tsum_decode_utf8(from_windows_1252(*text->begin), &code);
-    text->begin += size ? size : 1;
+    if (!tsum_take_utf8(text, &code)) (void)decode_utf8(from_windows_1252((char)code), &code);
     return code;
 }
 
@@ -129,9 +135,9 @@ tsum_quoted tsum_quote(tsum_string text) {
     const char *last = quoted.text + sizeof quoted.text - sizeof "\\xff...\"";
     while (!tsum_is_empty(text) && out < last) {
         tsum_string bytes = text;
-        uint32_t code = tsum_next_character(&text);
-        bytes.end = text.begin;
-        if (code >= 0x80 && tsum_span_size(bytes) == 1) bytes = from_windows_1252(*bytes.begin);
+        uint32_t code = 0;
+        bool is_utf8 = tsum_take_utf8(&text, &code);
+        bytes = is_utf8 ? (tsum_string){bytes.begin, text.begin} : from_windows_1252((char)code);
         if (code == 0) bytes = tsum_span_of("\\x00"); /* it would end the message */
         out = mempcpy(out, bytes.begin, tsum_span_size(bytes));
     }

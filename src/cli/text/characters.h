@@ -32,10 +32,9 @@ static inline bool tsum_is_control(uint32_t code) {
 tsum_string tsum_span_of(const char *text);
 bool tsum_has_digit(tsum_string text);
 
-/* The size of the first character, or 0 if it is not UTF-8. The text is not empty. */
-int tsum_decode_utf8(tsum_string text, uint32_t *code);
-
-/* Takes the first character off a text that is not empty. */
+/* Take the first character off a text that is not empty. The first returns false, and gives one
+ * byte as it is, where the text is not UTF-8. */
+bool tsum_take_utf8(tsum_string *text, uint32_t *code);
 uint32_t tsum_next_character(tsum_string *text);
 
 /* Spaces of every width, and marks that take no room. */

@@ -1,33 +1,19 @@
 #include "cli/text/number.h"
 
-/* A cell is first spelt again in ASCII, where these stand for whole classes of characters. */
+/* A cell is first copied into ASCII, with $ for any currency and ? for any other foreign character.
+ */
 enum { CURRENCY = '$', OTHER = '?' };
 
-static const char *const MISSING_MARKS[] = {"na",
-                                            "n/a",
-                                            "n.a.",
-                                            "#n/a",
-                                            "<na>",
-                                            "null",
-                                            "none",
-                                            "nil",
-                                            "\\n",
-                                            "-",
-                                            "--",
-                                            ".",
-                                            "..",
-                                            "...",
-                                            "\xe2\x80\x93",
-                                            "\xe2\x80\x94",
-                                            "\xe2\x88\x92",
-                                            "\xe2\x80\xa6",
-                                            NULL};
+/* The last four are an en dash, an em dash, a minus sign and an ellipsis. */
+static const char *const MISSING_MARKS[] = {"na",  "n/a", "n.a.", "#n/a", "<na>", "null", "none",
+                                            "nil", "\\n", "-",    "--",   ".",    "..",   "...",
+                                            "–",   "—",   "−",    "…",    NULL};
 
 /* Where one starts another, the longer comes first. */
 static const char *const CURRENCY_CODES[] = {
-    "USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "NZD", "INR",       "BRL",       "MXN",
-    "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "ZAR", "KRW", "HKD", "SGD",       "US$",       "CA$",
-    "AU$", "NZ$", "HK$", "A$",  "C$",  "R$",  "S$",  "kr.", "kr",  "z\xc5\x82", "K\xc4\x8d", NULL};
+    "USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "NZD", "INR", "BRL", "MXN",
+    "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "ZAR", "KRW", "HKD", "SGD", "US$", "CA$",
+    "AU$", "NZ$", "HK$", "A$",  "C$",  "R$",  "S$",  "kr.", "kr",  "zł",  "Kč",  NULL};
 
 static bool is_currency_sign(uint32_t code) {
     return code == '$' || (code >= 0xa2 && code <= 0xa5) || code == 0xe3f ||
@@ -116,7 +102,7 @@ static bool is_group_separator(char c) {
     return c == ',' || c == '.' || c == ' ' || c == '\'' || c == '_';
 }
 
-/* Groups are threes, or in India twos and then a three. */
+/* Takes the groups of thousands after the first: 1,234,567, or 12,34,567 as in India. */
 static bool take_groups(tsum_string *text, int first_size, char mark) {
     if (tsum_is_empty(*text) || *text->begin == mark) return true;
     char separator = *text->begin;
@@ -147,7 +133,7 @@ static tsum_reading read_with(tsum_string text, char mark, int exponent, bool ma
     return (tsum_reading){fits && tsum_is_empty(text) && whole + fraction > 0, exponent - fraction};
 }
 
-/* Takes off an exponent, if there is one. One past the limit stands for all beyond it. */
+/* Takes off an exponent, if there is one. A huge one is cut to just past the limit. */
 static bool strip_exponent(tsum_string *text, int *exponent) {
     const char *digits = text->end;
     while (digits > text->begin && tsum_is_digit(digits[-1])) digits--;

@@ -13,10 +13,11 @@ typedef struct {
     uint64_t magnitude;
     int exponent;
     bool negative;
-    char *digits; /* all of them, if the magnitude could hold only the first; else NULL */
+    char *digits; /* NULL, unless there are more than the magnitude can hold */
 } tsum_addend;
 
-/* Appends a run of digits, which may wrap. It reads up to 8 bytes past them. */
+/* Appends a run of digits to *value, eight at a time, with no check for overflow. It reads up to 8
+ * bytes past them. */
 static inline const char *tsum_scan_digits(const char *at, uint64_t *value) {
     static const uint64_t ones = 0x0101010101010101;
     static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
@@ -27,7 +28,8 @@ static inline const char *tsum_scan_digits(const char *at, uint64_t *value) {
         word ^= '0' * ones;
         uint64_t others = (word | (word + (0x80 - 10) * ones)) & 0x80 * ones;
         int count = others ? __builtin_ctzll(others) / 8 : 8;
-        /* With the digits at the top, join neighbours: in ones, then twos, then fours. */
+        /* Shift out the bytes after the digits. Then join neighbours, all at once, into numbers of
+         * two digits, of four, and of eight. */
         word = word << (32 - 4 * count) << (32 - 4 * count);
         word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
         word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
@@ -89,7 +91,8 @@ typedef enum {
 
 static inline bool tsum_is_numeric(tsum_cell_kind kind) { return kind >= TSUM_CELL_NUMBER; }
 
-/* The digits are the same whichever the decimal mark is; only their scale differs. */
+/* A cell read with one decimal mark: whether it is then a number, and the power of ten that scales
+ * its digits. 1,234 has the same digits with either mark. */
 typedef struct {
     bool fits;
     int exponent;
@@ -120,7 +123,7 @@ static inline char tsum_only_mark(const tsum_number *number) {
     return number->with_point.fits ? '.' : ',';
 }
 
-/* As 1,234 and 1.234 are. */
+/* Whether the value depends on which mark is the decimal one, as that of 1,234 does. */
 static inline bool tsum_is_ambiguous(const tsum_number *number) {
     return !tsum_only_mark(number) && number->with_point.exponent != number->with_comma.exponent;
 }

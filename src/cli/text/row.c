@@ -58,8 +58,8 @@ static bool pass_quotes(tsum_cursor *cursor) {
     return false;
 }
 
-/* Text after a closing quote is kept, as in `"Weird" Al`. But if the quotes took in a line end,
- * they are likelier two stray ones, and to go on would lose the rows between them. */
+/* Text may follow a closing quote, as in `"Weird" Al`. But if the quotes also span lines, they are
+ * probably two stray ones, and reading them as a pair would swallow the rows between them. */
 static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, char twin) {
     int64_t line = cursor->line;
     if (!pass_quotes(cursor)) return TSUM_ROW_OPEN_QUOTE;

@@ -60,16 +60,16 @@ static bool is_frame(tsum_table *table, const tsum_row *row) {
  * are not, the name may stand over the wrong cell. */
 static bool check_spare_words(const tsum_text_layout *layout, const tsum_row *row) {
     bool by_name = tsum_column_name(layout->settings);
-    if (!by_name || !(layout->has_unnamed_column ||
-                      tsum_is_numeric(tsum_kind_of(tsum_cell(row, layout->width - 1)))))
+    if (!by_name ||
+        !(layout->has_unnamed_column || tsum_is_numeric(tsum_kind_at(row, layout->width - 1))))
         return true;
     return tsum_refuse_cell(
         layout, row, "cannot tell whether",
         " is its cell, since the row has more cells than the header has names; give -c NUMBER");
 }
 
-/* A row may leave off its last cells. But more cells than the others have, or digits in just one,
- * mean that a delimiter is out of place and the cell may be the wrong one. */
+/* A row may leave off its last cells. But a row with too many has a stray delimiter, and a row of
+ * one cell with digits in it probably uses another. Either way its number could be missed. */
 static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
     bool too_wide = row->count > layout->width && !tsum_is_blank_from(row, layout->width);
     if (too_wide && layout->delimiter == TSUM_BLANKS) return check_spare_words(layout, row);

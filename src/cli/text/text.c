@@ -25,7 +25,8 @@ static bool has_sample(tsum_cursor cursor) {
            (size > TSUM_WINDOW_STEP / 2 && !tsum_is_empty(cursor.text));
 }
 
-/* The sample must not be spent on blank lines. */
+/* Reads enough to guess the layout from. Blank lines at the start are dropped, or they might fill
+ * it. */
 static bool take_sample(tsum_text_window *window) {
     for (;;) {
         tsum_cursor *rest = &window->rest;

@@ -150,34 +150,34 @@ static bool label_first_row(tsum_totals *totals, const tsum_row *neighbour) {
 
 bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend term,
                          bool outweighs) {
-    tsum_held_row this = {.term = term, .value = tsum_residue_of(term), .line = row->line};
+    tsum_held_row entry = {.term = term, .value = tsum_residue_of(term), .line = row->line};
     split_above(totals, row->text.begin);
     bool is_first = totals->above.count == 0;
-    if (!is_first) this.label = tsum_label_of(row, &totals->above, totals->layout->column);
+    if (!is_first) entry.label = tsum_label_of(row, &totals->above, totals->layout->column);
     int64_t found = totals->found;
-    this.opens_section = label_first_row(totals, row) || totals->section_row == totals->rows - 1;
-    if (this.label >= TSUM_LABEL_BLANK && !end_section(totals)) return false;
-    this.opens_section |= totals->found > found;
+    entry.opens_section = label_first_row(totals, row) || totals->section_row == totals->rows - 1;
+    if (entry.label >= TSUM_LABEL_BLANK && !end_section(totals)) return false;
+    entry.opens_section |= totals->found > found;
 
-    const tsum_running_sum *section = tsum_section_summing_to(totals, this.value);
+    const tsum_running_sum *section = tsum_section_summing_to(totals, entry.value);
     if (section) {
         int64_t terms = totals->now.terms - section->terms;
-        this.closes_section =
-            this.label == TSUM_LABEL_NAME && terms >= 2 && odds_of(term) >= TSUM_LONG_ODDS;
-        tsum_held_row *twin = find_twin(totals, &this);
-        totals->has_named_totals |= twin && this.closes_section;
-        if (is_proof(totals, &this, terms))
-            return (!twin || release_as_total(totals, twin)) && count_total(totals, this.line);
+        entry.closes_section =
+            entry.label == TSUM_LABEL_NAME && terms >= 2 && odds_of(term) >= TSUM_LONG_ODDS;
+        tsum_held_row *twin = find_twin(totals, &entry);
+        totals->has_named_totals |= twin && entry.closes_section;
+        if (is_proof(totals, &entry, terms))
+            return (!twin || release_as_total(totals, twin)) && count_total(totals, entry.line);
     }
 
-    totals->now.sum = tsum_residue_plus(totals->now.sum, this.value);
-    totals->now.terms += this.value != 0;
-    totals->misses[this.label] += !(this.opens_section && this.label >= TSUM_LABEL_HINT);
-    if (this.label != TSUM_LABEL_BLANK && this.label != TSUM_LABEL_SPARSE)
+    totals->now.sum = tsum_residue_plus(totals->now.sum, entry.value);
+    totals->now.terms += entry.value != 0;
+    totals->misses[entry.label] += !(entry.opens_section && entry.label >= TSUM_LABEL_HINT);
+    if (entry.label != TSUM_LABEL_BLANK && entry.label != TSUM_LABEL_SPARSE)
         totals->above_text = row->text.begin;
     if (is_first) totals->first_row = totals->rows;
-    if (is_first || this.label > TSUM_LABEL_NAME || (this.label && (section || outweighs)))
-        hold(totals, this);
+    if (is_first || entry.label > TSUM_LABEL_NAME || (entry.label && (section || outweighs)))
+        hold(totals, entry);
     else
         tsum_terms_add(totals->terms, term);
     return true;

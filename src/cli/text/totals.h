@@ -79,7 +79,7 @@ static inline const tsum_running_sum *tsum_section_summing_to(const tsum_totals 
                              totals->found ? TSUM_MAX_SECTIONS : 4);
 }
 
-/* Adds the row's term, unless it is or may be a total.  */
+/* Adds the row's term, unless it is or may be a total. */
 static inline __attribute__((always_inline)) bool
 tsum_totals_add(tsum_totals *totals, const tsum_row *row, tsum_addend term, bool near_end) {
     tsum_residue value = tsum_residue_of(term);

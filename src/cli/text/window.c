@@ -19,12 +19,12 @@ static void detect_encoding(tsum_text_window *window) {
     for (size_t i = 0; i < input->head_size; i++) zeros[i % 2] += input->head[i] == 0;
     bool big = zeros[0] > zeros[1];
     window->bad_unit = 2;
-    if (tsum_input_starts_with(input, "\0\0\xfe\xff", 4) ||
-        tsum_input_starts_with(input, "\xff\xfe\0\0", 4)) {
+    if (input->head_size >= 4 && (memcmp(input->head, "\0\0\xfe\xff", 4) == 0 ||
+                                  memcmp(input->head, "\xff\xfe\0\0", 4) == 0)) {
         window->encoding = "UTF-32";
         window->bad_unit = 4;
-    } else if (tsum_input_starts_with(input, "\xfe\xff", 2) ||
-               tsum_input_starts_with(input, "\xff\xfe", 2)) {
+    } else if (tsum_input_starts_with(input, "\xfe\xff") ||
+               tsum_input_starts_with(input, "\xff\xfe")) {
         window->encoding = "UTF-16";
     } else if (4 * zeros[!big] > input->head_size && 16 * zeros[big] < zeros[!big]) {
         window->encoding = big ? "UTF-16BE" : "UTF-16LE";
@@ -97,7 +97,8 @@ static bool read_step(tsum_text_window *window) {
     return true;
 }
 
-/* The size up to the last line end at or after `from`, or 0. A final CR may yet gain its LF. */
+/* The size of the text up to its last line end, or 0 if there is none after `from`. A CR at the
+ * very end does not count yet, since the next read may bring its LF. */
 static size_t whole_lines(const tsum_text_window *window, size_t from) {
     size_t size = window->size;
     if (size > from && window->buffer[size - 1] == '\r') size--;
