@@ -6,6 +6,8 @@ from command import refusal, run, value
 FRAMED = {
     "units": "site,rain\n,mm\nA,5\nB,7\n",
     "units of every column": "day,rain,wind\ndate,inches,knots\nA,5,1\nB,7,2\n",
+    "units after a dash": "site,rain\n-,inches\nA,5\nB,7\n",
+    "a rate": "site,rain\nname,mm/day\nA,5\nB,7\n",
     "units in brackets": "site;rain\nname;[l/m²]\nA;5\nB;7\n",
     "two rows of units": "site,rain,wind\n,mm,m/s\n,Tot,Avg\nA,5,1\nB,7,2\n",
     "units and a rule": "site\train\n\t(mm)\n====\t====\nA\t5\nB\t7\n",

@@ -116,12 +116,13 @@ static bool is_word(tsum_string cell) {
 }
 
 static bool is_unit(tsum_string cell) {
-    static const char *const units[] = {"%",  "$",  "€",  "£",   "usd",  "eur",   "gbp", "mm",
-                                        "cm", "m",  "km", "m/s", "mg",   "g",     "kg",  "ms",
-                                        "s",  "°c", "°f", "kwh", "unit", "units", NULL};
+    static const char *const units[] = {"%",  "$",  "€",   "£",    "usd",   "eur", "gbp", "mm",
+                                        "cm", "m",  "km",  "mg",   "g",     "kg",  "ms",  "s",
+                                        "°c", "°f", "kwh", "unit", "units", NULL};
     bool bracketed = !tsum_is_empty(cell) && ((*cell.begin == '(' && cell.end[-1] == ')') ||
                                               (*cell.begin == '[' && cell.end[-1] == ']'));
-    return bracketed || tsum_is_one_of(cell, units);
+    return bracketed || memchr(cell.begin, '/', tsum_span_size(cell)) ||
+           tsum_is_one_of(cell, units);
 }
 
 /* A word in the column may be a unit, or the first cell of data gone bad. It is taken for a unit
@@ -135,7 +136,7 @@ static bool is_units_row(const tsum_row *row, const tsum_row *data, int summed) 
         tsum_cell_kind below = tsum_kind_at(data, column);
         has_word |= is_word(cell) && (column == summed || row->count < data->count);
         clues += is_word(cell) && (is_unit(cell) || (column != summed && tsum_is_numeric(below)));
-        clues += column == 0 && tsum_is_empty(cell) && below >= TSUM_CELL_TEXT;
+        clues += column == 0 && tsum_kind_of(cell) < TSUM_CELL_TEXT && below >= TSUM_CELL_TEXT;
     }
     return has_word && clues > 0;
 }

@@ -84,7 +84,7 @@ tsum_label tsum_label_of(const tsum_row *row, const tsum_row *neighbour, int sum
                 usual == TSUM_CELL_TEXT || (tsum_is_numeric(usual) && is_key && !has_own_cell);
             continue;
         }
-        has_own_cell |= is_key || kind == TSUM_CELL_TEXT;
+        has_own_cell |= (is_key && !lacks_label) || kind == TSUM_CELL_TEXT;
         if (kind != TSUM_CELL_TEXT) continue;
         has_own_name |= !tsum_has_digit(cell);
         worded = (tsum_label)tsum_max(worded, find_total_word(cell));

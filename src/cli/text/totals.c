@@ -188,7 +188,7 @@ static bool is_grand_total(const tsum_totals *totals, const tsum_held_row *row) 
     int64_t terms = totals->now.terms - 1;
     if (!row->value || tsum_residue_minus(totals->now.sum, row->value) != row->value) return false;
     if (row->label == TSUM_LABEL_NAME) return terms >= 3 && odds_of(row->term) >= TSUM_LONG_ODDS;
-    return row->label == TSUM_LABEL_TOTAL || (row->label && terms >= 2);
+    return row->label >= TSUM_LABEL_HINT || (row->label && terms >= 2);
 }
 
 /* The last row need not add up, since rounding or hidden rows may spoil the sum. It is enough that
