@@ -113,6 +113,10 @@ void tsum_digits_round(tsum_digits *number, int significant) {
     trim_zeros(number);
 }
 
+static tsum_format narrow_format(truesum_type type) {
+    return tsum_format_of(type == TRUESUM_F16 ? type : TRUESUM_BF16);
+}
+
 double tsum_widen(uint64_t bits, truesum_type type) {
     double wide = 0;
     if (type == TRUESUM_F64) {
@@ -124,7 +128,7 @@ double tsum_widen(uint64_t bits, truesum_type type) {
         memcpy(&narrow, &bits, sizeof narrow);
         return narrow;
     }
-    tsum_format format = tsum_format_of(type);
+    tsum_format format = narrow_format(type);
     uint64_t hidden = (uint64_t)1 << (format.precision - 1);
     uint64_t magnitude = bits & (tsum_sign_bit(format) - 1);
     int field = (int)(magnitude / hidden);
@@ -149,7 +153,7 @@ static double read_narrow_float(const char *text, truesum_type type) {
     int exponent = 0;
     uint64_t magnitude = (uint64_t)ldexp(frexp(below, &exponent), 64);
     tsum_wide value = {magnitude, exponent - 64, false, below != above};
-    return tsum_widen(tsum_encode(value, tsum_format_of(type)), type);
+    return tsum_widen(tsum_encode(value, narrow_format(type)), type);
 }
 
 /* The text has neither sign nor decimal mark. */
@@ -187,8 +191,7 @@ double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, tr
     }
     /* When both operands are exact, as for prices, one division is the one rounding. */
     uint64_t five = power_of_five(abs(exponent));
-    tsum_format format =
-        type == TRUESUM_F64 ? tsum_format_of(TRUESUM_F64) : tsum_format_of(TRUESUM_F32);
+    tsum_format format = tsum_format_of(type == TRUESUM_F64 ? type : TRUESUM_F32);
     if (exponent <= 0 && (magnitude | five) >> format.precision == 0) {
         double top = (double)(int64_t)magnitude * (negative ? -1 : 1);
         double bottom = (double)(int64_t)five * (double)(1 << -exponent);
