@@ -1,9 +1,12 @@
 /* Chooses how to sum a plan's outputs, and whether threads share the outputs or their terms. */
+#include <stdlib.h>
+
 #include "cpu/panel.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
 
 enum {
+    TINY_ROW = 4,          /* terms, which are faster copied into columns */
     LONG_ROW = 512,        /* terms, which repay the exact walk's cost for each output */
     BATCHES_PER_THREAD = 4 /* enough for threads that share the outputs to end together */
 };
@@ -16,11 +19,16 @@ typedef struct {
     tsum_panels panels;
 } output_walk;
 
-/* Whether neighbouring outputs lie closer together than neighbouring terms. A stride of 0 wraps
- * round to the farthest. */
+/* How far a step moves in memory. An axis along which nothing moves counts as the farthest. */
+static uint64_t reach(const tsum_axis *axis) {
+    return (uint64_t)tsum_max(axis->stride[TSUM_X], llabs(axis->stride[TSUM_Y])) - 1;
+}
+
+/* Whether vectors should go across the outputs: if those lie closer together than the terms, or
+ * if an output's terms would leave most of a vector empty. */
 static bool lies_in_columns(const tsum_plan *plan, int64_t terms) {
-    return plan->outputs > 1 && (terms <= 1 || (uint64_t)plan->kept[0].stride[TSUM_X] - 1 <
-                                                   (uint64_t)plan->summed[0].stride[TSUM_X] - 1);
+    if (plan->terms <= TINY_ROW && plan->kept[0].size >= TINY_ROW * TSUM_MAX_LANES) return true;
+    return plan->outputs > 1 && (terms <= 1 || reach(plan->kept) < reach(plan->summed));
 }
 
 /* The exact walk never reads twice, and is as fast as a panel on long runs of plain values. */

@@ -15,6 +15,7 @@ typedef struct {
     const tsum_panels *panels;
     const tsum_box *outputs;
     tsum_place next;
+    int64_t count; /* of each output's terms, or -1 if each lane has its own */
     tsum_arithmetic arithmetic;
     pthread_mutex_t lock; /* of the owner's lanes */
 } panel;
@@ -44,6 +45,7 @@ static void add_box(const tsum_walker *walker, const panel *work, tsum_lanes *la
     tsum_add_tile(walker, lanes, &tile, &how);
     if (folds == 1 || terms->width % folds == 0) return;
 
+    /* The terms that do not fill a folded run make one shorter run. */
     for (int k = 0; k < TSUM_INPUTS; k++)
         if (data[k]) tile.of[k].data += tile.runs * tile.width * stride[k];
     tile.runs = 1;
@@ -68,6 +70,7 @@ static void add_boxes(const tsum_walker *walker, const panel *work, tsum_lanes *
     }
 }
 
+/* Folded lanes are a share too, even on one thread, since they must be merged. */
 static void add_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     panel *work = context;
     tsum_lanes *share = &walker->workspace->share_lanes;
@@ -124,7 +127,7 @@ static bool finish_accumulator(const tsum_job *job, const tsum_lanes *lanes, int
     return true;
 }
 
-static void finish_the_rest(const tsum_walker *walker, const panel *work, int64_t count) {
+static void finish_the_rest(const tsum_walker *walker, const panel *work) {
     const tsum_job *job = walker->job;
     const tsum_panels *panels = work->panels;
     const tsum_lanes *lanes = &walker->workspace->lanes;
@@ -134,8 +137,9 @@ static void finish_the_rest(const tsum_walker *walker, const panel *work, int64_
     for (int i = 0; i < work->outputs->count * work->outputs->width; i++) {
         if (!unrounded && walker->workspace->results[i] != TSUM_UNCERTAIN) continue;
         again[waiting] = tsum_place_in_box(&panels->outputs, work->outputs, i);
-        if (unrounded && finish_accumulator(job, lanes, i, count < 0 ? lanes->whole[i] : count,
-                                            job->out + again[waiting].at[TSUM_OUT]))
+        if (unrounded &&
+            finish_accumulator(job, lanes, i, work->count < 0 ? lanes->whole[i] : work->count,
+                               job->out + again[waiting].at[TSUM_OUT]))
             continue;
         if (++waiting < TSUM_GROUP && !panels->lengths) continue;
         tsum_sum_exactly(walker, again, waiting,
@@ -145,35 +149,46 @@ static void finish_the_rest(const tsum_walker *walker, const panel *work, int64_
     if (waiting) tsum_sum_exactly(walker, again, waiting, panels->terms.positions);
 }
 
+/* Returns how many outputs are left to finish: all, if they are accumulators. */
+static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
+    const tsum_job *job = walker->job;
+    const int *lengths = work->panels->lengths;
+    tsum_lanes *lanes = &walker->workspace->lanes;
+    add_terms(walker, work, outputs);
+    if (lengths && !tsum_counts_terms(job) && work->arithmetic != TSUM_MODULAR)
+        for (int i = 0; i < outputs; i++) lanes->whole[i] = lengths[i];
+    if (tsum_finish_rounds(job->finish) && !tsum_is_cancelled(walker))
+        walker->leaves->bound_results(lanes, outputs, job->finish, work->count, work->arithmetic);
+    tsum_round_upward(false);
+    if (!tsum_may_go_on(walker, (int64_t)outputs * TSUM_STEP_BYTES)) return 0;
+    if (tsum_finish_is_acc(job->finish)) return outputs;
+
+    uint64_t *results = walker->workspace->results;
+    const tsum_cut *cut = &work->panels->outputs;
+    tsum_operand out = {job->out + work->outputs->origin.at[TSUM_OUT], cut->offsets->of[TSUM_OUT],
+                        .stride = cut->axes->stride[TSUM_OUT]};
+    int left = walker->leaves->certify(results, lanes, outputs, job->finish, job->source.type);
+    walker->leaves->scatter(&out, work->outputs->count, work->outputs->width, results,
+                            tsum_type_size(job->finish.type));
+    return left;
+}
+
 void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const tsum_box *outputs,
                     tsum_place next) {
     const tsum_job *job = walker->job;
-    const tsum_leaves *leaves = walker->leaves;
-    tsum_lanes *lanes = &walker->workspace->lanes;
-    uint64_t *results = walker->workspace->results;
-    panel work = {
-        walker, panels, outputs, next, tsum_first_arithmetic(job), PTHREAD_MUTEX_INITIALIZER};
-    int width = outputs->count * outputs->width;
     int64_t count = tsum_counts_terms(job) || panels->lengths ? -1 : panels->terms.positions;
-    int uncertain = width;
-    for (;; work.arithmetic = TSUM_HEAD_AND_TAIL) {
-        add_terms(walker, &work, width);
-        if (panels->lengths && !tsum_counts_terms(job) && work.arithmetic != TSUM_MODULAR)
-            for (int i = 0; i < width; i++) lanes->whole[i] = panels->lengths[i];
-        if (tsum_finish_rounds(job->finish) && !tsum_is_cancelled(walker))
-            leaves->bound_results(lanes, width, job->finish, count, work.arithmetic);
-        tsum_round_upward(false);
-        if (!tsum_may_go_on(walker, (int64_t)width * TSUM_STEP_BYTES)) return;
-        if (tsum_finish_is_acc(job->finish)) break;
-        uncertain = leaves->certify(results, lanes, width, job->finish, job->source.type);
-        if (work.arithmetic != TSUM_TAIL_ALONE || uncertain <= 1 + width / RETRY_SHARE) break;
+    panel work = {walker,
+                  panels,
+                  outputs,
+                  next,
+                  count,
+                  tsum_first_arithmetic(job),
+                  PTHREAD_MUTEX_INITIALIZER};
+    int width = outputs->count * outputs->width;
+    int left = try_panel(walker, &work, width);
+    if (left > 1 + width / RETRY_SHARE && work.arithmetic == TSUM_TAIL_ALONE) {
+        work.arithmetic = TSUM_HEAD_AND_TAIL;
+        left = try_panel(walker, &work, width);
     }
-    if (!tsum_finish_is_acc(job->finish)) {
-        tsum_operand out = {job->out + outputs->origin.at[TSUM_OUT],
-                            panels->outputs.offsets->of[TSUM_OUT], NULL,
-                            panels->outputs.axes->stride[TSUM_OUT], 0};
-        leaves->scatter(&out, outputs->count, outputs->width, results,
-                        tsum_type_size(job->finish.type));
-    }
-    if (uncertain) finish_the_rest(walker, &work, count);
+    if (left) finish_the_rest(walker, &work);
 }

@@ -127,7 +127,7 @@ BY_FILE = {
         ("head taken as the larger", "by_magnitude(total->head, term)", "{total->head, term}",
          CERTIFY),
         ("head's error taken as exact", "+= minus(taken, operands.smaller)",
-         "-= operands.smaller - taken", CERTIFY),
+         "-= minus(operands.smaller, taken)", CERTIFY),
         ("sum taken as exact", "= minus(total->below, x)", "= -total->above", CERTIFY),
         ("sum of products taken as exact", "multiply_subtract(-x, y, -total->below)",
          "-total->above", CERTIFY),

@@ -9,8 +9,10 @@ SPECIALISED vf64 load_f16(const char *x) {
 }
 
 SPECIALISED vf64 load_bf16(const char *x) {
-    __m256i bits = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)x));
-    return _mm512_cvtps_pd((__m256)_mm256_slli_epi32(bits, 16));
+    const __m256i into_upper_halves = _mm256_setr_epi16(-1, 0x100, -1, 0x302, -1, 0x504, -1, 0x706,
+                                                        -1, 0x908, -1, 0xB0A, -1, 0xD0C, -1, 0xF0E);
+    __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i_u *)x));
+    return _mm512_cvtps_pd((__m256)_mm256_shuffle_epi8(twice, into_upper_halves));
 }
 
 SPECIALISED vf64 load_f32(const char *x) {

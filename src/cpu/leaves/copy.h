@@ -27,13 +27,27 @@ SPECIALISED void copy_run(char *to, const char *from, int count, tsum_operand op
             store(to + at, (vf64)((vu64){0} + repeated));
     } else if (operand.stride == 2 * size) {
         copy_strided(to, from, count, 2 * size, size);
+    } else if (operand.stride == 3 * size) {
+        copy_strided(to, from, count, 3 * size, size);
     } else {
         copy_strided(to, from, count, operand.stride, size);
     }
 }
 
+/* Many short runs that are not dense go column by column, which makes the inner loop the long one.
+ */
 SPECIALISED void gather_of(char *to, tsum_tile tile, tsum_operand from, int size) {
-    for (int group = 0; group < tile.groups; group++) {
+    bool by_columns = from.stride > size && tile.width < tsum_min(tile.runs, 8);
+    for (int group = 0; by_columns && group < tile.groups;
+         group++, to += tile.runs * tile.width * size) {
+        for (int i = 0; i < tile.width; i++) {
+            const char *column = from.data + from.groups[group] + i * from.stride;
+            for (int run = 0; run < tile.runs; run++)
+                set_bits_at(to, run * tile.width + i, size,
+                            bits_at(column + from.runs[run], 0, size));
+        }
+    }
+    for (int group = 0; !by_columns && group < tile.groups; group++) {
         int width = tile.widths ? tile.widths[group] : tile.width;
         for (int run = 0; run < tile.runs; run++, to += width * size)
             copy_run(to, from.data + from.groups[group] + from.runs[run], width, from, size);

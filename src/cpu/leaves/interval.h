@@ -21,7 +21,7 @@ SPECIALISED void add_to_head(interval *total, vf64 term) {
     ordered_pair operands = by_magnitude(total->head, term);
     total->head += term;
     vf64 taken = minus(total->head, operands.larger);
-    total->above += operands.smaller - taken;
+    total->above += minus(operands.smaller, taken);
     total->below += minus(taken, operands.smaller);
 }
 

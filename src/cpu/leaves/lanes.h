@@ -5,8 +5,8 @@
 #include "cpu/leaves/interval.h"
 
 enum {
-    ABREAST = 4, /* independent vectors, which hide the latency of an add */
-    SHORT_RUN = 16 * LANES
+    ABREAST = 4,           /* independent vectors, which hide the latency of an add */
+    SHORT_RUN = 32 * LANES /* of terms, for which starting and ending a loop is a large cost */
 };
 
 /* A loop's constants. */
@@ -50,70 +50,75 @@ SPECIALISED void add_vectors(interval *totals, group_of_runs group, int run, int
     }
 }
 
-SPECIALISED void add_some_columns(tsum_lanes *lanes, int first, bool fresh, group_of_runs group,
-                                  int column, int vectors, int count, loop_kind loop) {
-    interval totals[ABREAST];
-    UNROLLED for (int v = 0; v < vectors; v++) totals[v] = zero_interval();
-    for (int run = 0; run < group.tile->runs; run++)
-        add_vectors(totals, group, run, column, vectors, count, loop);
-    UNROLLED for (int v = 0; v < vectors; v++) {
-        add_to_lanes(lanes, first + column + v * LANES, totals[v], loop.arithmetic, fresh);
+/* Sums one vector down all the runs: the columns from `column`, up to `width`. */
+SPECIALISED interval sum_down(group_of_runs group, int column, int width, loop_kind loop) {
+    const int count = (int)tsum_min(width - column, LANES);
+    interval even = zero_interval();
+    int run = 0;
+    if (loop.arithmetic == TSUM_TAIL_ALONE && group.tile->runs > ABREAST) {
+        interval odd = zero_interval(); /* an add is too little work to hide its own latency */
+        for (; run + 2 <= group.tile->runs; run += 2) {
+            add_vectors(&even, group, run, column, 1, count, loop);
+            add_vectors(&odd, group, run + 1, column, 1, count, loop);
+        }
+        even = merged(even, odd, loop.arithmetic);
     }
+    for (; run < group.tile->runs; run++) add_vectors(&even, group, run, column, 1, count, loop);
+    return even;
 }
 
 SPECIALISED void add_columns(tsum_lanes *lanes, const tsum_tile *tile, int pitch, bool fresh,
                              loop_kind loop) {
-    const int width = tile->width;
     for (int index = 0; index < tile->groups; index++) {
         group_of_runs group = group_at(tile, index, loop);
         int first = index * pitch;
         int column = 0;
-        for (; column + ABREAST * LANES <= width; column += ABREAST * LANES)
-            add_some_columns(lanes, first, fresh, group, column, ABREAST, LANES, loop);
-        for (; column + LANES <= width; column += LANES)
-            add_some_columns(lanes, first, fresh, group, column, 1, LANES, loop);
-        if (column < width)
-            add_some_columns(lanes, first, fresh, group, column, 1, width & (LANES - 1), loop);
+        for (; column + ABREAST * LANES <= tile->width; column += ABREAST * LANES) {
+            interval totals[ABREAST];
+            UNROLLED for (int v = 0; v < ABREAST; v++) totals[v] = zero_interval();
+            for (int run = 0; run < tile->runs; run++)
+                add_vectors(totals, group, run, column, ABREAST, LANES, loop);
+            UNROLLED for (int v = 0; v < ABREAST; v++) {
+                add_to_lanes(lanes, first + column + v * LANES, totals[v], loop.arithmetic, fresh);
+            }
+        }
+        for (; column < tile->width; column += LANES)
+            add_to_lanes(lanes, first + column, sum_down(group, column, tile->width, loop),
+                         loop.arithmetic, fresh);
     }
 }
 
 /* A group's total, still spread over the lanes of a vector. */
 SPECIALISED interval sum_group(group_of_runs group, int width, loop_kind loop) {
-    const int runs = group.tile->runs;
     const int stepped = width & -(ABREAST * LANES);
     interval totals[ABREAST];
     UNROLLED for (int v = 0; v < ABREAST; v++) totals[v] = zero_interval();
     if (stepped) {
-        for (int run = 0; run < runs; run++)
+        for (int run = 0; run < group.tile->runs; run++)
             for (int column = 0; column < stepped; column += ABREAST * LANES)
                 add_vectors(totals, group, run, column, ABREAST, LANES, loop);
         totals[0] = merged(merged(totals[0], totals[1], loop.arithmetic),
                            merged(totals[2], totals[3], loop.arithmetic), loop.arithmetic);
     }
-    for (int run = 0; run < runs && stepped < width; run++) {
-        int column = stepped;
-        for (; column + LANES <= width; column += LANES)
-            add_vectors(totals, group, run, column, 1, LANES, loop);
-        if (column < width) add_vectors(totals, group, run, column, 1, width & (LANES - 1), loop);
-    }
+    for (int column = stepped; column < width; column += LANES)
+        totals[0] = merged(totals[0], sum_down(group, column, width, loop), loop.arithmetic);
     return totals[0];
 }
 
 /* Lane i of the result is the total of all the lanes of spread[i]. */
-SPECIALISED interval gather_totals(const interval spread[LANES], tsum_arithmetic arithmetic) {
-    interval next[LANES / 2];
-    const interval *from = spread;
-    UNROLLED for (int pairs = LANES / 2; pairs > 0; pairs /= 2, from = next) {
-        UNROLLED for (int i = 0; i < pairs; i++) {
-            interval a = from[2 * i];
-            interval b = from[2 * i + 1];
-            next[i] = merged(
+SPECIALISED interval add_up_lanes(interval spread[LANES], tsum_arithmetic arithmetic) {
+    UNROLLED for (int round = 1; round <= LANE_BITS; round++) {
+        UNROLLED for (int i = 0; i < LANES / 2; i++) {
+            if (i >= LANES >> round) continue;
+            interval a = spread[2 * i];
+            interval b = spread[2 * i + 1];
+            spread[i] = merged(
                 (interval){evens(a.head, b.head), evens(a.above, b.above), evens(a.below, b.below)},
                 (interval){odds(a.head, b.head), odds(a.above, b.above), odds(a.below, b.below)},
                 arithmetic);
         }
     }
-    return next[0];
+    return spread[0];
 }
 
 /* Short rows go a vector's worth at a time, so that they share the cost of the loops. */
@@ -133,7 +138,7 @@ SPECIALISED interval sum_groups_abreast(const tsum_tile *tile, int first, loop_k
         UNROLLED for (int i = 0; i < LANES; i++)
             add_vectors(&spread[i], groups[i], run, column, 1, tile->width & (LANES - 1), loop);
     }
-    return gather_totals(spread, loop.arithmetic);
+    return add_up_lanes(spread, loop.arithmetic);
 }
 
 SPECIALISED void add_rows(tsum_lanes *lanes, const tsum_tile *tile, bool fresh, loop_kind loop) {
@@ -150,7 +155,7 @@ SPECIALISED void add_rows(tsum_lanes *lanes, const tsum_tile *tile, bool fresh, 
                             : sum_group(group_at(tile, group, loop),
                                         tile->widths ? tile->widths[group] : tile->width, loop);
         }
-        add_to_lanes(lanes, first, gather_totals(spread, loop.arithmetic), loop.arithmetic, fresh);
+        add_to_lanes(lanes, first, add_up_lanes(spread, loop.arithmetic), loop.arithmetic, fresh);
     }
 }
 
@@ -164,17 +169,16 @@ SPECIALISED void add_tile_by(tsum_lanes *lanes, const tsum_tile *given, const ts
         add_rows(lanes, &tile, how->fresh, loop);
 }
 
-/* Only the cheapest arithmetic gains much from a loop of its own for squares. */
-#define LOOPS_WITH_HEAD(LOOP, type, arithmetic)                                                    \
-    LOOP(type, VALUE, arithmetic) LOOP(type, PRODUCT, arithmetic)
+/* The loops that are compiled. Where there is none for squares, they are products of x with x. */
+/* clang-format off */
 #define LOOPS_OF_NARROW(LOOP, type)                                                                \
-    LOOPS_WITH_HEAD(LOOP, type, HEAD_AND_TAIL)                                                     \
-    LOOPS_WITH_HEAD(LOOP, type, TAIL_ALONE) LOOP(type, SQUARE, TAIL_ALONE)
+    LOOP(type, VALUE, TAIL_ALONE) LOOP(type, PRODUCT, TAIL_ALONE) LOOP(type, SQUARE, TAIL_ALONE) \
+    LOOP(type, VALUE, HEAD_AND_TAIL) LOOP(type, PRODUCT, HEAD_AND_TAIL)
 #define LOOPS(LOOP)                                                                                \
-    LOOPS_OF_NARROW(LOOP, F16)                                                                     \
-    LOOPS_OF_NARROW(LOOP, BF16)                                                                    \
-    LOOPS_OF_NARROW(LOOP, F32) LOOPS_WITH_HEAD(LOOP, F64, HEAD_AND_TAIL)                           \
-        LOOPS_WITH_HEAD(LOOP, I64, MODULAR)
+    LOOPS_OF_NARROW(LOOP, F16)       LOOPS_OF_NARROW(LOOP, BF16)     LOOPS_OF_NARROW(LOOP, F32)    \
+    LOOP(F64, VALUE, HEAD_AND_TAIL)  LOOP(F64, PRODUCT, HEAD_AND_TAIL)                             \
+    LOOP(F64, SQUARE, HEAD_AND_TAIL) LOOP(I64, VALUE, MODULAR)     LOOP(I64, PRODUCT, MODULAR)
+/* clang-format on */
 
 /* Each is a function of its own, as one that held them all would be slow to compile. */
 #define DEFINE_LOOP(type, kind, arithmetic)                                                        \
