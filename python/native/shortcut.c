@@ -1,27 +1,32 @@
-/* The common call, kept out of Python: a plain NumPy array or PyTorch tensor, whole or along one
- * axis. It declines anything else, errors too, and the general route then takes the call. */
+/* The common call, kept out of Python: one whose operands are all plain NumPy arrays, or all plain
+ * PyTorch tensors. It declines anything else, and a route in Python then takes the call. It also
+ * declines bad arguments, so that the errors for them are written only once. */
 #include "native.h"
 
 #include <string.h>
+
+/* The arguments of try_reduce, which are the fields of a Request. */
+enum { OP, FLAGS, X, Y, AXIS, DTYPE, KEEPDIMS, OUT, WHERE, OFFSETS, ARGUMENTS };
 
 /* The types that have been named so far, as a dict that Python fills. */
 static PyObject *type_codes;
 
 static struct {
+    PyObject *library;
     PyObject *array_type;
     PyObject *scalar_types; /* a dict by truesum_type */
-    PyObject *empty;
 } numpy;
 
 static struct {
+    PyObject *library;
     PyObject *parameter_type;
     PyObject *interceptors; /* functions that are true while something watches PyTorch's calls */
     PyObject *forward_ad;
     PyObject *is_grad_enabled;
     PyObject *increment_version;
     PyObject *empty_like;
-    PyObject *pattern;
-    PyObject *empty;
+    PyObject *make_pattern;
+    PyObject *attach_gradient;
 } torch;
 
 static PyObject *requires_grad_name;
@@ -29,23 +34,24 @@ static PyObject *new_empty_name;
 static PyObject *current_level_name;
 
 typedef struct {
-    truesum_op op;
-    uint32_t flags;
-    PyObject *x_object;
+    PyObject *const *args;
     bool is_torch;
-    tsum_py_array x;
-    tsum_py_array y;
-    bool has_y;
-    bool has_axis;
-    int axis;
+    PyObject *library;
+    bool needs_gradient;
+    tsum_py_array x, y, where, offsets, out;
+    tsum_request request;
+    int axes[TRUESUM_MAX_DIMS];
+    /* The result's */
     truesum_type type;
-    int ndim; /* of the result */
+    int ndim;
     int64_t shape[TRUESUM_MAX_DIMS];
 } short_call;
 
+/* ---- Reading the arguments ---- */
+
 static bool is_plain_tensor(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
-    return tsum_py_exchange && torch.parameter_type &&
+    return tsum_py_exchange && torch.library &&
            (type == tsum_py_tensor_type || (PyObject *)type == torch.parameter_type);
 }
 
@@ -60,123 +66,201 @@ static bool torch_is_watched(void) {
     return has_duals;
 }
 
-static bool needs_gradient(PyObject *tensor) {
-    return tsum_py_take_truth(PyObject_GetAttr(tensor, requires_grad_name)) &&
-           tsum_py_take_truth(PyObject_CallNoArgs(torch.is_grad_enabled));
+static bool read_tensor(short_call *call, PyObject *tensor, tsum_py_array *array) {
+    if (!is_plain_tensor(tensor) || !tsum_py_read_tensor(tensor, array)) return false;
+    if (tsum_is_integer(array->view.type)) return true;
+    int needs_gradient = tsum_py_take_truth(PyObject_GetAttr(tensor, requires_grad_name));
+    if (needs_gradient > 0)
+        needs_gradient = tsum_py_take_truth(PyObject_CallNoArgs(torch.is_grad_enabled));
+    call->needs_gradient |= needs_gradient > 0;
+    return needs_gradient >= 0;
 }
 
-static bool read_operand(const short_call *call, PyObject *object, tsum_py_array *array) {
-    if (call->is_torch)
-        return is_plain_tensor(object) && !needs_gradient(object) &&
-               tsum_py_read_tensor(object, array);
+/* Points `view` at the argument's memory, unless the argument is None. */
+static bool read_operand(short_call *call, int argument, tsum_py_array *array,
+                         const truesum_view **view) {
+    PyObject *object = call->args[argument];
+    if (object == Py_None) return argument != X;
+    *view = &array->view;
+    if (call->is_torch) return read_tensor(call, object, array);
     return (PyObject *)Py_TYPE(object) == numpy.array_type && tsum_py_read_buffer(object, array);
 }
 
-static bool has_shape(const truesum_view *view, const int64_t *shape, int ndim) {
-    return view->ndim == ndim && memcmp(view->shape, shape, (size_t)ndim * sizeof *shape) == 0;
-}
-
-static bool read_y(short_call *call, PyObject *object) {
-    const truesum_view *x = &call->x.view;
-    call->has_y = call->op == TRUESUM_DOT;
-    return !call->has_y ||
-           (read_operand(call, object, &call->y) && has_shape(&call->y.view, x->shape, x->ndim));
-}
-
-static bool choose_type(short_call *call, PyObject *dtype) {
+static bool choose_type(short_call *call) {
     call->type = call->x.view.type;
-    if (dtype == Py_None) return !tsum_is_integer(call->type);
-    PyObject *code = PyDict_GetItemWithError(type_codes, dtype);
+    PyObject *code;
+    if (call->args[DTYPE] != Py_None)
+        code = Py_XNewRef(PyDict_GetItemWithError(type_codes, call->args[DTYPE]));
+    else if (tsum_is_integer(call->type))
+        code = PyObject_CallMethod(call->library, "default_type", "Oi", call->args[OP], call->type);
+    else
+        return true;
     if (code) call->type = (truesum_type)PyLong_AsLong(code);
+    Py_XDECREF(code);
     return code != NULL;
 }
 
-static bool choose_shape(short_call *call, PyObject *axis, PyObject *keepdims) {
-    const truesum_view *x = &call->x.view;
-    if (keepdims != Py_False && keepdims != Py_True) return false;
-    call->has_axis = axis != Py_None;
-    if (call->has_axis) {
-        if (!PyLong_CheckExact(axis)) return false;
-        long index = PyLong_AsLong(axis);
-        if (index < -x->ndim || index >= x->ndim || PyErr_Occurred()) return false;
-        call->axis = (int)(index < 0 ? index + x->ndim : index);
-    } else if (call->has_y && x->ndim != 1) {
-        return false;
-    }
-    call->ndim = 0;
-    for (int a = 0; a < x->ndim; a++) {
-        bool is_summed = !call->has_axis || a == call->axis;
-        if (!is_summed || keepdims == Py_True)
-            call->shape[call->ndim++] = is_summed ? 1 : x->shape[a];
+/* Stretches the shape to take in a view's, as broadcasting does. */
+static bool broadcast(short_call *call, const truesum_view *view) {
+    int64_t *shape = call->shape + (call->ndim - view->ndim);
+    for (int a = 0; a < view->ndim; a++) {
+        if (shape[a] == 1) shape[a] = view->shape[a];
+        if (view->shape[a] != 1 && view->shape[a] != shape[a]) return false;
     }
     return true;
 }
 
+static bool add_axis(short_call *call, PyObject *item, uint64_t *summed) {
+    if (!PyLong_CheckExact(item)) return false;
+    int overflow;
+    long axis = PyLong_AsLongAndOverflow(item, &overflow);
+    if (axis < 0) axis += call->ndim;
+    if (overflow || axis < 0 || axis >= call->ndim || (*summed >> axis & 1)) return false;
+    *summed |= UINT64_C(1) << axis;
+    call->axes[call->request.axis_count++] = (int)axis;
+    return true;
+}
+
+/* Lists the axes in the request, and sets a bit for each. */
+static bool read_axes(short_call *call, uint64_t *summed) {
+    static_assert(TRUESUM_MAX_DIMS <= 64, "an axis would have no bit");
+    PyObject *axis = call->args[AXIS];
+    call->request.axes = call->axes;
+    if (axis == Py_None) {
+        for (int a = 0; a < call->ndim; a++) call->axes[call->request.axis_count++] = a;
+        *summed = UINT64_MAX;
+        return !call->request.y || (call->x.view.ndim == 1 && call->y.view.ndim == 1);
+    }
+    bool is_tuple = PyTuple_CheckExact(axis);
+    if (!is_tuple && !PyList_CheckExact(axis)) return add_axis(call, axis, summed);
+    for (Py_ssize_t i = 0; i < Py_SIZE(axis); i++)
+        if (!add_axis(call, is_tuple ? PyTuple_GetItem(axis, i) : PyList_GetItem(axis, i), summed))
+            return false;
+    return true;
+}
+
+static bool choose_shape(short_call *call) {
+    const tsum_request *request = &call->request;
+    call->ndim = (int)tsum_max(request->x->ndim, request->y ? request->y->ndim : 0);
+    for (int a = 0; a < call->ndim; a++) call->shape[a] = 1;
+    if (!broadcast(call, request->x) || (request->y && !broadcast(call, request->y))) return false;
+    if (request->offsets) {
+        if (call->ndim == 0 || request->offsets->ndim != 1) return false;
+        call->shape[0] = request->offsets->shape[0] - 1;
+        return call->shape[0] >= 0;
+    }
+    uint64_t summed = 0;
+    PyObject *keepdims = call->args[KEEPDIMS];
+    if (!PyBool_Check(keepdims) || !read_axes(call, &summed)) return false;
+    int kept = 0;
+    for (int a = 0; a < call->ndim; a++) {
+        if (!(summed >> a & 1))
+            call->shape[kept++] = call->shape[a];
+        else if (keepdims == Py_True)
+            call->shape[kept++] = 1;
+    }
+    call->ndim = kept;
+    return true;
+}
+
+/* ---- Making the result ---- */
+
 /* NumPy scalars are immutable, but nobody has seen this one yet, so the result can be written into
  * it. That is quicker than making a 0-d array and indexing it. */
-static PyObject *new_scalar(truesum_type type, tsum_py_array *out) {
+static PyObject *new_scalar(truesum_type type) {
     PyObject *code = PyLong_FromLong(type);
     PyObject *scalar_type = code ? PyDict_GetItemWithError(numpy.scalar_types, code) : NULL;
     Py_XDECREF(code);
-    if (!scalar_type) return NULL;
-    PyObject *scalar = PyType_GenericAlloc((PyTypeObject *)scalar_type, 0);
-    if (scalar && !tsum_py_read_buffer(scalar, out)) Py_CLEAR(scalar);
-    return scalar;
+    return scalar_type ? PyType_GenericAlloc((PyTypeObject *)scalar_type, 0) : NULL;
 }
 
 static PyObject *new_array(const short_call *call) {
+    PyObject *x = call->args[X];
     PyObject *shape = tsum_py_shape_tuple(call->shape, call->ndim);
     if (!shape) return NULL;
-    PyObject *array = call->is_torch && call->type == call->x.view.type
-                          ? PyObject_CallMethodObjArgs(call->x_object, new_empty_name, shape, NULL)
-                          : PyObject_CallFunction(call->is_torch ? torch.empty : numpy.empty, "OiO",
-                                                  shape, (int)call->type, call->x_object);
+    PyObject *array;
+    if (call->is_torch && call->type == call->x.view.type && call->ndim > 0) {
+        /* PyTorch parses x.new_empty(2, 3) much faster than x.new_empty((2, 3)). */
+        PyObject *new_empty = PyObject_GetAttr(x, new_empty_name);
+        array = new_empty ? PyObject_Call(new_empty, shape, NULL) : NULL;
+        Py_XDECREF(new_empty);
+    } else {
+        array = PyObject_CallMethod(call->library, "empty", "OiO", shape, call->type, x);
+    }
     Py_DECREF(shape);
     return array;
 }
 
 /* torch.empty_like of a kept pattern is the quickest way to a 0-d tensor. */
 static PyObject *new_scalar_tensor(const short_call *call) {
-    PyObject *pattern =
-        PyObject_CallFunction(torch.pattern, "ii", (int)call->type, tsum_py_device(&call->x.view));
-    PyObject *tensor =
-        pattern ? PyObject_CallFunctionObjArgs(torch.empty_like, pattern, NULL) : NULL;
-    Py_XDECREF(pattern);
-    return tensor;
+    enum { MAX_DEVICES = 17 };
+    static PyObject *patterns[MAX_DEVICES][TSUM_TYPE_END]; /* each in a tuple, as arguments */
+    int device = 1 + tsum_py_device(&call->x.view);
+    if (device >= MAX_DEVICES) return new_array(call);
+    PyObject **pattern = &patterns[device][call->type];
+    if (!*pattern)
+        *pattern = Py_BuildValue(
+            "(N)", PyObject_CallFunction(torch.make_pattern, "iO", call->type, call->args[X]));
+    return *pattern ? PyObject_Call(torch.empty_like, *pattern, NULL) : NULL;
 }
 
-static PyObject *new_result(const short_call *call, tsum_py_array *out) {
-    if (!call->is_torch && call->ndim == 0) return new_scalar(call->type, out);
-    PyObject *array = call->ndim == 0 ? new_scalar_tensor(call) : new_array(call);
-    if (array &&
-        !(call->is_torch ? tsum_py_borrow_tensor(array, out) : tsum_py_read_buffer(array, out)))
-        Py_CLEAR(array);
-    return array;
+static PyObject *new_result(short_call *call) {
+    PyObject *result = call->ndim > 0   ? new_array(call)
+                       : call->is_torch ? new_scalar_tensor(call)
+                                        : new_scalar(call->type);
+    if (result && !(call->is_torch ? tsum_py_borrow_tensor(result, &call->out)
+                                   : tsum_py_read_buffer(result, &call->out)))
+        Py_CLEAR(result);
+    call->request.out = &call->out.view;
+    return result;
 }
 
-static PyObject *given_result(const short_call *call, PyObject *object, tsum_py_array *out) {
-    if (!read_operand(call, object, out) || out->read_only || out->view.type != call->type ||
-        out->view.device != call->x.view.device || !has_shape(&out->view, call->shape, call->ndim))
+static PyObject *given_result(short_call *call) {
+    const truesum_view *out = &call->out.view;
+    if (!read_operand(call, OUT, &call->out, &call->request.out) || call->needs_gradient ||
+        call->out.read_only || out->type != call->type || out->ndim != call->ndim ||
+        memcmp(out->shape, call->shape, (size_t)call->ndim * sizeof *call->shape) != 0)
         return NULL;
+    PyObject *object = call->args[OUT];
     if (call->is_torch &&
         tsum_py_take_truth(PyObject_CallFunctionObjArgs(torch.increment_version, object, NULL)) < 0)
         return NULL;
     return Py_NewRef(object);
 }
 
-static bool run(const short_call *call, const truesum_view *out) {
-    tsum_request request = {.op = call->op,
-                            .x = &call->x.view,
-                            .y = call->has_y ? &call->y.view : NULL,
-                            .out = out,
-                            .axes = call->has_axis ? &call->axis : NULL,
-                            .axis_count = call->has_axis,
-                            .options = TRUESUM_OPTIONS_INIT};
-    request.options.flags = call->flags;
-    if (out->device == TRUESUM_CUDA &&
-        tsum_py_exchange->current_stream(DL_CUDA, out->device_index, &request.options.stream) != 0)
-        return false;
-    return tsum_py_run(&request);
+/* ---- The call ---- */
+
+/* Fills the request, and returns the array for its result. */
+static PyObject *prepare(short_call *call) {
+    tsum_request *request = &call->request;
+    if (!read_operand(call, X, &call->x, &request->x) ||
+        !read_operand(call, Y, &call->y, &request->y) ||
+        !read_operand(call, WHERE, &call->where, &request->options.mask) ||
+        !read_operand(call, OFFSETS, &call->offsets, &request->offsets) || !choose_type(call) ||
+        !choose_shape(call))
+        return NULL;
+    if (request->x->device == TRUESUM_CUDA &&
+        tsum_py_exchange->current_stream(DL_CUDA, request->x->device_index,
+                                         &request->options.stream) != 0)
+        return NULL;
+    return call->args[OUT] == Py_None ? new_result(call) : given_result(call);
+}
+
+/* Passes the arguments of _forward in torch_gradients.py. */
+static PyObject *attach_gradient(const short_call *call, PyObject *result) {
+    PyObject *const *args = call->args;
+    int64_t axes[TRUESUM_MAX_DIMS];
+    for (int i = 0; i < call->request.axis_count; i++) axes[i] = call->axes[i];
+    PyObject *axis_tuple = tsum_py_shape_tuple(axes, call->request.axis_count);
+    PyObject *facts = axis_tuple ? PyTuple_Pack(7, result, args[OP], args[FLAGS], axis_tuple,
+                                                args[KEEPDIMS], args[WHERE], args[OFFSETS])
+                                 : NULL;
+    PyObject *y = call->request.y ? args[Y] : NULL; /* which ends the arguments early */
+    PyObject *attached =
+        facts ? PyObject_CallFunctionObjArgs(torch.attach_gradient, facts, args[X], y, NULL) : NULL;
+    Py_XDECREF(axis_tuple);
+    Py_XDECREF(facts);
+    return attached;
 }
 
 static PyObject *decline(void) {
@@ -185,42 +269,42 @@ static PyObject *decline(void) {
     Py_RETURN_NONE;
 }
 
+static PyObject *run(short_call *call) {
+    PyObject *result = prepare(call);
+    if (!result) return decline();
+    PyObject *finished = !tsum_py_run(&call->request) ? NULL
+                         : call->needs_gradient       ? attach_gradient(call, result)
+                                                      : Py_NewRef(result);
+    Py_DECREF(result);
+    return finished;
+}
+
 static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    enum { OP, FLAGS, X, Y, AXIS, DTYPE, KEEPDIMS, OUT, ARGUMENTS };
     (void)module;
     if (count != ARGUMENTS)
         return PyErr_Format(PyExc_TypeError, "expected %d arguments", ARGUMENTS);
-    short_call call;
-    call.op = (truesum_op)PyLong_AsLong(args[OP]);
-    call.flags = (uint32_t)PyLong_AsLong(args[FLAGS]);
-    call.x_object = args[X];
+    short_call call; /* too large to zero for each call */
+    call.args = args;
     call.is_torch = is_plain_tensor(args[X]);
     if (call.is_torch && torch_is_watched()) return decline();
+    call.library = call.is_torch ? torch.library : numpy.library;
+    call.needs_gradient = false;
+    call.request =
+        (tsum_request){.op = (truesum_op)PyLong_AsLong(args[OP]), .options = TRUESUM_OPTIONS_INIT};
+    call.request.options.flags = (uint32_t)PyLong_AsLong(args[FLAGS]);
 
-    tsum_py_array out;
-    tsum_py_array_init(&call.x);
-    tsum_py_array_init(&call.y);
-    tsum_py_array_init(&out);
-    PyObject *result = NULL;
-    if (read_operand(&call, args[X], &call.x) && read_y(&call, args[Y]) &&
-        choose_type(&call, args[DTYPE]) && choose_shape(&call, args[AXIS], args[KEEPDIMS]))
-        result =
-            args[OUT] == Py_None ? new_result(&call, &out) : given_result(&call, args[OUT], &out);
-    if (!result)
-        result = decline();
-    else if (!run(&call, &out.view))
-        Py_CLEAR(result);
-    tsum_py_array_release(&call.x);
-    tsum_py_array_release(&call.y);
-    tsum_py_array_release(&out);
+    tsum_py_array *arrays[] = {&call.x, &call.y, &call.where, &call.offsets, &call.out, NULL};
+    for (tsum_py_array **array = arrays; *array; array++) tsum_py_array_init(*array);
+    PyObject *result = run(&call);
+    for (tsum_py_array **array = arrays; *array; array++) tsum_py_array_release(*array);
     return result;
 }
 
 /* Both of these keep a reference to their tuple of arguments, and so to all that is in it. */
 static PyObject *register_numpy(PyObject *module, PyObject *args) {
     (void)module;
-    if (!PyArg_ParseTuple(args, "OO!O", &numpy.array_type, &PyDict_Type, &numpy.scalar_types,
-                          &numpy.empty))
+    if (!PyArg_ParseTuple(args, "OOO!", &numpy.library, &numpy.array_type, &PyDict_Type,
+                          &numpy.scalar_types))
         return NULL;
     Py_INCREF(args);
     Py_RETURN_NONE;
@@ -228,10 +312,10 @@ static PyObject *register_numpy(PyObject *module, PyObject *args) {
 
 static PyObject *register_torch(PyObject *module, PyObject *args) {
     (void)module;
-    if (!PyArg_ParseTuple(args, "OO!OOOOOO", &torch.parameter_type, &PyTuple_Type,
+    if (!PyArg_ParseTuple(args, "OOO!OOOOOO", &torch.library, &torch.parameter_type, &PyTuple_Type,
                           &torch.interceptors, &torch.forward_ad, &torch.is_grad_enabled,
-                          &torch.increment_version, &torch.empty_like, &torch.pattern,
-                          &torch.empty))
+                          &torch.increment_version, &torch.empty_like, &torch.make_pattern,
+                          &torch.attach_gradient))
         return NULL;
     Py_INCREF(args);
     Py_RETURN_NONE;

@@ -86,13 +86,3 @@ def type_code(dtype: Any) -> int:
         return code
     except TypeError:
         return look_up_type(dtype)
-
-
-def default_type(op: int, input_type: int, has_unsigned_sums: bool) -> int:
-    """The result's type when no dtype is given."""
-    if input_type not in INTEGERS:
-        return input_type
-    if OPERATIONS[op].finish != SUM:  # a quotient or a root
-        return F64
-    is_unsigned = TYPES[input_type].family == "unsigned" and input_type != BOOL
-    return U64 if is_unsigned and has_unsigned_sums else I64

@@ -32,25 +32,20 @@ def _reduce(
             raise TypeError("keepdim is another name for keepdims; give only one of them")
         keepdims = keepdim
 
-    torch = modules.get("torch")
+    compiler = modules.get("torch.compiler")
     try:
-        is_compiling = (
-            torch is not None
-            and torch.compiler.is_dynamo_compiling()
-            and isinstance(x, torch.Tensor)
-        )
+        is_compiling = compiler is not None and compiler.is_dynamo_compiling()
     except AttributeError:  # PyTorch is too old, or another thread is still importing it
         is_compiling = False
-    if is_compiling:
+    if is_compiling and isinstance(x, modules["torch"].Tensor):
         from ._routes.torch import reduce_by_operator
 
         return reduce_by_operator(
             Request(op, flags, x, y, axis, dtype, keepdims, out, where, offsets)
         )
-    if where is None and offsets is None:
-        result = try_reduce(op, flags, x, y, axis, dtype, keepdims, out)
-        if result is not None:
-            return result
+    result = try_reduce(op, flags, x, y, axis, dtype, keepdims, out, where, offsets)
+    if result is not None:
+        return result
     return _routes.reduce(Request(op, flags, x, y, axis, dtype, keepdims, out, where, offsets))
 
 

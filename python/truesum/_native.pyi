@@ -69,21 +69,20 @@ def reduce_list(
 ) -> None:
     """The items are views or tensors."""
 
-def try_reduce(
-    op: int, flags: int, x: Any, y: Any, axis: Any, dtype: Any, keepdims: Any, out: Any, /
-) -> Any:
-    """The whole of a common call, or None if this is not one."""
+def try_reduce(*request: Any) -> Any:
+    """Takes the fields of a Request. The whole of a common call, or None if this is not one."""
 
-def register_numpy(array_type: Any, scalar_types: dict[int, Any], empty: Any, /) -> None: ...
+def register_numpy(library: Any, array_type: Any, scalar_types: dict[int, Any], /) -> None: ...
 def register_torch(
+    library: Any,
     parameter_type: Any,
     interceptors: tuple[Any, ...],
     forward_ad: Any,
     is_grad_enabled: Any,
     increment_version: Any,
     empty_like: Any,
-    pattern: Any,
-    empty: Any,
+    make_pattern: Any,
+    attach_gradient: Any,
     /,
 ) -> None: ...
 def total_of_numbers(

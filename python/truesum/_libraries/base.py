@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from .._codes import ACC, I64
+from .._codes import ACC, BOOL, F64, I64, INTEGERS, OPERATIONS, SUM, TYPES, U64
 from .._native import ACC_WORDS, View
 from .._request import Shape
 
@@ -42,6 +42,15 @@ class Library:
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
         """The values of a mask or of offsets, as an array on the device of `like`."""
         raise NotImplementedError
+
+    def default_type(self, op: int, input_type: int) -> int:
+        """The result's type when no dtype is given."""
+        if input_type not in INTEGERS:
+            return input_type
+        if OPERATIONS[op].finish != SUM:  # a quotient or a root
+            return F64
+        is_unsigned = TYPES[input_type].family == "unsigned" and input_type != BOOL
+        return U64 if is_unsigned and self.has_unsigned_sums else I64
 
     def stream(self, device: int) -> int:
         """The stream that the library is using on a GPU; by default, CUDA's legacy one."""

@@ -63,7 +63,7 @@ class NumPy(Library):
 LIBRARY = NumPy()
 
 _native.register_numpy(
+    LIBRARY,
     numpy.ndarray,
     {code: numpy.dtype(row.name).type for code, row in TYPES.items() if code != BF16},
-    LIBRARY.empty,
 )

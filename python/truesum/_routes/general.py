@@ -4,7 +4,7 @@ import operator
 from typing import Any
 
 from .. import _native
-from .._codes import BOOL, CPU, I64, NEGATED, TYPES, default_type, type_code
+from .._codes import BOOL, CPU, I64, NEGATED, TYPES, type_code
 from .._cuda import Queue
 from .._labels import check_labels
 from .._libraries import library_of
@@ -23,7 +23,7 @@ def reduce(request: Request) -> Any:
         offsets = view_of_input(offsets_as_array(library, request, x.shape), queue)
         axes, shape = lay_out(request.axis, request.keepdims, x, y, offsets)
         if request.dtype is None:
-            element_type = default_type(request.op, x.type, library.has_unsigned_sums)
+            element_type = library.default_type(request.op, x.type)
         else:
             element_type = type_code(request.dtype)
         if request.out is None:

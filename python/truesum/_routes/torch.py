@@ -1,11 +1,10 @@
 """The route for PyTorch tensors.
 
-A registered operator costs more than a whole torch.sum, so a call goes through ours only when
-autograd, a tracer or a subclass has to see it.
+A registered operator costs more than a whole torch.sum, so a call goes through ours only when a
+tracer, a transform or a subclass has to see it, or it needs a gradient and the C shortcut declined.
 """
 
 import contextlib
-import functools
 from typing import Any
 
 import torch
@@ -14,7 +13,6 @@ from torch.autograd import forward_ad
 from torch.utils._device import DeviceContext
 
 from .. import _native
-from .._codes import default_type, device_name
 from .._libraries.torch import DTYPES, LIBRARY, code_of, has_tangent, refuse_out
 from .._request import Request, check_out, lay_out
 from . import general, torch_gradients
@@ -54,9 +52,10 @@ def define_operator(
 
 def is_watched(tensors: list[Tensor]) -> bool:
     """Whether a tracer, a mode or a subclass must see the call, as it sees PyTorch's operators."""
-    return any(active() for active in _INTERCEPTORS) or any(
-        type(tensor) not in _PLAIN_CLASSES or tensor.is_meta or has_tangent(tensor)
-        for tensor in tensors
+    return (
+        any(active() for active in _INTERCEPTORS)
+        or any(type(tensor) not in _PLAIN_CLASSES or tensor.is_meta for tensor in tensors)
+        or (forward_ad._current_level >= 0 and any(map(has_tangent, tensors)))
     )
 
 
@@ -86,6 +85,8 @@ def _needs_gradient(tensors: list[Tensor]) -> bool:
 def reduce(request: Request) -> Any:
     tensors = _tensors_of(request)
     with without_default_device(tensors):
+        if (result := _native.try_reduce(*request)) is not None:  # now that the mode is off
+            return result
         if is_watched(tensors) or _needs_gradient(tensors):
             return reduce_by_operator(request)
         return general.reduce(request)
@@ -113,7 +114,7 @@ def _operator_arguments(request: Request) -> tuple[Any, ...]:
             raise TypeError(f"{name} must be a tensor here, not {type(operand).__name__}")
     axes, _ = lay_out(request.axis, request.keepdims, x, y, offsets)
     if request.dtype is None:
-        dtype = DTYPES[default_type(request.op, code_of(x.dtype), LIBRARY.has_unsigned_sums)]
+        dtype = DTYPES[LIBRARY.default_type(request.op, code_of(x.dtype))]
     else:
         dtype = DTYPES[code_of(request.dtype)]
     keepdims = bool(request.keepdims)
@@ -122,19 +123,11 @@ def _operator_arguments(request: Request) -> tuple[Any, ...]:
 
 def _compute(*arguments: Any) -> Any:
     op, flags, x, y, axes, dtype, keepdims, where, offsets = arguments
-    if (
-        where is None
-        and offsets is None
-        and len(axes) in (1, x.ndim)
-        and (y is None or y.ndim == x.ndim)
-    ):
-        axis = axes[0] if len(axes) == 1 else None
-        result = _native.try_reduce(op, flags, x, y, axis, dtype, keepdims, None)
-        if result is not None:
-            return result
-    # Autograd has already seen the call, so the general route must not refuse its operands for it.
+    request = Request(op, flags, x, y, axes, dtype, keepdims, None, where, offsets)
+    # Autograd has seen the call already, and must not be asked about it again.
     with torch.no_grad(), forward_ad._set_fwd_grad_enabled(False):
-        return general.reduce(Request(op, flags, x, y, axes, dtype, keepdims, None, where, offsets))
+        result = _native.try_reduce(*request)
+        return general.reduce(request) if result is None else result
 
 
 def _describe(*arguments: Any) -> Any:
@@ -167,21 +160,21 @@ _OPERATORS.define(
 _OPERATORS.impl("reduce", _reduce_as_first_released, "CompositeImplicitAutograd")
 
 
-@functools.cache
-def _pattern(element_type: int, device: int) -> Any:
+def _make_pattern(element_type: int, like: Tensor) -> Any:
     """A 0-d tensor for empty_like. Its memory is freed, as it may be from a CUDA graph's pool."""
-    pattern = LIBRARY.empty((), element_type, torch.device(device_name(device)))
+    pattern = LIBRARY.empty((), element_type, like)
     pattern.untyped_storage().resize_(0)
     return pattern
 
 
 _native.register_torch(
+    LIBRARY,
     torch.nn.Parameter,
     _INTERCEPTORS,
     forward_ad,
     torch.is_grad_enabled,
     torch.autograd.graph.increment_version,
     torch.empty_like,
-    _pattern,
-    LIBRARY.empty,
+    _make_pattern,
+    torch_gradients.attach,
 )

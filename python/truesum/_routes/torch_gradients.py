@@ -1,7 +1,8 @@
 """The derivatives of the reductions. They are made of differentiable steps, so they nest."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,70 +10,102 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
 from .._codes import DOT, MEAN, NORM, SKIP_NAN, SUM
-from .._request import broadcast_shapes
+from .._libraries.torch import LIBRARY
+from .._request import Shape, broadcast_shapes
+
+_LINEAR = (SUM, MEAN)
 
 
-class _Reduction(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc, unused-ignore]
-    """Attaches derivatives to a result that has been computed already.
+class _Call(NamedTuple):
+    op: int
+    flags: int
+    axes: Sequence[int]
+    keepdims: bool
+    shape: Shape  # x's
+    dtype: torch.dtype  # x's
 
-    An ordinary Function would hand itself to torch.func. This kind acts on one level of nested
-    transforms, as the kernel of an operator must.
-    """
+
+def _forward(ctx: Any, facts: tuple[Any, ...], x: Tensor, y: Tensor | None = None) -> Any:
+    """The result has been computed already. It comes in a tuple, or autograd would take it for an
+    input. This runs in every call that needs a gradient, so all else is left to _backward."""
+    result, op, flags, axes, keepdims, where, offsets = facts
+    ctx.call = op, flags, axes, keepdims, x.shape, x.dtype
+    # As with torch.sum, x may be freed or changed if the derivative does not depend on it.
+    if flags or op not in _LINEAR:
+        ctx.save_for_backward(x, y, where, offsets, result if op == NORM else None)
+    elif where is not None or offsets is not None:
+        ctx.save_for_backward(None, None, where, offsets, None)
+    return result
+
+
+def _backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
+    if gradient is None:
+        return None, None, None
+    call = _Call(*ctx.call)
+    saved: Any = ctx.saved_tensors or (None,) * 5
+    x, y, where, offsets, norm = saved
+    if offsets is not None:
+        gradient = _spread_over_segments(_cast(gradient, call.dtype), offsets, call.shape[0])
+        return None, gradient, None
+
+    mask = _counted(call, x, where)
+    gradient = _with_summed_axes(call, gradient)
+    if call.op != SUM:
+        gradient = _cast(gradient, _working_type(call, gradient))
+    if call.op == DOT:
+        gradient = gradient.expand(broadcast_shapes(tuple(x.shape), tuple(y.shape)))
+        _, wants_x, wants_y = ctx.needs_input_grad
+        of_x = _gradient_of_factor(gradient, x, y, mask) if wants_x else None
+        of_y = _gradient_of_factor(gradient, y, x, mask) if wants_y else None
+        return None, of_x, of_y
+    if call.op == MEAN:
+        gradient = gradient.div(_count(call, mask))
+    if call.op == NORM:
+        direction, is_zero = _direction(call, x, mask, norm)
+        gradient = gradient.masked_fill(is_zero, 0) * direction
+    gradient = _masked(_cast(gradient, call.dtype), mask)
+    return None, gradient.expand(*call.shape) if call.shape else gradient, None
+
+
+class _Reduction(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+    """For the C shortcut, which takes no call that has a tangent or is under torch.func."""
+
+    forward = staticmethod(_forward)
+    backward = staticmethod(_backward)
+
+
+# In older versions, Function.apply is a slow wrapper round this that serves only torch.func.
+attach = super(torch.autograd.Function, _Reduction).apply
+
+
+class _OperatorReduction(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc, unused-ignore]
+    """An ordinary Function would hand itself to torch.func. This kind acts on one level of nested
+    transforms, as the kernel of an operator must."""
 
     _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
+    backward = staticmethod(_backward)
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, y: Tensor | None, call: tuple[Any, ...]) -> Any:
-        result, op, ctx.flags, ctx.axes, ctx.keepdims, where, offsets = call
-        ctx.op, ctx.shape, ctx.dtype, ctx.result_dtype = op, x.shape, x.dtype, result.dtype
-        # As with torch.sum, x may be freed or changed if the derivative does not depend on it.
-        is_linear = op in (SUM, MEAN) and not ctx.flags
-        saved = (None if is_linear else x, y, where, offsets, result if op == NORM else None)
-        ctx.save_for_backward(*saved)
-        ctx.save_for_forward(*saved)
+    def forward(ctx: Any, facts: tuple[Any, ...], x: Tensor, y: Tensor | None) -> Any:
+        result, *_, where, offsets = facts
+        ctx.save_for_forward(x, y, where, offsets, result)
         ctx.set_materialize_grads(False)  # a tangent of zeros times an infinity would be NaN
-        return result
+        return _forward(ctx, facts, x, y)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
-        if gradient is None:
-            return None, None, None
-        x, y, where, offsets, norm = ctx.saved_tensors
-        if offsets is not None:
-            return _spread_over_segments(gradient.to(ctx.dtype), offsets, ctx.shape[0]), None, None
-
-        mask = _counted(ctx, x, where)
-        gradient = _with_summed_axes(ctx, gradient)
-        if ctx.op != SUM:
-            gradient = gradient.to(_working_type(ctx))
-        if ctx.op == DOT:
-            gradient = gradient.expand(broadcast_shapes(tuple(x.shape), tuple(y.shape)))
-            wants_x, wants_y, _ = ctx.needs_input_grad
-            of_x = _gradient_of_factor(gradient, x, y, mask) if wants_x else None
-            of_y = _gradient_of_factor(gradient, y, x, mask) if wants_y else None
-            return of_x, of_y, None
-        if ctx.op == MEAN:
-            gradient = gradient / _count(ctx, mask)
-        if ctx.op == NORM:
-            direction, is_zero = _direction(ctx, x, mask, norm)
-            gradient = gradient.masked_fill(is_zero, 0) * direction
-        return _masked(gradient.to(ctx.dtype), mask).expand(ctx.shape), None, None
-
-    @staticmethod
-    def jvp(ctx: Any, x_tangent: Any, y_tangent: Any, _: None) -> Any:
-        x, y, where, offsets, norm = ctx.saved_tensors
+    def jvp(ctx: Any, _: None, x_tangent: Any, y_tangent: Any) -> Any:
+        call = _Call(*ctx.call)
+        x, y, where, offsets, result = ctx.saved_tensors
         # PyTorch calls this with forward mode off, which would hide these steps from an outer jvp.
         with forward_ad._set_fwd_grad_enabled(True):
-            x, y, norm = (
-                t if t is None else forward_ad.unpack_dual(t).primal for t in (x, y, norm)
-            )
-            mask = _counted(ctx, x, where)
-            options = (ctx.axes, ctx.result_dtype, ctx.keepdims, mask, offsets)
-            if ctx.op == NORM:
-                direction = _direction(ctx, x, mask, norm)[0]
+            x, y, result = map(_without_tangent, (x, y, result))
+            mask = _counted(call, x, where)
+            options = (call.axes, result.dtype, call.keepdims, mask, offsets)
+            if call.op == NORM:
+                direction = _direction(call, x, mask, result)[0]
                 return _reduce(DOT, x_tangent.to(direction.dtype), direction, *options)
             if y_tangent is None:
-                return _reduce(ctx.op, x_tangent, y, *options)
+                return _reduce(call.op, x_tangent, y, *options)
             from_y = _reduce(DOT, x, y_tangent, *options)
             return from_y if x_tangent is None else from_y + _reduce(DOT, x_tangent, y, *options)
 
@@ -80,17 +113,23 @@ class _Reduction(torch.autograd.function._SingleLevelFunction):  # type: ignore[
 def differentiate(result: Tensor, *arguments: Any) -> Any:
     """The operator's part in autograd."""
     op, flags, x, y, axes, _, keepdims, where, offsets = arguments
+    if not any(LIBRARY.needs_gradient(tensor) for tensor in (x, y) if tensor is not None):
+        return result
     with enable_single_level_autograd_function():
-        return _Reduction.apply(x, y, (result, op, flags, axes, keepdims, where, offsets))
+        return _OperatorReduction.apply((result, op, flags, axes, keepdims, where, offsets), x, y)
 
 
 def _reduce(op: int, *arguments: Any) -> Any:
     return torch.ops.truesum.reduce.with_flags(op, 0, *arguments)
 
 
-def _counted(ctx: Any, x: Tensor, where: Tensor | None) -> Tensor | None:
+def _without_tangent(tensor: Tensor | None) -> Any:
+    return None if tensor is None else forward_ad.unpack_dual(tensor).primal
+
+
+def _counted(call: _Call, x: Tensor, where: Tensor | None) -> Tensor | None:
     """The mask of the terms that count, or None for all of them."""
-    if not ctx.flags & SKIP_NAN:
+    if not call.flags & SKIP_NAN:
         return where
     return ~x.isnan() if where is None else where & ~x.isnan()
 
@@ -99,33 +138,39 @@ def _masked(values: Tensor, mask: Tensor | None) -> Tensor:
     return values if mask is None else torch.where(mask, values, 0)
 
 
-def _working_type(ctx: Any) -> torch.dtype:
+def _cast(values: Tensor, dtype: torch.dtype) -> Tensor:
+    return values if values.dtype == dtype else values.to(dtype)  # to() is slow even when idle
+
+
+def _working_type(call: _Call, result: Tensor) -> torch.dtype:
     """At least float32, since a count or a quotient could overflow a 16-bit type."""
-    return torch.promote_types(torch.promote_types(ctx.result_dtype, ctx.dtype), torch.float32)
+    if result.dtype == call.dtype == torch.float32:
+        return call.dtype
+    return torch.promote_types(torch.promote_types(result.dtype, call.dtype), torch.float32)
 
 
-def _with_summed_axes(ctx: Any, result: Tensor) -> Tensor:
-    if not ctx.keepdims:
-        for axis in sorted(ctx.axes):
+def _with_summed_axes(call: _Call, result: Tensor) -> Tensor:
+    if result.ndim and not call.keepdims:  # with no axes left, it broadcasts as it is
+        for axis in sorted(call.axes):
             result = result.unsqueeze(axis)
     return result
 
 
-def _count(ctx: Any, mask: Tensor | None) -> Any:
+def _count(call: _Call, mask: Tensor | None) -> Any:
     if mask is None:
-        return math.prod(ctx.shape[axis] for axis in ctx.axes)
-    if not ctx.axes:
+        return math.prod(call.shape[axis] for axis in call.axes)
+    if not call.axes:
         return 1
-    return mask.expand(ctx.shape).sum(ctx.axes, keepdim=True).clamp(min=1)
+    return mask.expand(call.shape).sum(call.axes, keepdim=True).clamp(min=1)
 
 
-def _direction(ctx: Any, x: Tensor, mask: Tensor | None, norm: Tensor) -> tuple[Tensor, Tensor]:
+def _direction(call: _Call, x: Tensor, mask: Tensor | None, norm: Tensor) -> tuple[Tensor, Tensor]:
     """x over its norm, or 0 where the norm is; and the mask of those places."""
-    dtype = _working_type(ctx)
+    dtype = _working_type(call, norm)
     if norm.dtype in (x.dtype, dtype):
-        norm = _with_summed_axes(ctx, norm).to(dtype)
+        norm = _with_summed_axes(call, norm).to(dtype)
     else:  # the caller asked for a type narrower than x's, in which the norm may be 0 or infinite
-        norm = _reduce(NORM, x, None, ctx.axes, dtype, True, mask, None)
+        norm = _reduce(NORM, x, None, call.axes, dtype, True, mask, None)
     is_zero = norm == 0
     return _masked(x, mask).to(dtype) / norm.masked_fill(is_zero, 1), is_zero
 
