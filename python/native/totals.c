@@ -2,7 +2,6 @@
  * so threads may share an accumulator. */
 #include "native.h"
 
-#include <math.h>
 #include <string.h>
 
 /* For "O&": copies the words out of a buffer. */
@@ -33,19 +32,20 @@ static PyObject *merge(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-/* A float's bits as a double. A cast would turn subnormals into 0 under flush-to-zero flags. */
-static double widen(uint64_t bits, truesum_type type) {
-    double value;
-    if (type == TRUESUM_F64) return *(double *)memcpy(&value, &bits, sizeof value);
-    tsum_format format = tsum_format_of(type);
-    int fraction_bits = format.precision - 1;
-    uint64_t magnitude = bits & (tsum_sign_bit(format) - 1);
-    if (magnitude > tsum_infinity_bits(format)) return NAN;
-    int64_t biased = tsum_max((int64_t)(magnitude >> fraction_bits), 1);
-    int64_t significand = (int64_t)magnitude - ((biased - 1) << fraction_bits);
-    value = ldexp((double)significand, (int)biased - tsum_bias(format) - fraction_bits);
-    if (magnitude == tsum_infinity_bits(format)) value = INFINITY;
-    return bits == magnitude ? value : -value;
+/* A narrower float's bits as a Python float. A cast would turn subnormals into 0 under
+ * flush-to-zero flags, so the library converts it, as a sum of one term. */
+static PyObject *widen(uint64_t bits, truesum_type type) {
+    union {
+        double value;
+        uint64_t bits;
+    } wide = {.bits = bits};
+    truesum_view x = {.data = &bits, .type = type};
+    truesum_view out = {.data = &wide, .type = TRUESUM_F64};
+    if (type != TRUESUM_F64 &&
+        !tsum_py_check(truesum_reduce(TRUESUM_SUM, &x, NULL, NULL, 0, &out, NULL)))
+        return NULL;
+    bool was_minus_zero = bits != 0 && wide.bits == 0; /* which sums to +0 */
+    return PyFloat_FromDouble(was_minus_zero ? -0.0 : wide.value);
 }
 
 static PyObject *round_total(PyObject *module, PyObject *args) {
@@ -57,7 +57,7 @@ static PyObject *round_total(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&ii", to_total, &total, &op, &type) ||
         !tsum_py_check(truesum_acc_round(&total, op, type, &bits)))
         return NULL;
-    return PyFloat_FromDouble(widen(bits, type));
+    return widen(bits, type);
 }
 
 static PyObject *widen_bits(PyObject *module, PyObject *args) {
@@ -65,7 +65,7 @@ static PyObject *widen_bits(PyObject *module, PyObject *args) {
     unsigned long long bits;
     truesum_type type;
     if (!PyArg_ParseTuple(args, "Ki", &bits, &type)) return NULL;
-    return PyFloat_FromDouble(widen(bits, type));
+    return widen(bits, type);
 }
 
 static PyObject *save(PyObject *module, PyObject *words) {

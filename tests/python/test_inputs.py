@@ -249,6 +249,13 @@ def test_iterables_of_floats_and_ints_are_exact(pairs):
     assert_same_bits(truesum.norm(x), oracle.rounded_sqrt(squares, "float64"))
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_a_narrow_result_becomes_the_same_python_float(dtype):
+    least = float(ml_dtypes.finfo(dtype).smallest_subnormal)
+    for value, want in [(least, least), (-least / 4, -0.0), (0, 0.0), (-1e300, -math.inf)]:
+        assert_same_bits(truesum.sum([value], dtype=dtype), want)
+
+
 def test_an_iterable_gives_a_float():
     assert repr(truesum.sum([])) == "0.0"
     assert repr(truesum.sum(range(10_001))) == "50005000.0"
