@@ -27,7 +27,9 @@ static int choose_chunk(int64_t length, int64_t limit, bool is_run) {
     return (int)(tsum_ceil_div(tsum_ceil_div(length, chunks), multiple) * multiple);
 }
 
-int tsum_make_cut(tsum_cut *cut, int64_t limit) {
+static int make_cut(tsum_cut *cut, bool has_run, int64_t limit, tsum_offsets *room) {
+    cut->has_run = has_run;
+    cut->offsets = room;
     cut->boxes = 0;
     if (cut->positions == 0) return 1;
     int64_t run = cut->has_run ? tsum_min(cut->axes[0].size, limit) : 1;
@@ -45,21 +47,20 @@ int tsum_make_cut(tsum_cut *cut, int64_t limit) {
     return cut->inner * cut->chunk;
 }
 
-tsum_box tsum_box_at(const tsum_cut *cut, int64_t index) {
-    const tsum_axis *axis = &cut->axes[cut->axis];
-    tsum_box box = {.width = 1};
-    if (index >= cut->chunks) {
-        tsum_locate(axis + 1, cut->rank - cut->axis - 1, index / cut->chunks, box.origin.at);
-        index %= cut->chunks;
-    }
-    int64_t first = index * cut->chunk;
-    for (int k = 0; k < TSUM_OPERANDS; k++) box.origin.at[k] += first * axis->stride[k];
-    box.count = cut->inner * (int)tsum_min(cut->length - first, cut->chunk);
-    if (cut->has_run) {
-        box.width = cut->axis == 0 ? box.count : (int)cut->axes[0].size;
-        box.count /= box.width;
-    }
-    return box;
+int tsum_cut_outputs(tsum_cut *cut, const tsum_plan *plan, bool has_run, int64_t limit,
+                     tsum_offsets *room) {
+    cut->axes = plan->kept;
+    cut->rank = plan->kept_rank;
+    cut->positions = plan->outputs;
+    return make_cut(cut, has_run, limit, room);
+}
+
+int tsum_cut_terms(tsum_cut *cut, const tsum_plan *plan, int64_t terms, bool has_run, int64_t limit,
+                   tsum_offsets *room) {
+    cut->axes = plan->summed;
+    cut->rank = plan->summed_rank;
+    cut->positions = terms;
+    return make_cut(cut, has_run, limit, room);
 }
 
 tsum_place tsum_place_in_box(const tsum_cut *cut, const tsum_box *box, int index) {

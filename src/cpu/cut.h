@@ -21,8 +21,6 @@ typedef struct {
     int64_t positions; /* a segment has fewer than its one axis */
     bool has_run;      /* the innermost axis is read by vectors, so it is left out of the list */
     tsum_offsets *offsets;
-
-    /* Set by tsum_make_cut. */
     int axis;       /* the one that is cut */
     int64_t length; /* of that axis */
     int chunk;
@@ -38,10 +36,29 @@ typedef struct {
     int count;
 } tsum_box;
 
-/* A box gets at most `limit` positions. Returns how many it got. */
-int tsum_make_cut(tsum_cut *cut, int64_t limit);
+/* These cut a plan's kept axes, or the first `terms` positions of its summed ones, and list the
+ * offsets in `room`. A box gets at most `limit` positions; they return how many it got. */
+int tsum_cut_outputs(tsum_cut *cut, const tsum_plan *plan, bool has_run, int64_t limit,
+                     tsum_offsets *room);
+int tsum_cut_terms(tsum_cut *cut, const tsum_plan *plan, int64_t terms, bool has_run, int64_t limit,
+                   tsum_offsets *room);
 
-tsum_box tsum_box_at(const tsum_cut *cut, int64_t index);
+static inline tsum_box tsum_box_at(const tsum_cut *cut, int64_t index) {
+    const tsum_axis *axis = &cut->axes[cut->axis];
+    tsum_box box = {.width = 1};
+    if (index >= cut->chunks) {
+        tsum_locate(axis + 1, cut->rank - cut->axis - 1, index / cut->chunks, box.origin.at);
+        index %= cut->chunks;
+    }
+    int64_t first = index * cut->chunk;
+    for (int k = 0; k < TSUM_OPERANDS; k++) box.origin.at[k] += first * axis->stride[k];
+    box.count = cut->inner * (int)tsum_min(cut->length - first, cut->chunk);
+    if (cut->has_run) {
+        box.width = cut->axis == 0 ? box.count : (int)cut->axes[0].size;
+        box.count = cut->axis == 0 ? 1 : box.count / box.width;
+    }
+    return box;
+}
 
 /* Position `index` of a box. */
 tsum_place tsum_place_in_box(const tsum_cut *cut, const tsum_box *box, int index);

@@ -14,7 +14,7 @@ typedef struct {
     const tsum_walker *owner;
     const tsum_place *outputs;
     int count;
-    tsum_cut terms;
+    const tsum_cut *terms;
     pthread_mutex_t lock; /* of the owner's totals */
 } group;
 
@@ -86,12 +86,12 @@ static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *
     bins->in_use = false;
     for (int i = 0; i < work->count; i++) tsum_total_clear(&totals[i]);
     for (int64_t index = begin; index < end; index++) {
-        const tsum_box terms = tsum_box_at(&work->terms, index);
+        const tsum_box terms = tsum_box_at(work->terms, index);
         if (!tsum_may_go_on(walker, term_bytes * terms.count * terms.width)) return;
         for (int i = 0; i < work->count; i++) {
             tsum_box box = {tsum_add_places(terms.origin, work->outputs[i]), terms.width,
                             terms.count};
-            add_box(walker, &totals[i], &work->terms, &box);
+            add_box(walker, &totals[i], work->terms, &box);
             if (work->count > 1 || index + 1 == end) tsum_bins_drain(bins, &totals[i]);
         }
     }
@@ -113,22 +113,18 @@ void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int 
     const tsum_job *job = walker->job;
     const tsum_plan *plan = &job->plan;
     tsum_total *totals = walker->workspace->totals;
-    group work = {
-        walker,
-        outputs,
-        count,
-        {plan->summed, plan->summed_rank, terms, true, .offsets = &walker->workspace->exact_terms},
-        PTHREAD_MUTEX_INITIALIZER};
     int64_t limit = TSUM_BLOCK;
     if (plan->summed[0].size >= LONG_RUN)
         limit = tsum_min(plan->summed[0].size, is_read_in_place(job) ? MAX_RUN : TSUM_BLOCK);
-    tsum_make_cut(&work.terms, tsum_box_limit(limit));
+    tsum_cut cut;
+    tsum_cut_terms(&cut, plan, terms, true, tsum_box_limit(limit), &walker->workspace->exact_terms);
+    group work = {walker, outputs, count, &cut, PTHREAD_MUTEX_INITIALIZER};
     int threads = tsum_threads_for(terms, count * tsum_term_bytes(&job->source), walker->threads);
     if (threads == 1) {
-        add_boxes(walker, &work, totals, 0, work.terms.boxes);
+        add_boxes(walker, &work, totals, 0, cut.boxes);
     } else {
         for (int i = 0; i < count; i++) tsum_total_clear(&totals[i]);
-        tsum_parallel_for(walker, work.terms.boxes, threads, add_share, &work);
+        tsum_parallel_for(walker, cut.boxes, threads, add_share, &work);
     }
     if (!tsum_may_go_on(walker, (int64_t)count * TSUM_STEP_BYTES)) return;
     for (int i = 0; i < count; i++)

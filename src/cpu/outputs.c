@@ -16,7 +16,7 @@ typedef struct {
     tsum_place origin;
     int64_t terms;
     int group; /* 0 for panels */
-    tsum_panels panels;
+    const tsum_panels *panels;
 } output_walk;
 
 /* How far a step moves in memory. An axis along which nothing moves counts as the farthest. */
@@ -38,10 +38,11 @@ static bool suits_exact_walk(const tsum_job *job, int64_t terms) {
     int64_t length = tsum_min(run->size, terms);
     if (tsum_finish_is_acc(job->finish)) return job->plan.outputs == 1 || length >= LONG_ROW;
     if (source->kind != TSUM_VALUE) return false;
+    if (tsum_counts_terms(job)) return length >= TSUM_BLOCK;
     if (tsum_is_integer(source->type))
         return length >= LONG_ROW && tsum_type_size(source->type) < 8;
-    return job->plan.outputs == 1 && length >= LONG_ROW && !tsum_is_filtered(source) &&
-           tsum_is_dense(source, TSUM_X, run->stride[TSUM_X]);
+    return job->plan.outputs == 1 && (length == terms || length >= LONG_ROW) &&
+           !tsum_is_filtered(source) && tsum_is_dense(source, TSUM_X, run->stride[TSUM_X]);
 }
 
 static void sum_groups(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
@@ -60,12 +61,12 @@ static void sum_groups(const tsum_walker *walker, void *context, int64_t begin, 
 
 static void sum_panels(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     const output_walk *walk = context;
-    tsum_box next = tsum_box_at(&walk->panels.outputs, begin);
+    tsum_box next = tsum_box_at(&walk->panels->outputs, begin);
     while (begin < end && !tsum_is_cancelled(walker)) {
         tsum_box outputs = next;
-        if (++begin < end) next = tsum_box_at(&walk->panels.outputs, begin);
+        if (++begin < end) next = tsum_box_at(&walk->panels->outputs, begin);
         outputs.origin = tsum_add_places(outputs.origin, walk->origin);
-        tsum_sum_panel(walker, &walk->panels, &outputs, tsum_add_places(next.origin, walk->origin));
+        tsum_sum_panel(walker, walk->panels, &outputs, tsum_add_places(next.origin, walk->origin));
     }
 }
 
@@ -73,13 +74,14 @@ void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t term
     const tsum_job *job = walker->job;
     int64_t outputs = job->plan.outputs;
     bool by_columns = lies_in_columns(&job->plan, terms);
-    output_walk walk = {origin, .terms = terms};
+    tsum_panels panels;
+    output_walk walk = {origin, terms, 0, &panels};
     if (tsum_fits_panels(job) && (by_columns || !suits_exact_walk(job, terms)))
-        walk.panels = tsum_plan_panels(walker, terms, by_columns);
+        tsum_plan_panels(&panels, walker, terms, by_columns);
     else
         walk.group = by_columns ? TSUM_GROUP : 1;
     tsum_task *task = walk.group ? sum_groups : sum_panels;
-    int64_t batches = walk.group ? tsum_ceil_div(outputs, walk.group) : walk.panels.outputs.boxes;
+    int64_t batches = walk.group ? tsum_ceil_div(outputs, walk.group) : panels.outputs.boxes;
 
     int64_t bytes = tsum_term_bytes(&job->source);
     int threads = tsum_threads_for(

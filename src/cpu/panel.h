@@ -21,7 +21,8 @@ bool tsum_fits_panels(const tsum_job *job);
 /* The cheapest that is likely to settle the outputs. */
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job);
 
-tsum_panels tsum_plan_panels(const tsum_walker *walker, int64_t terms, bool by_columns);
+void tsum_plan_panels(tsum_panels *panels, const tsum_walker *walker, int64_t terms,
+                      bool by_columns);
 
 /* Sums one box of outputs, and exactly any that its interval does not settle. `next` is where the
  * following box starts, which is prefetched. */

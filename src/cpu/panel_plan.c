@@ -47,7 +47,8 @@ static int64_t count_near_terms(const tsum_plan *plan, bool by_columns) {
 }
 
 /* A tile follows the order of memory, once each output has enough terms in it. */
-tsum_panels tsum_plan_panels(const tsum_walker *walker, int64_t terms, bool by_columns) {
+void tsum_plan_panels(tsum_panels *panels, const tsum_walker *walker, int64_t terms,
+                      bool by_columns) {
     const tsum_job *job = walker->job;
     const tsum_plan *plan = &job->plan;
     const tsum_axis *run = by_columns ? plan->kept : plan->summed;
@@ -55,26 +56,24 @@ tsum_panels tsum_plan_panels(const tsum_walker *walker, int64_t terms, bool by_c
     int64_t tile = tsum_box_limit(in_place ? TSUM_TILE_BYTES / tsum_type_size(job->source.type)
                                            : TSUM_MAX_FETCH);
     int folds = by_columns ? choose_folds(plan, terms, tile) : 1;
-    tsum_panels panels = {{plan->kept, plan->kept_rank, plan->outputs, by_columns,
-                           .offsets = &walker->workspace->outputs},
-                          {plan->summed, plan->summed_rank, terms, !by_columns || folds > 1,
-                           .offsets = &walker->workspace->panel_terms},
-                          .folds = folds};
+    panels->folds = folds;
+    panels->lengths = NULL;
     int64_t enough = by_columns ? MIN_RUNS * folds
                                 : tsum_max(MIN_RUNS * tsum_min(run->size, tile), MIN_ROW_TERMS);
     int64_t wanted = tsum_min(terms, tsum_max(count_near_terms(plan, by_columns), enough));
     int64_t outputs = tile / tsum_max(wanted, 1);
     if (by_columns) outputs = tsum_max(outputs, tsum_min(run->size, tile / enough));
-    tile /= tsum_make_cut(&panels.outputs, tsum_max(tsum_min(outputs, TSUM_PANEL / folds), 1));
+    outputs = tsum_max(tsum_min(outputs, TSUM_PANEL / folds), 1);
+    tile /=
+        tsum_cut_outputs(&panels->outputs, plan, by_columns, outputs, &walker->workspace->outputs);
+    tsum_offsets *list = &walker->workspace->panel_terms;
     if (folds == 1) {
-        tsum_make_cut(&panels.terms, tile);
-        return panels;
+        tsum_cut_terms(&panels->terms, plan, terms, !by_columns, tile, list);
+        return;
     }
     /* A box is a stretch of the innermost summed axis, and the list has its folded runs. */
     tile = tsum_min(tsum_min(tile, plan->summed[0].size), (int64_t)folds * TSUM_PANEL);
-    int runs = tsum_make_cut(&panels.terms, tile) / folds;
+    int runs = tsum_cut_terms(&panels->terms, plan, terms, true, tile, list) / folds;
     for (int k = 0; k < TSUM_INPUTS; k++)
-        for (int i = 0; i < runs; i++)
-            panels.terms.offsets->of[k][i] = i * folds * plan->summed[0].stride[k];
-    return panels;
+        for (int i = 0; i < runs; i++) list->of[k][i] = i * folds * plan->summed[0].stride[k];
 }

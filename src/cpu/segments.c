@@ -33,11 +33,10 @@ static tsum_place origin_of(const tsum_job *job, int64_t index) {
 static void sum_batch(const tsum_walker *walker, short_batch *batch) {
     const tsum_plan *plan = &walker->job->plan;
     tsum_workspace *workspace = walker->workspace;
-    tsum_panels panels = {{plan->kept, .offsets = &workspace->segments},
-                          {plan->summed, 1, batch->terms, true, .offsets = &workspace->panel_terms},
-                          1,
-                          batch->lengths};
-    tsum_make_cut(&panels.terms, TSUM_MAX_FETCH);
+    tsum_panels panels = {
+        {plan->kept, .offsets = &workspace->segments}, .folds = 1, batch->lengths};
+    tsum_cut_terms(&panels.terms, plan, batch->terms, true, TSUM_MAX_FETCH,
+                   &workspace->panel_terms);
     for (int64_t output = 0; output < plan->outputs && batch->count; output++) {
         tsum_box outputs = {.width = 1, .count = batch->count};
         tsum_locate(plan->kept, plan->kept_rank, output, outputs.origin.at);

@@ -1,4 +1,5 @@
-/* Byte order, masks and NaN skipping. These are plain loops, which the compiler vectorises. */
+/* Byte order, masks and NaN skipping. These are plain loops, which the compiler vectorises.
+ * The casts keep it from working in 64 bits. */
 #ifndef TSUM_CPU_LEAVES_FILTER_H
 #define TSUM_CPU_LEAVES_FILTER_H
 
@@ -26,9 +27,11 @@ static void read_mask(uint8_t *restrict keep, const char *restrict mask, int cou
 SPECIALISED void drop_nans_of(uint8_t *restrict keep, const char *restrict x, int count,
                               truesum_type type) {
     tsum_format format = tsum_format_of(type);
+    uint64_t infinity = tsum_infinity_bits(format);
     for (int i = 0; i < count; i++) {
         uint64_t size = bits_at(x, i, format.width / 8) & (tsum_sign_bit(format) - 1);
-        keep[i] &= (int64_t)size <= (int64_t)tsum_infinity_bits(format);
+        keep[i] &= format.width == 32 ? (int32_t)size <= (int32_t)infinity
+                                      : (int64_t)size <= (int64_t)infinity;
     }
 }
 
@@ -38,7 +41,7 @@ static void drop_nans(uint8_t *keep, const char *x, int count, truesum_type type
 SPECIALISED void select_of(char *restrict to, const char *restrict from,
                            const uint8_t *restrict keep, int count, int size) {
     for (int i = 0; i < count; i++)
-        set_bits_at(to, i, size, bits_at(from, i, size) & -(uint64_t)keep[i]);
+        set_bits_at(to, i, size, bits_at(from, i, size) & (uint64_t)(int8_t)-keep[i]);
 }
 
 static int select_kept(char *to, const char *from, const uint8_t *keep, int count, int size) {
