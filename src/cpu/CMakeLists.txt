@@ -1,11 +1,16 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 target_sources(truesum_objects PRIVATE ${sources})
 
-# Only these files may use an instruction set that the processor might lack.
+# Only these files may use an instruction set that the processor might lack. Their intervals need
+# -frounding-math, and with a sanitizer they would take minutes to compile at -O3.
+set(leaf_level -O3)
+if(TRUESUM_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
+  set(leaf_level -O1)
+endif()
 function(add_leaves name)
   target_sources(truesum_objects PRIVATE leaves/${name}.c)
   set_source_files_properties(leaves/${name}.c TARGET_DIRECTORY truesum_objects
-                              PROPERTIES COMPILE_OPTIONS "$<IF:$<CONFIG:Debug>,-O1,-O3>;-fno-math-errno;-frounding-math;${ARGN}")
+                              PROPERTIES COMPILE_OPTIONS "${leaf_level};-fno-math-errno;-frounding-math;${ARGN}")
 endfunction()
 
 option(TRUESUM_PORTABLE_ONLY "Leave out the AVX2, AVX-512 and NEON leaves" OFF)

@@ -176,7 +176,7 @@ static inline void add_term(const problem *p, oracle *total, const int64_t *shap
 
 /* Checks one output, and then puts back the bytes that were there before. */
 static inline bool output_is_right(const problem *p, int64_t index, const char *before) {
-    int64_t first[MAX_RANK];
+    int64_t first[MAX_RANK] = {0};
     int64_t shape[MAX_RANK];
     char *out = element(&p->out, p->out.shape, index, NULL);
     for (int a = p->rank - 1; a >= 0; index /= p->out.shape[a--]) {
