@@ -11,32 +11,39 @@ enum { OP, FLAGS, X, Y, AXIS, DTYPE, KEEPDIMS, OUT, WHERE, OFFSETS, ARGUMENTS };
 /* The types that have been named so far, as a dict that Python fills. */
 static PyObject *type_codes;
 
+/* The methods of a Library that we call. */
+typedef struct {
+    PyObject *empty;
+    PyObject *default_type;
+} library_methods;
+
 static struct {
-    PyObject *library;
+    library_methods library;
     PyObject *array_type;
     PyObject *scalar_types; /* a dict by truesum_type */
 } numpy;
 
 static struct {
-    PyObject *library;
+    library_methods library;
     PyObject *parameter_type;
+    PyObject *dtypes;       /* a dict by truesum_type */
     PyObject *interceptors; /* functions that are true while something watches PyTorch's calls */
     PyObject *forward_ad;
     PyObject *is_grad_enabled;
     PyObject *increment_version;
-    PyObject *empty_like;
-    PyObject *make_pattern;
     PyObject *attach_gradient;
+    PyObject *empty_on_cpu;
+    PyObject *empty_on_current_gpu;
+    PyObject *current_gpu;
 } torch;
 
 static PyObject *requires_grad_name;
-static PyObject *new_empty_name;
 static PyObject *current_level_name;
 
 typedef struct {
     PyObject *const *args;
     bool is_torch;
-    PyObject *library;
+    const library_methods *library;
     bool needs_gradient;
     tsum_py_array x, y, where, offsets, out;
     tsum_request request;
@@ -51,7 +58,7 @@ typedef struct {
 
 static bool is_plain_tensor(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
-    return tsum_py_exchange && torch.library &&
+    return tsum_py_exchange && torch.parameter_type &&
            (type == tsum_py_tensor_type || (PyObject *)type == torch.parameter_type);
 }
 
@@ -92,7 +99,7 @@ static bool choose_type(short_call *call) {
     if (call->args[DTYPE] != Py_None)
         code = Py_XNewRef(PyDict_GetItemWithError(type_codes, call->args[DTYPE]));
     else if (tsum_is_integer(call->type))
-        code = PyObject_CallMethod(call->library, "default_type", "Oi", call->args[OP], call->type);
+        code = PyObject_CallFunction(call->library->default_type, "Oi", call->args[OP], call->type);
     else
         return true;
     if (code) call->type = (truesum_type)PyLong_AsLong(code);
@@ -165,49 +172,51 @@ static bool choose_shape(short_call *call) {
 
 /* ---- Making the result ---- */
 
+/* A borrowed reference, or NULL. */
+static PyObject *look_up_type(PyObject *dict, truesum_type type) {
+    PyObject *code = PyLong_FromLong(type);
+    PyObject *entry = code ? PyDict_GetItemWithError(dict, code) : NULL;
+    Py_XDECREF(code);
+    return entry;
+}
+
 /* NumPy scalars are immutable, but nobody has seen this one yet, so the result can be written into
  * it. That is quicker than making a 0-d array and indexing it. */
-static PyObject *new_scalar(truesum_type type) {
-    PyObject *code = PyLong_FromLong(type);
-    PyObject *scalar_type = code ? PyDict_GetItemWithError(numpy.scalar_types, code) : NULL;
-    Py_XDECREF(code);
+static PyObject *new_scalar(const short_call *call) {
+    PyObject *scalar_type = look_up_type(numpy.scalar_types, call->type);
     return scalar_type ? PyType_GenericAlloc((PyTypeObject *)scalar_type, 0) : NULL;
 }
 
 static PyObject *new_array(const short_call *call) {
-    PyObject *x = call->args[X];
-    PyObject *shape = tsum_py_shape_tuple(call->shape, call->ndim);
-    if (!shape) return NULL;
-    PyObject *array;
-    if (call->is_torch && call->type == call->x.view.type && call->ndim > 0) {
-        /* PyTorch parses x.new_empty(2, 3) much faster than x.new_empty((2, 3)). */
-        PyObject *new_empty = PyObject_GetAttr(x, new_empty_name);
-        array = new_empty ? PyObject_Call(new_empty, shape, NULL) : NULL;
-        Py_XDECREF(new_empty);
-    } else {
-        array = PyObject_CallMethod(call->library, "empty", "OiO", shape, call->type, x);
-    }
-    Py_DECREF(shape);
-    return array;
+    return PyObject_CallFunction(call->library->empty, "NiO",
+                                 tsum_py_shape_tuple(call->shape, call->ndim), call->type,
+                                 call->args[X]);
 }
 
-/* torch.empty_like of a kept pattern is the quickest way to a 0-d tensor. */
-static PyObject *new_scalar_tensor(const short_call *call) {
-    enum { MAX_DEVICES = 17 };
-    static PyObject *patterns[MAX_DEVICES][TSUM_TYPE_END]; /* each in a tuple, as arguments */
-    int device = 1 + tsum_py_device(&call->x.view);
-    if (device >= MAX_DEVICES) return new_array(call);
-    PyObject **pattern = &patterns[device][call->type];
-    if (!*pattern)
-        *pattern = Py_BuildValue(
-            "(N)", PyObject_CallFunction(torch.make_pattern, "iO", call->type, call->args[X]));
-    return *pattern ? PyObject_Call(torch.empty_like, *pattern, NULL) : NULL;
+/* By the allocators of PyTorch's compiled code, which take less than half of torch.empty's time. */
+static PyObject *new_tensor(const short_call *call) {
+    PyObject *allocate = torch.empty_on_cpu;
+    if (call->x.view.device == TRUESUM_CUDA) {
+        PyObject *current = PyObject_CallNoArgs(torch.current_gpu);
+        if (!current) return NULL;
+        bool is_current = PyLong_AsLong(current) == call->x.view.device_index;
+        Py_DECREF(current);
+        if (!is_current) return new_array(call);
+        allocate = torch.empty_on_current_gpu;
+    }
+    int64_t strides[TRUESUM_MAX_DIMS];
+    uint64_t stride = 1; /* it wraps only for a size that PyTorch refuses */
+    for (int a = call->ndim; a-- > 0; stride *= (uint64_t)tsum_max(call->shape[a], 1))
+        strides[a] = (int64_t)stride;
+    return PyObject_CallFunction(allocate, "NNO", tsum_py_shape_tuple(call->shape, call->ndim),
+                                 tsum_py_shape_tuple(strides, call->ndim),
+                                 look_up_type(torch.dtypes, call->type));
 }
 
 static PyObject *new_result(short_call *call) {
-    PyObject *result = call->ndim > 0   ? new_array(call)
-                       : call->is_torch ? new_scalar_tensor(call)
-                                        : new_scalar(call->type);
+    PyObject *result = call->is_torch ? new_tensor(call)
+                       : call->ndim   ? new_array(call)
+                                      : new_scalar(call);
     if (result && !(call->is_torch ? tsum_py_borrow_tensor(result, &call->out)
                                    : tsum_py_read_buffer(result, &call->out)))
         Py_CLEAR(result);
@@ -287,7 +296,7 @@ static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t 
     call.args = args;
     call.is_torch = is_plain_tensor(args[X]);
     if (call.is_torch && torch_is_watched()) return decline();
-    call.library = call.is_torch ? torch.library : numpy.library;
+    call.library = call.is_torch ? &torch.library : &numpy.library;
     call.needs_gradient = false;
     call.request =
         (tsum_request){.op = (truesum_op)PyLong_AsLong(args[OP]), .options = TRUESUM_OPTIONS_INIT};
@@ -303,8 +312,8 @@ static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t 
 /* Both of these keep a reference to their tuple of arguments, and so to all that is in it. */
 static PyObject *register_numpy(PyObject *module, PyObject *args) {
     (void)module;
-    if (!PyArg_ParseTuple(args, "OOO!", &numpy.library, &numpy.array_type, &PyDict_Type,
-                          &numpy.scalar_types))
+    if (!PyArg_ParseTuple(args, "OOOO!", &numpy.library.empty, &numpy.library.default_type,
+                          &numpy.array_type, &PyDict_Type, &numpy.scalar_types))
         return NULL;
     Py_INCREF(args);
     Py_RETURN_NONE;
@@ -312,10 +321,11 @@ static PyObject *register_numpy(PyObject *module, PyObject *args) {
 
 static PyObject *register_torch(PyObject *module, PyObject *args) {
     (void)module;
-    if (!PyArg_ParseTuple(args, "OOO!OOOOOO", &torch.library, &torch.parameter_type, &PyTuple_Type,
+    if (!PyArg_ParseTuple(args, "OOOO!O!OOOOOOO", &torch.library.empty, &torch.library.default_type,
+                          &torch.parameter_type, &PyDict_Type, &torch.dtypes, &PyTuple_Type,
                           &torch.interceptors, &torch.forward_ad, &torch.is_grad_enabled,
-                          &torch.increment_version, &torch.empty_like, &torch.make_pattern,
-                          &torch.attach_gradient))
+                          &torch.increment_version, &torch.attach_gradient, &torch.empty_on_cpu,
+                          &torch.empty_on_current_gpu, &torch.current_gpu))
         return NULL;
     Py_INCREF(args);
     Py_RETURN_NONE;
@@ -329,9 +339,8 @@ bool tsum_py_add_shortcut(PyObject *module) {
         {0}};
     type_codes = PyDict_New();
     requires_grad_name = PyUnicode_InternFromString("requires_grad");
-    new_empty_name = PyUnicode_InternFromString("new_empty");
     current_level_name = PyUnicode_InternFromString("_current_level");
-    return type_codes && requires_grad_name && new_empty_name && current_level_name &&
+    return type_codes && requires_grad_name && current_level_name &&
            PyModule_AddObjectRef(module, "TYPE_CODES", type_codes) == 0 &&
            PyModule_AddFunctions(module, functions) == 0;
 }

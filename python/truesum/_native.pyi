@@ -72,19 +72,8 @@ def reduce_list(
 def try_reduce(*request: Any) -> Any:
     """Takes the fields of a Request. The whole of a common call, or None if this is not one."""
 
-def register_numpy(library: Any, array_type: Any, scalar_types: dict[int, Any], /) -> None: ...
-def register_torch(
-    library: Any,
-    parameter_type: Any,
-    interceptors: tuple[Any, ...],
-    forward_ad: Any,
-    is_grad_enabled: Any,
-    increment_version: Any,
-    empty_like: Any,
-    make_pattern: Any,
-    attach_gradient: Any,
-    /,
-) -> None: ...
+def register_numpy(*what_the_shortcut_calls: Any) -> None: ...
+def register_torch(*what_the_shortcut_calls: Any) -> None: ...
 def total_of_numbers(
     xs: Iterator[Any],
     ys: Iterator[Any] | None,

@@ -49,6 +49,18 @@ def test_64_axes_in_a_list(on):
 
 
 @pytest.mark.parametrize("on", NAMES[1:], indirect=True)
+def test_a_result_is_an_ordinary_tensor(on):
+    for shape in [(5,), (2, 3, 4, 5), (2, 0, 3, 5)]:
+        x = on.put(np.ones(shape, np.float32))
+        for keepdim in (False, True):
+            ours, theirs = truesum.sum(x, -1, keepdim=keepdim), x.sum(-1, keepdim=keepdim)
+            assert (ours.stride(), ours.device) == (theirs.stride(), theirs.device)
+            assert ours.equal(theirs) and ours.resize_(100).shape == (100,)
+    with on.torch.inference_mode():
+        assert truesum.sum(x).is_inference()
+
+
+@pytest.mark.parametrize("on", NAMES[1:], indirect=True)
 def test_gradients(on):
     x, y = (on.put(np.arange(1.0, n + 1)).requires_grad_() for n in (6, 3))
     where, axes = on.put(np.array([True, False, True])), [0]

@@ -63,7 +63,8 @@ class NumPy(Library):
 LIBRARY = NumPy()
 
 _native.register_numpy(
-    LIBRARY,
+    LIBRARY.empty,
+    LIBRARY.default_type,
     numpy.ndarray,
     {code: numpy.dtype(row.name).type for code, row in TYPES.items() if code != BF16},
 )

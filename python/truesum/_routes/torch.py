@@ -160,21 +160,18 @@ _OPERATORS.define(
 _OPERATORS.impl("reduce", _reduce_as_first_released, "CompositeImplicitAutograd")
 
 
-def _make_pattern(element_type: int, like: Tensor) -> Any:
-    """A 0-d tensor for empty_like. Its memory is freed, as it may be from a CUDA graph's pool."""
-    pattern = LIBRARY.empty((), element_type, like)
-    pattern.untyped_storage().resize_(0)
-    return pattern
-
-
 _native.register_torch(
-    LIBRARY,
+    LIBRARY.empty,
+    LIBRARY.default_type,
     torch.nn.Parameter,
+    DTYPES,
     _INTERCEPTORS,
     forward_ad,
     torch.is_grad_enabled,
     torch.autograd.graph.increment_version,
-    torch.empty_like,
-    _make_pattern,
     torch_gradients.attach,
+    # These are private. If one is missing, calling None fails, and the shortcut declines.
+    getattr(torch._C._dynamo.guards, "_empty_strided_cpu", None),
+    getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None),
+    getattr(torch._C, "_cuda_getDevice", None),
 )
