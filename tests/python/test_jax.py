@@ -60,6 +60,15 @@ def test_a_result_is_committed_only_if_its_input_is(name):
         assert {result._committed for result in results} == {x is not free}
 
 
+def test_the_way_that_a_gpu_result_is_uncommitted_works_in_this_jax():
+    tied = backend_named("jax-cpu").put(np.ones(3))
+    from truesum._libraries.jax import _uncommitted
+
+    free = _uncommitted(tied)
+    assert tied._committed and not free._committed
+    assert free.unsafe_buffer_pointer() == tied.unsafe_buffer_pointer()
+
+
 def test_a_gpu_is_named_by_its_local_index():
     class Device(types.SimpleNamespace):
         platform, local_hardware_id = "gpu", 1
