@@ -124,10 +124,12 @@ def _operator_arguments(request: Request) -> tuple[Any, ...]:
 def _compute(*arguments: Any) -> Any:
     op, flags, x, y, axes, dtype, keepdims, where, offsets = arguments
     request = Request(op, flags, x, y, axes, dtype, keepdims, None, where, offsets)
-    # Autograd has seen the call already, and must not be asked about it again.
+    # Autograd has seen the call already, so neither way may attach a gradient or refuse one.
+    needs_gradient = _needs_gradient([x] if y is None else [x, y])
+    if not needs_gradient and (result := _native.try_reduce(*request)) is not None:
+        return result
     with torch.no_grad(), forward_ad._set_fwd_grad_enabled(False):
-        result = _native.try_reduce(*request)
-        return general.reduce(request) if result is None else result
+        return general.reduce(request)
 
 
 def _describe(*arguments: Any) -> Any:
