@@ -41,8 +41,10 @@ static bool suits_exact_walk(const tsum_job *job, int64_t terms) {
     if (tsum_counts_terms(job)) return length >= TSUM_BLOCK;
     if (tsum_is_integer(source->type))
         return length >= LONG_ROW && tsum_type_size(source->type) < 8;
-    return job->plan.outputs == 1 && (length == terms || length >= LONG_ROW) &&
-           !tsum_is_filtered(source) && tsum_is_dense(source, TSUM_X, run->stride[TSUM_X]);
+    if (tsum_is_filtered(source) || !tsum_is_dense(source, TSUM_X, run->stride[TSUM_X]))
+        return false;
+    if (job->plan.outputs == 1) return length == terms || length >= LONG_ROW;
+    return source->type == TRUESUM_F64 && length >= 2 * TSUM_BLOCK;
 }
 
 static void sum_groups(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {

@@ -5,7 +5,7 @@
 enum {
     MIN_RUNS = 8,        /* of terms in a tile: fewer do not repay loading and storing lanes */
     MIN_ROW_TERMS = 256, /* in a tile: fewer do not repay adding up the lanes of a vector */
-    FOLDED_WIDTH = 32    /* runs of fewer outputs are folded, at most this many times */
+    FOLDED_WIDTH = 32    /* runs of fewer outputs are folded, up to a multiple of this */
 };
 
 bool tsum_fits_panels(const tsum_job *job) {
@@ -32,7 +32,7 @@ static int choose_folds(const tsum_plan *plan, int64_t terms, int64_t tile) {
     for (int k = 0; k < TSUM_INPUTS; k++)
         if (plan->summed[0].stride[k] != width * plan->kept[0].stride[k]) return 1;
     int folds = 1;
-    while (folds < FOLDED_WIDTH && 2 * folds * MIN_RUNS <= length) folds *= 2;
+    while (folds * width % FOLDED_WIDTH && 2 * folds * MIN_RUNS <= length) folds *= 2;
     return folds;
 }
 
