@@ -168,7 +168,7 @@ SPECIALISED vf64 product_excess(vf64 a, vf64 b, vf64 c) {
 /* Runs a statement with `constant` equal to `type`, once compiled for each float type. */
 #define TYPE_CASE(value, constant, statement)                                                      \
     case value: {                                                                                  \
-        const int constant = (value);                                                              \
+        const int32_t constant = value;                                                            \
         statement;                                                                                 \
     } break
 
