@@ -36,33 +36,31 @@ static bool check_not_foreign(const tsum_input *input, bool raw) {
         /* Under --raw the numbers may start with any bytes, so the extension must match too. */
         if (tsum_input_starts_with(input, FOREIGN[i].magic) &&
             (!raw || has_extension(input->name, FOREIGN[i].extension)))
-            return TSUM_REFUSE("%s: the file is %s", input->name, FOREIGN[i].advice);
+            return TSUM_REFUSE("the file is %s", FOREIGN[i].advice);
     }
     return true;
 }
 
 /* To ignore one of these would sum more than was asked for. */
-static bool check_no_text_options(const tsum_input *input, const tsum_settings *settings) {
+static bool check_no_text_options(const tsum_settings *settings) {
     if (!settings->column && !settings->skip_lines && settings->header != TSUM_HEADER_PRESENT)
         return true;
-    return TSUM_MISUSE("%s: -c, --skip and --header are for text; a binary file is summed whole",
-                       input->name);
+    return TSUM_MISUSE("-c, --skip and --header are for text; a binary file is summed whole");
 }
 
 bool tsum_read_any(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
     if (tsum_input_starts_with(input, TSUM_SAVED_MAGIC))
         return tsum_read_saved(input, settings, total);
     if (tsum_input_starts_with(input, TSUM_NPY_MAGIC)) {
-        if (settings->raw)
-            return TSUM_MISUSE("%s: a .npy file states its own type; leave out --raw", input->name);
-        return check_no_text_options(input, settings) && tsum_read_npy(input, settings, total);
+        if (settings->raw) return TSUM_MISUSE("a .npy file states its own type; leave out --raw");
+        return check_no_text_options(settings) && tsum_read_npy(input, settings, total);
     }
     if (!check_not_foreign(input, settings->raw != 0)) return false;
-    if (settings->raw)
-        return check_no_text_options(input, settings) && tsum_read_raw(input, settings, total);
+    tsum_binary_run raw = {settings->raw, settings->raw_big_endian, -1};
+    if (raw.type)
+        return check_no_text_options(settings) && tsum_sum_elements(input, raw, settings, total);
     if (has_extension(input->name, ".npy"))
-        return TSUM_REFUSE("%s: the file is truncated, or not a .npy file: it lacks the magic "
-                           "string; for bare binary numbers, give --raw TYPE",
-                           input->name);
+        return TSUM_REFUSE("the file is truncated, or not a .npy file: it lacks the magic string; "
+                           "for bare binary numbers, give --raw TYPE");
     return tsum_read_text(input, settings, total);
 }

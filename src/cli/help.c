@@ -51,3 +51,28 @@ const char tsum_help[] =
     "  truesum --save a.sum a.npy; truesum --save b.sum b.npy; truesum a.sum b.sum\n"
     "\n"
     "The exit status is 0, 1 for bad data, or 2 for bad usage. See also: man truesum\n";
+
+const char tsum_bench_help[] =
+    "usage: truesum bench [OPTIONS]\n"
+    "\n"
+    "Times the exact float32 sum against the read floor, and on a GPU against the classic inexact\n"
+    "methods too. Every result is compared with the true sum.\n"
+    "\n"
+    "  --sizes N,N...   how many values to sum (default: the six sizes of vectorsum_v2)\n"
+    "  --data KIND      task (default), normal, lognormal, wide or cancel\n"
+    "  --cache STATE    as each sum starts: dirty (default), clean or warm\n"
+    "  --device DEVICE  cpu, cuda or cuda:N (default: cuda if there is a GPU)\n"
+    "  --rounds N       timings behind each median (default: 21 on a GPU, 7 on the CPU)\n"
+    "  --json           print JSON in place of the table\n"
+    "\n"
+    "Example: truesum bench --sizes 4096,1e8 --data wide --cache clean\n";
+
+const char tsum_tune_help[] =
+    "usage: truesum tune\n"
+    "\n"
+    "Times launch settings on each kind of GPU, for a few seconds, and saves those that beat the\n"
+    "defaults under $XDG_CACHE_HOME/truesum (or ~/.cache/truesum). No setting changes an exact\n"
+    "result. CUDA_VISIBLE_DEVICES chooses the cards; delete the file to undo it.\n";
+
+const char tsum_info_help[] =
+    "usage: truesum info\n\nPrints the version, the CPU path, and the GPUs or why there is none.\n";

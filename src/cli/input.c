@@ -13,11 +13,10 @@ enum { PIPE_BYTES = 1 << 20 };
 
 static bool read_fully(tsum_input *input, unsigned char *buffer, size_t size, size_t *got) {
     while (*got < size && !input->ended) {
-        if (!input->is_terminal)
-            tsum_show_progress(input->name, input->position + (int64_t)*got, input->size);
+        if (!input->is_terminal) tsum_show_progress(input->position + (int64_t)*got, input->size);
         ssize_t count = read(input->fd, buffer + *got, size - *got);
         if (count < 0 && errno == EINTR) continue;
-        if (count < 0) return TSUM_REFUSE("%s: %s", input->name, strerror(errno));
+        if (count < 0) return TSUM_REFUSE("%s", strerror(errno));
         input->ended = count == 0;
         *got += (size_t)count;
     }
@@ -27,10 +26,10 @@ static bool read_fully(tsum_input *input, unsigned char *buffer, size_t size, si
 bool tsum_input_open(tsum_input *input, const char *path) {
     bool standard = strcmp(path, "-") == 0;
     *input = (tsum_input){.name = standard ? "stdin" : path, .size = -1};
+    tsum_set_subject(input->name);
     input->fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
-    if (input->fd < 0 || fstat(input->fd, &status) != 0)
-        return TSUM_REFUSE("%s: %s", input->name, strerror(errno));
+    if (input->fd < 0 || fstat(input->fd, &status) != 0) return TSUM_REFUSE("%s", strerror(errno));
     input->is_terminal = isatty(input->fd);
     /* Only a hint: a larger pipe means fewer switches between the writer and us. */
     if (S_ISFIFO(status.st_mode)) (void)fcntl(input->fd, F_SETPIPE_SZ, PIPE_BYTES);
@@ -73,5 +72,5 @@ bool tsum_input_skip(tsum_input *input, int64_t size) {
     assert(size >= TSUM_HEAD_BYTES);
     input->position += size;
     return lseek(input->fd, input->origin + input->position, SEEK_SET) >= 0 ||
-           TSUM_REFUSE("%s: %s", input->name, strerror(errno));
+           TSUM_REFUSE("%s", strerror(errno));
 }

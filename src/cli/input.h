@@ -9,7 +9,7 @@
 enum { TSUM_HEAD_BYTES = 4096 };
 
 typedef struct {
-    const char *name; /* for messages */
+    const char *name;
     int fd;
     bool is_terminal;
     bool ended;
@@ -20,7 +20,7 @@ typedef struct {
     unsigned char head[TSUM_HEAD_BYTES]; /* the first bytes, which say what the format is */
 } tsum_input;
 
-/* "-" is standard input. Close the input even if this fails. */
+/* "-" is standard input. The input becomes the subject of messages. Close it even if this fails. */
 bool tsum_input_open(tsum_input *input, const char *path);
 void tsum_input_close(tsum_input *input);
 

@@ -5,11 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/private.h"
-#include "cli/commands/subcommands.h"
+#include "cli/commands/commands.h"
 #include "cli/message.h"
-#include "cli/output/result.h"
-#include "cli/output/save.h"
+#include "cli/output/output.h"
 #include "cli/readers.h"
 
 static bool add_file(const char *path, const tsum_settings *settings, tsum_subtotal *all,
@@ -17,14 +15,14 @@ static bool add_file(const char *path, const tsum_settings *settings, tsum_subto
     tsum_input input;
     tsum_subtotal total = {0};
     bool ok = tsum_input_open(&input, path) && tsum_read_any(&input, settings, &total) &&
-              tsum_subtotal_merge(all, &total, input.name) &&
-              tsum_make_result(&total, settings, input.name, result);
+              tsum_subtotal_merge(all, &total) && tsum_make_result(&total, settings, result);
     tsum_input_close(&input);
-    tsum_subtotal_free(&total);
+    free(total.decimal);
     return ok;
 }
 
 static bool flush_output(void) {
+    tsum_set_subject(NULL);
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            TSUM_REFUSE("cannot write the result: %s", strerror(errno));
 }
@@ -34,40 +32,55 @@ static void sum_files(const tsum_settings *settings) {
     int count = settings->file_count;
     tsum_result *results = tsum_allocate((size_t)count + 1, sizeof *results);
     tsum_subtotal all = {0};
+    tsum_set_subject("--device cuda");
     bool ok =
-        !settings->cuda ||
-        tsum_succeeded(tsum_open_card(settings->cuda_device, &(tsum_card){0}), "--device cuda");
+        !settings->cuda || tsum_succeeded(tsum_open_card(settings->cuda_device, &(tsum_card){0}));
     for (int i = 0; ok && i < count; i++)
         ok = add_file(settings->files[i], settings, &all, &results[i]);
-    tsum_clear_progress();
+    tsum_set_subject("total");
     if (count == 1)
         results[1] = results[0];
     else
-        ok = ok && tsum_make_result(&all, settings, "total", &results[count]);
+        ok = ok && tsum_make_result(&all, settings, &results[count]);
+    tsum_set_subject(settings->save);
     if (ok && settings->save) ok = tsum_save_begin(&all, settings);
     bool saves_to_output = settings->save && strcmp(settings->save, "-") == 0;
     if (ok && !saves_to_output) tsum_print_results(results, settings);
-    tsum_save_end(settings, ok && flush_output());
+    ok = ok && flush_output();
+    tsum_set_subject(settings->save);
+    tsum_save_end(ok);
 
     for (int i = 0; i < count + (count > 1); i++) free(results[i].value);
     free(results);
-    tsum_subtotal_free(&all);
+    free(all.decimal);
 }
 
+static const struct {
+    const char *name;
+    const char *help;
+    void (*run)(const tsum_settings *settings);
+} COMMANDS[] = {[TSUM_SUM_FILES] = {NULL, tsum_help, sum_files},
+                [TSUM_BENCH] = {"bench", tsum_bench_help, tsum_run_bench},
+                [TSUM_TUNE] = {"tune", tsum_tune_help, tsum_run_tune},
+                [TSUM_INFO] = {"info", tsum_info_help, tsum_run_info}};
+
 int main(int argc, char **argv) {
-    if (argc > 1 && strcmp(argv[1], "bench") == 0) return tsum_bench_main(argc - 1, argv + 1);
-    if (argc > 1 && strcmp(argv[1], "tune") == 0) return tsum_tune_main(argc - 1, argv + 1);
-    if (argc > 1 && strcmp(argv[1], "info") == 0) return tsum_info_main(argc - 1, argv + 1);
     (void)setvbuf(stderr, NULL, _IOLBF, 0); /* runs that share a log must not mix their lines */
     (void)signal(SIGXFSZ, SIG_IGN); /* a file-size limit is then a failed write, with a message */
+    tsum_command command = TSUM_SUM_FILES;
+    for (tsum_command c = TSUM_BENCH; argc > 1 && c < sizeof COMMANDS / sizeof *COMMANDS; c++)
+        if (strcmp(argv[1], COMMANDS[c].name) == 0) command = c;
+    tsum_set_subject(COMMANDS[command].name);
+    int named = command != TSUM_SUM_FILES;
     tsum_settings settings;
-    if (!tsum_parse_arguments(argc, argv, &settings)) return tsum_exit_status();
+    if (!tsum_parse_arguments(command, argc - named, argv + named, &settings))
+        return tsum_exit_status();
     if (settings.help)
-        printf("%s", tsum_help);
+        printf("%s", COMMANDS[command].help);
     else if (settings.version)
         printf("truesum %s\n", truesum_version());
     else
-        sum_files(&settings);
-    if (settings.help || settings.version) (void)flush_output();
+        COMMANDS[command].run(&settings);
+    if (!tsum_exit_status()) (void)flush_output();
     return tsum_exit_status();
 }

@@ -8,57 +8,66 @@
 #include <string.h>
 #include <strings.h>
 
-#include "api/private.h"
 #include "cli/message.h"
 #include "cli/text/characters.h"
 
-enum {
-    MEAN = UCHAR_MAX + 1,
-    NORM,
-    SKIP_NAN,
-    DTYPE,
-    HEX,
-    JSON,
-    SAVE,
-    ENCODING,
-    SKIP,
-    HEADER,
-    NO_HEADER,
-    DECIMAL_COMMA,
-    DECIMAL_POINT,
-    TOTALS,
-    PARSE,
-    RAW,
-    DEVICE,
-    THREADS,
-    VERSION
-};
+enum { FOR_SUM = 1 << TSUM_SUM_FILES, FOR_BENCH = 1 << TSUM_BENCH, FOR_ALL = -1 };
 
-static const struct option OPTIONS[] = {
-    {"mean", no_argument, NULL, MEAN},
-    {"norm", no_argument, NULL, NORM},
-    {"skip-nan", no_argument, NULL, SKIP_NAN},
-    {"dtype", required_argument, NULL, DTYPE},
-    {"hex", no_argument, NULL, HEX},
-    {"json", no_argument, NULL, JSON},
-    {"save", required_argument, NULL, SAVE},
-    {"column", required_argument, NULL, 'c'},
-    {"delimiter", required_argument, NULL, 'd'},
-    {"encoding", required_argument, NULL, ENCODING},
-    {"skip", required_argument, NULL, SKIP},
-    {"header", no_argument, NULL, HEADER},
-    {"no-header", no_argument, NULL, NO_HEADER},
-    {"decimal-comma", no_argument, NULL, DECIMAL_COMMA},
-    {"decimal-point", no_argument, NULL, DECIMAL_POINT},
-    {"totals", required_argument, NULL, TOTALS},
-    {"parse", required_argument, NULL, PARSE},
-    {"raw", required_argument, NULL, RAW},
-    {"device", required_argument, NULL, DEVICE},
-    {"threads", required_argument, NULL, THREADS},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},
-    {NULL, 0, NULL, 0},
-};
+/* Each option, the commands that have it, and what values it takes, in a refusal's words. */
+/* clang-format off */
+#define OPTIONS(ROW)                                                                               \
+    ROW(MEAN,          "mean",          FOR_SUM, NULL)                                             \
+    ROW(NORM,          "norm",          FOR_SUM, NULL)                                             \
+    ROW(SKIP_NAN,      "skip-nan",      FOR_SUM, NULL)                                             \
+    ROW(DTYPE,         "dtype",         FOR_SUM, "f16, bf16, f32, f64, c64, c128, i8 to i64 or "   \
+                                                 "u8 to u64")                                      \
+    ROW(HEX,           "hex",           FOR_SUM, NULL)                                             \
+    ROW(SAVE,          "save",          FOR_SUM, "a file name")                                    \
+    ROW(COLUMN,        "column",        FOR_SUM, "a column's name, or its number from 1")          \
+    ROW(DELIMITER,     "delimiter",     FOR_SUM, "'tab', 'space', or one ASCII character that is " \
+                                                 "not a digit, a quote or a line end")             \
+    ROW(ENCODING,      "encoding",      FOR_SUM, "a name such as shift_jis")                       \
+    ROW(SKIP,          "skip",          FOR_SUM, "a count of lines")                               \
+    ROW(HEADER,        "header",        FOR_SUM, NULL)                                             \
+    ROW(NO_HEADER,     "no-header",     FOR_SUM, NULL)                                             \
+    ROW(DECIMAL_COMMA, "decimal-comma", FOR_SUM, NULL)                                             \
+    ROW(DECIMAL_POINT, "decimal-point", FOR_SUM, NULL)                                             \
+    ROW(TOTALS,        "totals",        FOR_SUM, "skip or add")                                    \
+    ROW(PARSE,         "parse",         FOR_SUM, "f32 or f64")                                     \
+    ROW(RAW,           "raw",           FOR_SUM, "f16, bf16, f32, f64, c64, c128, i8 to i64, u8 "  \
+                                                 "to u64 or bool, with 'be' after it for "         \
+                                                 "big-endian")                                     \
+    ROW(THREADS,       "threads",       FOR_SUM, "a count")                                        \
+    ROW(VERSION,       "version",       FOR_SUM, NULL)                                             \
+    ROW(JSON,          "json",          FOR_SUM | FOR_BENCH, NULL)                                 \
+    ROW(DEVICE,        "device",        FOR_SUM | FOR_BENCH, "cpu, cuda or cuda:N")                \
+    ROW(SIZES,         "sizes",         FOR_BENCH, "up to 64 positive counts, such as 4096,1e6")   \
+    ROW(DATA,          "data",          FOR_BENCH, "task, normal, lognormal, wide or cancel")      \
+    ROW(CACHE,         "cache",         FOR_BENCH, "dirty, clean or warm")                         \
+    ROW(ROUNDS,        "rounds",        FOR_BENCH, "1 to 1000")                                    \
+    ROW(HELP,          "help",          FOR_ALL, NULL)
+/* clang-format on */
+
+#define NUMBER_ROW(id, ...) id,
+#define DESCRIBE_ROW(id, ...) {__VA_ARGS__},
+typedef enum { OPTIONS(NUMBER_ROW) OPTION_COUNT } option_id;
+static const struct {
+    const char *name;
+    int commands;
+    const char *takes;
+} ROWS[] = {OPTIONS(DESCRIBE_ROW)};
+
+static const option_id RIVALS[][2] = {
+    {MEAN, NORM}, {HEADER, NO_HEADER}, {DECIMAL_COMMA, DECIMAL_POINT}};
+
+const char *const tsum_data_names[] = {"task", "normal", "lognormal", "wide", "cancel", NULL};
+const char *const tsum_cache_names[] = {"dirty", "clean", "warm", NULL};
+
+static bool find_name(const char *text, const char *const *names, unsigned *index) {
+    for (*index = 0; names[*index]; ++*index)
+        if (strcmp(text, names[*index]) == 0) return true;
+    return false;
+}
 
 /* Takes NumPy's name, such as float32, or its short form: f32, and bf16 for bfloat16. */
 static bool find_type(const char *text, size_t length, truesum_type *type) {
@@ -81,23 +90,7 @@ static bool set_raw(tsum_settings *settings, const char *text) {
     const char *suffix = length > 2 ? text + length - 2 : "";
     settings->raw_big_endian = strcasecmp(suffix, "be") == 0;
     if (settings->raw_big_endian || strcasecmp(suffix, "le") == 0) length -= 2;
-    return find_type(text, length, &settings->raw) ||
-           TSUM_MISUSE("--raw takes f16, bf16, f32, f64, c64, c128, i8 to i64, u8 to u64 or bool, "
-                       "with 'be' after it for big-endian, not '%s'",
-                       text);
-}
-
-static bool set_dtype(tsum_settings *settings, const char *text) {
-    return (find_type(text, strlen(text), &settings->dtype) && settings->dtype != TRUESUM_BOOL) ||
-           TSUM_MISUSE("--dtype takes f16, bf16, f32, f64, c64, c128, i8 to i64 or u8 to u64, "
-                       "not '%s'",
-                       text);
-}
-
-static bool set_parse(tsum_settings *settings, const char *text) {
-    return (find_type(text, strlen(text), &settings->parse) &&
-            (settings->parse == TRUESUM_F32 || settings->parse == TRUESUM_F64)) ||
-           TSUM_MISUSE("--parse takes f32 or f64, not '%s'", text);
+    return find_type(text, length, &settings->raw);
 }
 
 static bool read_count(const char *text, int64_t most, int64_t *count) {
@@ -110,108 +103,90 @@ static bool read_count(const char *text, int64_t most, int64_t *count) {
     return true;
 }
 
-static bool set_threads(tsum_settings *settings, const char *text) {
-    int64_t threads = 0;
-    if (!read_count(text, INT_MAX, &threads))
-        return TSUM_MISUSE("--threads takes a count, not '%s'", text);
-    settings->threads = (int)threads;
-    return true;
+/* Takes 1e6 as well as 1000000, and moves past it. */
+static bool take_positive_count(char **text, int64_t most, int64_t *count) {
+    double value = strtod(*text, text);
+    *count = value >= 1 && value <= (double)most ? (int64_t)value : 0;
+    return *count && (double)*count == value;
+}
+
+static bool set_sizes(tsum_settings *settings, char *text) {
+    const int64_t most = INT64_MAX >> (FLT_MANT_DIG + 1); /* that the true sum's bins hold */
+    for (settings->size_count = 0; settings->size_count < TSUM_MAX_SIZES; text++) {
+        if (!take_positive_count(&text, most, &settings->sizes[settings->size_count++])) break;
+        if (*text != ',') return !*text;
+    }
+    return false;
 }
 
 static bool set_device(tsum_settings *settings, const char *text) {
     static const char prefix[] = "cuda:";
     int64_t index = 0;
+    settings->cpu = strcmp(text, "cpu") == 0;
     settings->cuda =
         strcmp(text, "cuda") == 0 || (strncmp(text, prefix, strlen(prefix)) == 0 &&
                                       read_count(text + strlen(prefix), INT_MAX, &index));
     settings->cuda_device = (int)index;
-    return settings->cuda || strcmp(text, "cpu") == 0 ||
-           TSUM_MISUSE("--device takes cpu, cuda or cuda:N, not '%s'", text);
-}
-
-static bool set_column(tsum_settings *settings, const char *text) {
-    if (settings->column) return TSUM_MISUSE("-c was given twice; a run sums one column");
-    settings->column = text;
-    bool numbered = read_count(text, INT64_MAX, &settings->column_number);
-    if (!*text || (numbered && settings->column_number == 0))
-        return TSUM_MISUSE("-c takes a column's name, or its number from 1, not '%s'", text);
-    return true;
+    return settings->cuda || settings->cpu;
 }
 
 static bool set_delimiter(tsum_settings *settings, const char *text) {
     if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) text = "\t";
     if (strcmp(text, "space") == 0) text = " ";
-    if (strlen(text) != 1 || (unsigned char)*text > SCHAR_MAX || strchr("0123456789\"\r\n", *text))
-        return TSUM_MISUSE("-d takes 'tab', 'space', or one ASCII character that is not a digit, "
-                           "a quote or a line end, not '%s'",
-                           text);
     settings->delimiter = *text;
-    return true;
+    return strlen(text) == 1 && (unsigned char)*text <= SCHAR_MAX &&
+           !strchr("0123456789\"\r\n", *text);
 }
 
-static bool set_totals(tsum_settings *settings, const char *text) {
-    bool skip = strcmp(text, "skip") == 0;
-    settings->totals = skip ? TSUM_TOTALS_SKIP : TSUM_TOTALS_ADD;
-    return skip || strcmp(text, "add") == 0 ||
-           TSUM_MISUSE("--totals takes skip or add, not '%s'", text);
-}
-
-static bool set_op(tsum_settings *settings, truesum_op op) {
-    if (settings->op != TRUESUM_SUM && settings->op != op)
-        return TSUM_MISUSE("choose one of --mean and --norm");
-    settings->op = op;
-    return true;
-}
-
-static bool set_header(tsum_settings *settings, tsum_header_choice header) {
-    if (settings->header && settings->header != header)
-        return TSUM_MISUSE("choose one of --header and --no-header");
-    settings->header = header;
-    return true;
-}
-
-static bool set_decimal_mark(tsum_settings *settings, char mark) {
-    if (settings->decimal_mark && settings->decimal_mark != mark)
-        return TSUM_MISUSE("choose one of --decimal-comma and --decimal-point");
-    settings->decimal_mark = mark;
-    return true;
-}
-
-static bool apply(tsum_settings *settings, int option, const char *text) {
+/* False if the option does not take that value. */
+static bool apply(tsum_settings *settings, option_id option, char *text) {
     switch (option) {
-    case MEAN: return set_op(settings, TRUESUM_MEAN);
-    case NORM: return set_op(settings, TRUESUM_NORM);
-    case DTYPE: return set_dtype(settings, text);
-    case 'c': return set_column(settings, text);
-    case 'd': return set_delimiter(settings, text);
-    case ENCODING:
-        /* To iconv, no name means the locale's, and //IGNORE means to drop bad bytes. */
-        settings->encoding = text;
-        return (*text && !strchr(text, '/')) ||
-               TSUM_MISUSE("--encoding takes a name such as shift_jis, not '%s'", text);
-    case SKIP:
-        return read_count(text, INT64_MAX, &settings->skip_lines) ||
-               TSUM_MISUSE("--skip takes a count of lines, not '%s'", text);
-    case HEADER: return set_header(settings, TSUM_HEADER_PRESENT);
-    case NO_HEADER: return set_header(settings, TSUM_HEADER_ABSENT);
-    case DECIMAL_COMMA: return set_decimal_mark(settings, ',');
-    case DECIMAL_POINT: return set_decimal_mark(settings, '.');
-    case TOTALS: return set_totals(settings, text);
-    case PARSE: return set_parse(settings, text);
-    case RAW: return set_raw(settings, text);
-    case DEVICE: return set_device(settings, text);
-    case THREADS: return set_threads(settings, text);
+    case MEAN: settings->op = TRUESUM_MEAN; break;
+    case NORM: settings->op = TRUESUM_NORM; break;
     case SKIP_NAN: settings->skip_nan = true; break;
+    case DTYPE:
+        return find_type(text, strlen(text), &settings->dtype) && settings->dtype != TRUESUM_BOOL;
     case HEX: settings->hex = true; break;
-    case JSON: settings->json = true; break;
-    case SAVE: settings->save = text; break;
+    case SAVE: settings->save = text; return *text;
+    case COLUMN:
+        settings->column = text;
+        return read_count(text, INT64_MAX, &settings->column_number) ? settings->column_number
+                                                                     : *text;
+    case DELIMITER: return set_delimiter(settings, text);
+    /* To iconv, no name means the locale's, and //IGNORE means to drop bad bytes. */
+    case ENCODING: settings->encoding = text; return *text && !strchr(text, '/');
+    case SKIP: return read_count(text, INT64_MAX, &settings->skip_lines);
+    case HEADER: settings->header = TSUM_HEADER_PRESENT; break;
+    case NO_HEADER: settings->header = TSUM_HEADER_ABSENT; break;
+    case DECIMAL_COMMA: settings->decimal_mark = ','; break;
+    case DECIMAL_POINT: settings->decimal_mark = '.'; break;
+    case TOTALS:
+        settings->totals = strcmp(text, "skip") == 0 ? TSUM_TOTALS_SKIP : TSUM_TOTALS_ADD;
+        return settings->totals == TSUM_TOTALS_SKIP || strcmp(text, "add") == 0;
+    case PARSE:
+        return find_type(text, strlen(text), &settings->parse) &&
+               (settings->parse == TRUESUM_F32 || settings->parse == TRUESUM_F64);
+    case RAW: return set_raw(settings, text);
+    case THREADS: return read_count(text, INT_MAX, &settings->threads);
     case VERSION: settings->version = true; break;
+    case JSON: settings->json = true; break;
+    case DEVICE: return set_device(settings, text);
+    case SIZES: return set_sizes(settings, text);
+    case DATA: return find_name(text, tsum_data_names, &settings->data);
+    case CACHE: return find_name(text, tsum_cache_names, &settings->cache);
+    case ROUNDS:
+        return take_positive_count(&text, TSUM_BENCH_MAX_ROUNDS, &settings->rounds) && !*text;
     default: settings->help = true;
     }
     return true;
 }
 
-static bool check_combination(const tsum_settings *settings) {
+static bool check_combination(const tsum_settings *settings, const int *times_given) {
+    for (size_t i = 0; i < sizeof RIVALS / sizeof *RIVALS; i++)
+        if (times_given[RIVALS[i][0]] && times_given[RIVALS[i][1]])
+            return TSUM_MISUSE("choose one of --%s and --%s", ROWS[RIVALS[i][0]].name,
+                               ROWS[RIVALS[i][1]].name);
+    if (times_given[COLUMN] > 1) return TSUM_MISUSE("-c was given twice; a run sums one column");
     if (tsum_column_name(settings) && settings->header == TSUM_HEADER_ABSENT)
         return TSUM_MISUSE("with --no-header, -c takes a column's number, not a name");
     if (settings->raw && settings->parse)
@@ -219,25 +194,43 @@ static bool check_combination(const tsum_settings *settings) {
     if (tsum_is_integer(settings->dtype) && (settings->op != TRUESUM_SUM || settings->hex))
         return TSUM_MISUSE("--mean, --norm and --hex give a float; --dtype %s is not one",
                            tsum_type_name(settings->dtype));
-    if (settings->save && !*settings->save) return TSUM_MISUSE("--save needs a file name");
     if (settings->save && settings->json && strcmp(settings->save, "-") == 0)
         return TSUM_MISUSE("--save - and --json cannot share standard output");
     return true;
 }
 
-bool tsum_parse_arguments(int argc, char **argv, tsum_settings *settings) {
+bool tsum_parse_arguments(tsum_command command, int argc, char **argv, tsum_settings *settings) {
+    enum { FIRST_LONG = UCHAR_MAX + 1, TASK_SIZES = 6, SMALLEST_TASK = 1638400 };
     static char *const standard_input[] = {"-"};
-    *settings = (tsum_settings){.op = TRUESUM_SUM, .files = standard_input, .file_count = 1};
-    for (int option; (option = getopt_long(argc, argv, ":c:d:h", OPTIONS, NULL)) != -1;) {
-        if (option == ':') return TSUM_MISUSE("%s needs a value; see --help", argv[optind - 1]);
-        if (option == '?' && optopt > 0 && optopt < MEAN)
+    *settings = (tsum_settings){
+        .op = TRUESUM_SUM, .size_count = TASK_SIZES, .files = standard_input, .file_count = 1};
+    for (int i = 0; i < TASK_SIZES; i++) settings->sizes[i] = (int64_t)SMALLEST_TASK << i;
+
+    struct option known[OPTION_COUNT + 1] = {0};
+    for (int id = 0, count = 0; id < OPTION_COUNT; id++)
+        if (ROWS[id].commands & 1 << command)
+            known[count++] =
+                (struct option){ROWS[id].name, ROWS[id].takes != NULL, NULL, FIRST_LONG + id};
+    const char *letters = command == TSUM_SUM_FILES ? ":c:d:h" : ":h";
+    int times_given[OPTION_COUNT] = {0};
+    for (int got; (got = getopt_long(argc, argv, letters, known, NULL)) != -1;) {
+        if (got == ':') return TSUM_MISUSE("%s needs a value; see --help", argv[optind - 1]);
+        if (got == '?' && optopt && optopt < FIRST_LONG)
             return TSUM_MISUSE("unknown option -%c; see --help", optopt);
-        if (option == '?') return TSUM_MISUSE("%s is not an option; see --help", argv[optind - 1]);
-        if (!apply(settings, option, optarg)) return false;
+        if (got == '?') return TSUM_MISUSE("%s is not an option; see --help", argv[optind - 1]);
+        int id = got == 'c'   ? COLUMN
+                 : got == 'd' ? DELIMITER
+                 : got == 'h' ? HELP
+                              : got - FIRST_LONG;
+        times_given[id]++;
+        if (!apply(settings, id, optarg))
+            return TSUM_MISUSE("--%s takes %s, not '%s'", ROWS[id].name, ROWS[id].takes, optarg);
     }
     if (optind < argc) {
+        if (command != TSUM_SUM_FILES)
+            return TSUM_MISUSE("%s is not an option; see --help", argv[optind]);
         settings->files = argv + optind;
         settings->file_count = argc - optind;
     }
-    return check_combination(settings);
+    return check_combination(settings, times_given);
 }

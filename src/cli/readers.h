@@ -12,11 +12,20 @@
 typedef bool tsum_reader(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total);
 
 tsum_reader tsum_read_npy;
-tsum_reader tsum_read_raw;
 tsum_reader tsum_read_saved;
 tsum_reader tsum_read_text;
 
-/* Chooses among them by the input's first bytes. */
+typedef struct {
+    truesum_type type;
+    bool big_endian;
+    int64_t bytes; /* that the rest of the input must hold, or -1 for any whole number of them */
+} tsum_binary_run;
+
+/* Reads what follows the header of a .npy file, or all of a --raw one. */
+bool tsum_sum_elements(tsum_input *input, tsum_binary_run elements, const tsum_settings *settings,
+                       tsum_subtotal *total);
+
+/* Chooses among the readers by the input's first bytes. */
 tsum_reader tsum_read_any;
 
 #endif

@@ -67,6 +67,9 @@ def test_bench_falls_back_to_the_cpu_and_says_why():
         (["--rounds"], "--rounds needs a value"),
         (["--fast"], "--fast is not an option"),
         (["data.npy"], "data.npy is not an option"),
+        (["--mean"], "--mean is not an option"),
+        (["\x1b[2J"], "\\x1b[2J is not an option"),
+        (["--data", "\x1b[2J"], "not '\\x1b[2J'"),
     ],
 )
 def test_bench_refuses_bad_options(arguments, words):

@@ -45,6 +45,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tsum_settings settings = choose_settings(data[0], data[1]);
     tsum_subtotal total;
     (void)fuzz_read(tsum_read_text, data + 2, size - 2, &settings, &total);
-    tsum_subtotal_free(&total);
+    free(total.decimal);
     return 0;
 }

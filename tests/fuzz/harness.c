@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/output/result.h"
+#include "cli/output/output.h"
 
 bool fuzz_read(tsum_reader *reader, const void *data, size_t size, const tsum_settings *settings,
                tsum_subtotal *total) {
@@ -21,7 +21,7 @@ bool fuzz_read(tsum_reader *reader, const void *data, size_t size, const tsum_se
     tsum_result result = {0};
     bool ok = reader(&input, settings, total);
     if (ok && (total->count < 0 || total->skipped < 0)) abort();
-    if (ok && tsum_make_result(total, settings, path, &result) && !*result.value) abort();
+    if (ok && tsum_make_result(total, settings, &result) && !*result.value) abort();
     free(result.value);
     tsum_input_close(&input);
     (void)close(fd);

@@ -1,12 +1,11 @@
-#include "cli/binary/elements.h"
-
+/* Sums a run of binary elements, a chunk at a time, on the CPU or a GPU. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "api/private.h"
 #include "cli/message.h"
+#include "cli/readers.h"
 
 /* Each thread reads into a buffer that stays in its cache. Mapping the file instead costs more
  * than the copy wherever the page cache holds it in small pages. */
@@ -65,7 +64,7 @@ static void *take_chunks(void *argument) {
     shared_file *file = self->file;
     const tsum_input *input = file->run->input;
     for (int64_t chunk; !file->failed && (chunk = file->next++) < file->chunks;) {
-        if (self->shows_progress) tsum_show_progress(input->name, chunk * CHUNK_BYTES, input->size);
+        if (self->shows_progress) tsum_show_progress(chunk * CHUNK_BYTES, input->size);
         if (!tsum_input_peek(input, chunk * CHUNK_BYTES, self->buffer, CHUNK_BYTES) ||
             add_host_chunk(file->run, self->buffer, CHUNK_BYTES, self->parts) != TRUESUM_OK)
             file->failed = true;
@@ -94,8 +93,7 @@ static bool share_among_threads(element_run *run, tsum_subtotal *total) {
     bool ok = true;
     for (int i = 0; !file.failed && i < count; i++)
         for (int part = 0; ok && part < 2; part++)
-            ok = tsum_succeeded(truesum_acc_merge(&total->parts[part], &workers[i].parts[part]),
-                                input->name);
+            ok = tsum_succeeded(truesum_acc_merge(&total->parts[part], &workers[i].parts[part]));
     free(workers);
     if (file.failed) return true;
     run->bytes_read = file.chunks * CHUNK_BYTES;
@@ -107,7 +105,7 @@ static bool sum_on_cpu(element_run *run, tsum_subtotal *total) {
     void *buffer = tsum_allocate(CHUNK_BYTES, 1);
     for (size_t got = CHUNK_BYTES; ok && got == CHUNK_BYTES;) {
         ok = tsum_input_read(run->input, buffer, CHUNK_BYTES, &got) &&
-             tsum_succeeded(add_host_chunk(run, buffer, got, total->parts), run->input->name);
+             tsum_succeeded(add_host_chunk(run, buffer, got, total->parts));
         run->bytes_read += (int64_t)got;
     }
     free(buffer);
@@ -125,62 +123,53 @@ static void swap_bytes(void *data, size_t bytes, truesum_type type) {
 }
 
 static bool feed_gpu(element_run *run, tsum_upload *upload, tsum_subtotal *total) {
-    const char *name = run->input->name;
     truesum_view x = {.device = TRUESUM_CUDA, .device_index = run->settings->cuda_device};
     for (;;) {
         void *buffer = NULL;
         size_t got = 0;
-        if (!tsum_succeeded(tsum_upload_next_buffer(upload, &buffer), name) ||
+        if (!tsum_succeeded(tsum_upload_next_buffer(upload, &buffer)) ||
             !tsum_input_read(run->input, buffer, TSUM_UPLOAD_BYTES, &got))
             return false;
-        if (got == 0) return tsum_succeeded(tsum_upload_fetch(upload, total->parts), name);
+        if (got == 0) return tsum_succeeded(tsum_upload_fetch(upload, total->parts));
         run->bytes_read += (int64_t)got;
         if (run->elements.big_endian) swap_bytes(buffer, got, run->elements.type);
-        if (!tsum_succeeded(tsum_upload_send(upload, got, &x.data), name) ||
-            !tsum_succeeded(add_chunk(run, x, got, upload->parts, upload->stream), name))
+        if (!tsum_succeeded(tsum_upload_send(upload, got, &x.data)) ||
+            !tsum_succeeded(add_chunk(run, x, got, upload->parts, upload->stream)))
             return false;
     }
 }
 
 static bool sum_on_gpu(element_run *run, tsum_subtotal *total) {
     tsum_upload upload;
-    bool ok =
-        tsum_succeeded(tsum_upload_open(&upload, run->settings->cuda_device), "--device cuda") &&
-        feed_gpu(run, &upload, total);
+    bool ok = tsum_succeeded(tsum_upload_open(&upload, run->settings->cuda_device)) &&
+              feed_gpu(run, &upload, total);
     tsum_upload_close(&upload);
     return ok;
 }
 
-static bool check_length(const char *name, tsum_binary_run elements, int64_t bytes) {
+static bool check_length(tsum_binary_run elements, int64_t bytes) {
     if (elements.bytes < 0 && bytes % tsum_type_size(elements.type) != 0)
-        return TSUM_REFUSE(
-            "%s: the file is truncated, or not of %s: %" PRId64 " bytes is not a multiple of %d",
-            name, tsum_type_name(elements.type), bytes, tsum_type_size(elements.type));
+        return TSUM_REFUSE("the file is truncated, or not of %s: %" PRId64
+                           " bytes is not a multiple of %d",
+                           tsum_type_name(elements.type), bytes, tsum_type_size(elements.type));
     if (elements.bytes < 0 || bytes == elements.bytes) return true;
-    return TSUM_REFUSE("%s: the file %s: its header promises %" PRId64
-                       " bytes of data, and there are %" PRId64,
-                       name, bytes < elements.bytes ? "is truncated" : "goes on after its array",
-                       elements.bytes, bytes);
+    return TSUM_REFUSE(
+        "the file %s: its header promises %" PRId64 " bytes of data, and there are %" PRId64,
+        bytes < elements.bytes ? "is truncated" : "goes on after its array", elements.bytes, bytes);
 }
 
 bool tsum_sum_elements(tsum_input *input, tsum_binary_run elements, const tsum_settings *settings,
                        tsum_subtotal *total) {
     if (tsum_is_complex(elements.type) && settings->skip_nan)
-        return TSUM_MISUSE("%s: --skip-nan does not take complex numbers", input->name);
-    if (input->size >= 0 && !check_length(input->name, elements, input->size - input->position))
-        return false;
+        return TSUM_MISUSE("--skip-nan does not take complex numbers");
+    if (input->size >= 0 && !check_length(elements, input->size - input->position)) return false;
     element_run run = {input, elements, settings, 0};
     if (!(settings->cuda ? sum_on_gpu(&run, total) : sum_on_cpu(&run, total)) ||
-        !check_length(input->name, elements, run.bytes_read))
+        !check_length(elements, run.bytes_read))
         return false;
     int64_t count = run.bytes_read / tsum_type_size(elements.type);
     total->type = elements.type;
     total->count = settings->skip_nan ? total->parts[0].words[TRUESUM_ACC_COUNT] : count;
     total->skipped = count - total->count;
     return true;
-}
-
-bool tsum_read_raw(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
-    tsum_binary_run elements = {settings->raw, settings->raw_big_endian, -1};
-    return tsum_sum_elements(input, elements, settings, total);
 }

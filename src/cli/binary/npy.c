@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/binary/elements.h"
 #include "cli/message.h"
+#include "cli/readers.h"
 #include "cli/text/characters.h"
 
 enum { MAGIC_BYTES = sizeof TSUM_NPY_MAGIC - 1, MAX_HEADER_BYTES = 1 << 20 };
@@ -94,29 +94,28 @@ static bool find_type(tsum_string descr, tsum_binary_run *elements) {
     return false;
 }
 
-static bool describe_array(const char *name, const char *text, size_t size,
-                           tsum_binary_run *elements) {
+static bool describe_array(const char *text, size_t size, tsum_binary_run *elements) {
     npy_header header = {0};
     bool parsed = parse_header(text, size, &header);
     if (header.structured)
-        return TSUM_REFUSE("%s: the array is structured; save one of its fields alone", name);
+        return TSUM_REFUSE("the array is structured; save one of its fields alone");
     if (!parsed)
-        return TSUM_REFUSE("%s: the .npy header is damaged: %s", name,
+        return TSUM_REFUSE("the .npy header is damaged: %s",
                            tsum_quote(tsum_trim((tsum_string){text, text + size})).text);
     if (!find_type(header.descr, elements))
-        return TSUM_REFUSE("%s: cannot sum the type %s; save bool, integers, float16, float32, "
+        return TSUM_REFUSE("cannot sum the type %s; save bool, integers, float16, float32, "
                            "float64, complex64 or complex128",
-                           name, tsum_quote(header.descr).text);
+                           tsum_quote(header.descr).text);
     if (header.count < 0 ||
         __builtin_mul_overflow(header.count, tsum_type_size(elements->type), &elements->bytes))
-        return TSUM_REFUSE("%s: the .npy header is damaged: its shape passes 2^63 bytes", name);
+        return TSUM_REFUSE("the .npy header is damaged: its shape passes 2^63 bytes");
     return true;
 }
 
 static bool read_exactly(tsum_input *input, void *buffer, size_t size) {
     size_t got = 0;
     return tsum_input_read(input, buffer, size, &got) &&
-           (got == size || TSUM_REFUSE("%s: the file is truncated in its header", input->name));
+           (got == size || TSUM_REFUSE("the file is truncated in its header"));
 }
 
 static bool read_header_size(tsum_input *input, uint32_t *size) {
@@ -125,13 +124,13 @@ static bool read_header_size(tsum_input *input, uint32_t *size) {
     int major = start[MAGIC_BYTES];
     int minor = start[MAGIC_BYTES + 1];
     if (major < 1 || major > 3 || minor != 0)
-        return TSUM_REFUSE("%s: .npy version %d.%d is unknown; 1.0, 2.0 and 3.0 can be read",
-                           input->name, major, minor);
+        return TSUM_REFUSE(".npy version %d.%d is unknown; 1.0, 2.0 and 3.0 can be read", major,
+                           minor);
     *size = 0;
     if (!read_exactly(input, size, major == 1 ? 2 : 4)) return false;
     return *size <= MAX_HEADER_BYTES ||
-           TSUM_REFUSE("%s: the .npy header claims %u bytes, and the limit is %d", input->name,
-                       *size, MAX_HEADER_BYTES);
+           TSUM_REFUSE("the .npy header claims %u bytes, and the limit is %d", *size,
+                       MAX_HEADER_BYTES);
 }
 
 bool tsum_read_npy(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
@@ -139,7 +138,7 @@ bool tsum_read_npy(tsum_input *input, const tsum_settings *settings, tsum_subtot
     if (!read_header_size(input, &size)) return false;
     char *text = tsum_allocate((size_t)size + 1, 1);
     tsum_binary_run elements;
-    bool ok = read_exactly(input, text, size) && describe_array(input->name, text, size, &elements);
+    bool ok = read_exactly(input, text, size) && describe_array(text, size, &elements);
     free(text);
     return ok && tsum_sum_elements(input, elements, settings, total);
 }

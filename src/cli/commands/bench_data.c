@@ -1,8 +1,11 @@
 /* The benchmark's data, and its true sum. */
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands/bench.h"
+#include "cli/commands/commands.h"
+#include "cli/decimal.h"
 
 /* SplitMix64. */
 static uint64_t next_random(uint64_t *state) {
@@ -46,35 +49,20 @@ void tsum_bench_make_data(tsum_data_kind kind, float *x, int64_t n) {
     }
 }
 
-/* Place p weighs 2^(p - 149). Those above the greatest float take the carries. */
-enum { PLACES = 256 + 64, MIN_EXPONENT = FLT_MIN_EXP - FLT_MANT_DIG };
+/* Bin p counts units of 2^(p - 149), so its value ends by the 149th decimal place. */
+enum { BINS = 256, PLACES = FLT_MANT_DIG - FLT_MIN_EXP };
 
-/* Writes sign times the bins' total in binary. Fails if that is negative. */
-static bool to_binary(const int64_t bins[PLACES], int sign, bool bits[PLACES]) {
-    int64_t carry = 0;
-    for (int p = 0; p < PLACES; p++) {
-        carry += sign * bins[p];
-        bits[p] = carry % 2 != 0;
-        carry = (carry - bits[p]) / 2;
-    }
-    return carry == 0;
-}
-
-static float round_binary(const bool bits[PLACES]) {
-    int top = PLACES - 1;
-    while (top > 0 && !bits[top]) top--;
-    int last = (int)tsum_max(top - (FLT_MANT_DIG - 1), 0);
-    int32_t kept = 0;
-    for (int p = top; p >= last; p--) kept = 2 * kept + bits[p];
-    bool past_half = false;
-    for (int p = 0; p < last - 1; p++) past_half |= bits[p];
-    if (last > 0 && bits[last - 1] && (past_half || kept % 2)) kept++;
-    return ldexpf((float)kept, last + MIN_EXPONENT);
+static void add_bin(tsum_decimal *sum, int64_t units, int p) {
+    static_assert(LDBL_MANT_DIG >= 63, "a bin would round");
+    char text[2 * PLACES];
+    int size = snprintf(text, sizeof text, "%.*Lf", PLACES, ldexpl(llabs(units), p - PLACES));
+    memmove(text + 1, text, (size_t)(size - PLACES - 1)); /* over the point */
+    tsum_decimal_add_digits(sum, (tsum_digits){text + 1, size - 1, -PLACES, units < 0});
 }
 
 float tsum_bench_true_sum(const float *x, int64_t n) {
     enum { HIDDEN_BIT = 1 << (FLT_MANT_DIG - 1) };
-    int64_t bins[PLACES] = {0};
+    int64_t bins[BINS] = {0};
     for (int64_t i = 0; i < n; i++) {
         int32_t word;
         memcpy(&word, &x[i], sizeof word);
@@ -82,8 +70,11 @@ float tsum_bench_true_sum(const float *x, int64_t n) {
         int64_t significand = (word & (HIDDEN_BIT - 1)) + (exponent ? HIDDEN_BIT : 0);
         bins[exponent ? exponent - 1 : 0] += word < 0 ? -significand : significand;
     }
-    bool bits[PLACES];
-    if (to_binary(bins, 1, bits)) return round_binary(bits);
-    (void)to_binary(bins, -1, bits);
-    return -round_binary(bits);
+    tsum_decimal *sum = tsum_decimal_new();
+    for (int p = 0; p < BINS; p++) add_bin(sum, bins[p], p);
+    tsum_digits total = tsum_decimal_total(sum);
+    float rounded = (float)tsum_digits_to_float(total, TRUESUM_F32);
+    free(total.digits);
+    free(sum);
+    return rounded;
 }

@@ -2,8 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "api/private.h"
-#include "cli/commands/subcommands.h"
+#include "cli/commands/commands.h"
 
 static void print_card(int device) {
     tsum_card card;
@@ -23,14 +22,8 @@ static void print_card(int device) {
         printf("         untuned, as %s is %s; `truesum tune` replaces it\n", path, state);
 }
 
-int tsum_info_main(int argc, char **argv) {
-    if (argc > 1) {
-        bool asked = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
-        (void)fputs("usage: truesum info\n\nPrints the version, the CPU path, and the GPUs or why "
-                    "there is none.\n",
-                    asked ? stdout : stderr);
-        return asked ? 0 : 2;
-    }
+void tsum_run_info(const tsum_settings *settings) {
+    (void)settings;
     printf("truesum %s\n", truesum_version());
     printf("CPU:     %s, %d thread(s)\n", tsum_cpu_path(), truesum_get_num_threads());
     if (tsum_images_cuda_major)
@@ -39,9 +32,8 @@ int tsum_info_main(int argc, char **argv) {
     int devices;
     if (tsum_describe_driver(&version, &devices) != TRUESUM_OK) {
         printf("GPU:     none: %s\n", truesum_last_error());
-        return 0;
+        return;
     }
     printf("driver:  CUDA %d.%d\n", version / 1000, version % 1000 / 10);
     for (int device = 0; device < devices; device++) print_card(device);
-    return 0;
 }

@@ -1,16 +1,7 @@
 /* truesum tune: runs the autotuner on each kind of card. */
 #include <stdio.h>
-#include <string.h>
 
-#include "api/private.h"
-#include "cli/commands/subcommands.h"
-
-static const char help[] =
-    "usage: truesum tune\n"
-    "\n"
-    "Times launch settings on each kind of GPU, for a few seconds, and saves those that beat the\n"
-    "defaults under $XDG_CACHE_HOME/truesum (or ~/.cache/truesum). No setting changes an exact\n"
-    "result. CUDA_VISIBLE_DEVICES chooses the cards; delete the file to undo it.\n";
+#include "cli/commands/commands.h"
 
 static void show_progress(void *unused, const char *line) {
     (void)unused;
@@ -39,16 +30,10 @@ static truesum_status tune_cards(void) {
     return TRUESUM_OK;
 }
 
-int tsum_tune_main(int argc, char **argv) {
-    if (argc > 1) {
-        bool asked = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
-        (void)fputs(help, asked ? stdout : stderr);
-        return asked ? 0 : 2;
-    }
+void tsum_run_tune(const tsum_settings *settings) {
+    (void)settings;
     truesum_status status = tune_cards();
     if (status != TRUESUM_OK)
-        (void)fprintf(stderr, "truesum tune: %s%s\n",
-                      status == TRUESUM_ERROR_NO_GPU ? "tuning needs a GPU: " : "",
-                      truesum_last_error());
-    return status != TRUESUM_OK;
+        (void)TSUM_REFUSE("%s%s", status == TRUESUM_ERROR_NO_GPU ? "tuning needs a GPU: " : "",
+                          truesum_last_error());
 }

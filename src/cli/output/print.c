@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/output/result.h"
+#include "cli/output/output.h"
 #include "cli/text/characters.h"
 
 /* A byte that is not UTF-8 becomes a lone surrogate, as in Python's file names. */
@@ -29,10 +29,9 @@ static void print_json_fields(const tsum_result *result) {
 }
 
 static void print_json(const tsum_result *results, const tsum_settings *settings) {
-    truesum_op op = settings->op;
-    printf("{\"operation\": \"%s\", ", op == TRUESUM_SUM    ? "sum"
-                                       : op == TRUESUM_MEAN ? "mean"
-                                                            : "norm");
+    static const char *const names[] = {
+        [TRUESUM_SUM] = "sum", [TRUESUM_MEAN] = "mean", [TRUESUM_NORM] = "norm"};
+    printf("{\"operation\": \"%s\", ", names[settings->op]);
     print_json_fields(&results[settings->file_count]);
     printf(", \"files\": [");
     for (int i = 0; i < settings->file_count; i++) {

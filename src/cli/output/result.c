@@ -1,14 +1,12 @@
-#include "cli/output/result.h"
-
+/* Rounds a total, and writes it as text. */
 #include <fenv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "api/private.h"
 #include "cli/message.h"
+#include "cli/output/output.h"
 
 /* Where a rounded number takes an exponent, as in Python. */
 enum { MIN_PLAIN_PLACE = -4, MAX_PLAIN_PLACE = 15 };
@@ -115,7 +113,7 @@ static void write_complex(FILE *out, const tsum_subtotal *total, const tsum_sett
 }
 
 /* The sum wraps, as the library's does, but not in silence. */
-static void write_integer(FILE *out, const truesum_acc *acc, truesum_type type, const char *name) {
+static void write_integer(FILE *out, const truesum_acc *acc, truesum_type type) {
     /* The sum of under 2^63 integers of 64 bits has under 128, so these are all of its bits. */
     tsum_wide wide = tsum_leading_bits(acc->words, 0, TSUM_DIGITS);
     tsum_i128 exact = wide.magnitude ? (tsum_i128)(wide.magnitude >> -wide.exponent) : 0;
@@ -129,8 +127,8 @@ static void write_integer(FILE *out, const truesum_acc *acc, truesum_type type, 
     else
         (void)fprintf(out, "%" PRIu64, (uint64_t)wrapped);
     if (wrapped != exact)
-        TSUM_NOTE("%s: the sum wrapped around in %s; --dtype f64 gives %.17g", name,
-                  tsum_type_name(type), round_acc(acc, TRUESUM_SUM, TRUESUM_F64));
+        TSUM_NOTE("the sum wrapped around in %s; --dtype f64 gives %.17g", tsum_type_name(type),
+                  round_acc(acc, TRUESUM_SUM, TRUESUM_F64));
 }
 
 /* 0 means a decimal. */
@@ -146,13 +144,13 @@ static truesum_type result_type(const tsum_subtotal *total, const tsum_settings 
     return tsum_is_signed_integer(type) || type == TRUESUM_BOOL ? TRUESUM_I64 : TRUESUM_U64;
 }
 
-bool tsum_make_result(const tsum_subtotal *total, const tsum_settings *settings, const char *name,
+bool tsum_make_result(const tsum_subtotal *total, const tsum_settings *settings,
                       tsum_result *result) {
     truesum_type type = result_type(total, settings);
     bool is_complex = tsum_is_complex(total->type) && settings->op != TRUESUM_NORM;
     if (is_complex != tsum_is_complex(type) ||
         (tsum_is_integer(type) && !tsum_is_integer(total->type)))
-        return TSUM_MISUSE("%s: this result of %s input cannot be given as --dtype %s", name,
+        return TSUM_MISUSE("this result of %s input cannot be given as --dtype %s",
                            total->type ? tsum_type_name(total->type) : "text",
                            tsum_type_name(type));
     *result =
@@ -165,7 +163,7 @@ bool tsum_make_result(const tsum_subtotal *total, const tsum_settings *settings,
     else if (is_complex)
         write_complex(out, total, settings, type);
     else if (tsum_is_integer(type))
-        write_integer(out, total->parts, type, name);
+        write_integer(out, total->parts, type);
     else
         write_float(out, round_acc(total->parts, settings->op, type), type, settings->hex);
     return fclose(out) == 0 || TSUM_REFUSE("out of memory");

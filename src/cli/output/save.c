@@ -1,7 +1,5 @@
-#include "cli/output/save.h"
-
+/* Writes the accumulator that --save asks for. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
+#include "cli/output/output.h"
 #include "cli/readers.h"
 
 enum { MAX_LINKS = 40 }; /* as in Linux */
@@ -19,20 +18,12 @@ static char target_path[PATH_MAX];
 static char temporary_path[PATH_MAX];
 static volatile sig_atomic_t has_temporary;
 
-static bool write_all(int fd, const unsigned char *bytes) {
-    for (size_t done = 0; done < TRUESUM_ACC_BYTES;) {
-        ssize_t count = write(fd, bytes + done, TRUESUM_ACC_BYTES - done);
-        if (count < 0 && errno != EINTR) return false;
-        if (count > 0) done += (size_t)count;
-    }
-    return true;
-}
-
-static bool write_to_device(const char *path, const unsigned char *bytes) {
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0) return false;
-    bool ok = write_all(fd, bytes);
-    return close(fd) == 0 && ok;
+/* Closes the file, which is NULL if it did not open. */
+static bool write_file(FILE *file, const unsigned char *bytes, bool sync) {
+    if (!file) return false;
+    bool ok = fwrite(bytes, TRUESUM_ACC_BYTES, 1, file) == 1 && fflush(file) == 0 &&
+              (!sync || fsync(fileno(file)) == 0);
+    return fclose(file) == 0 && ok;
 }
 
 /* Writes the path of `name`, as seen from the folder that holds `path`. `out` may be `path`. */
@@ -73,8 +64,7 @@ static bool write_temporary(mode_t mode, const unsigned char *bytes) {
     if (fd < 0) return false;
     has_temporary = true;
     (void)fchmod(fd, mode); /* some file systems have no modes */
-    bool ok = write_all(fd, bytes) && fsync(fd) == 0;
-    return close(fd) == 0 && ok;
+    return write_file(fdopen(fd, "w"), bytes, true);
 }
 
 static bool have_one_extension(const char *a, const char *b) {
@@ -112,37 +102,33 @@ static mode_t default_mode(void) {
     return DEFFILEMODE & ~mask;
 }
 
-static bool refuse_to_save(const char *path) {
-    return TSUM_REFUSE("%s: cannot save: %s", path, strerror(errno));
-}
+static bool refuse_to_save(void) { return TSUM_REFUSE("cannot save: %s", strerror(errno)); }
 
 bool tsum_save_begin(const tsum_subtotal *total, const tsum_settings *settings) {
     const char *path = settings->save;
     if (tsum_is_complex(total->type) && settings->op != TRUESUM_NORM)
         return TSUM_MISUSE("--save holds one real sum, and the input is complex");
     unsigned char bytes[TRUESUM_ACC_BYTES];
-    if (!tsum_succeeded(truesum_acc_to_bytes(total->parts, bytes, sizeof bytes), path))
-        return false;
+    if (!tsum_succeeded(truesum_acc_to_bytes(total->parts, bytes, sizeof bytes))) return false;
 
     struct stat old;
     bool ok = false;
     if (strcmp(path, "-") == 0)
-        ok = write_all(STDOUT_FILENO, bytes);
+        ok = write_file(fdopen(dup(STDOUT_FILENO), "w"), bytes, false);
     else if (stat(path, &old) != 0)
         ok = errno == ENOENT && find_target(path) && write_temporary(default_mode(), bytes);
     else if (holds_data(&old, settings))
-        return TSUM_MISUSE("%s: --save would overwrite this data; name another file", path);
+        return TSUM_MISUSE("--save would overwrite this data; name another file");
     else if (!S_ISREG(old.st_mode))
-        ok = write_to_device(path, bytes);
+        ok = write_file(fopen(path, "w"), bytes, false);
     else
         ok = find_target(path) && write_temporary(old.st_mode & ACCESSPERMS, bytes);
-    return ok || refuse_to_save(path);
+    return ok || refuse_to_save();
 }
 
-void tsum_save_end(const tsum_settings *settings, bool keep) {
+void tsum_save_end(bool keep) {
     if (!has_temporary) return;
-    bool kept =
-        keep && (rename(temporary_path, target_path) == 0 || refuse_to_save(settings->save));
+    bool kept = keep && (rename(temporary_path, target_path) == 0 || refuse_to_save());
     if (!kept) (void)unlink(temporary_path);
     has_temporary = false;
 }

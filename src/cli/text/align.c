@@ -1,6 +1,5 @@
 #include "cli/text/align.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/message.h"
@@ -181,9 +180,10 @@ const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout
     }
     bool by_chance = !alignment->lines_up && column > 0 && count_wide_gaps(row);
     if (!may_have_shifted || !has_number || (counted_is_under && !by_chance)) return row;
-    (void)TSUM_REFUSE("%s:%" PRId64 ": the row %s does not line up with the others, and a cell may "
-                      "be empty or a name may have two words; put quotes around such a name, or "
-                      "separate the columns with tabs or commas",
-                      layout->name, row->line, tsum_quote(row->text).text);
+    (void)TSUM_REFUSE_AT(
+        row->line,
+        "the row %s does not line up with the others, and a cell may be empty or a name may have "
+        "two words; put quotes around such a name, or separate the columns with tabs or commas",
+        tsum_quote(row->text).text);
     return NULL;
 }

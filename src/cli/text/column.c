@@ -59,16 +59,15 @@ static bool choose_by_name(tsum_text_layout *layout, tsum_heading *head) {
         tsum_use_heading(layout, head);
         layout->label = label_of(head, layout->column);
         layout->has_unnamed_column = rows_are_one_wider(layout);
-        return !twice || TSUM_REFUSE("%s:%" PRId64 ": several columns are named %s; give -c NUMBER",
-                                     layout->name, head->row.line, name.text);
+        return !twice || TSUM_REFUSE_AT(head->row.line,
+                                        "several columns are named %s; give -c NUMBER", name.text);
     }
     head->row.count = 0;
     tsum_find_heading(layout, head);
     if (head->row.count == 0) tsum_take_first_row(layout, head);
     column_list list = {.text = "nothing"};
     for (int column = 0; column < head->row.count; column++) list_column(&list, head, column);
-    return TSUM_REFUSE("%s: there is no column %s; the first row has %s", layout->name, name.text,
-                       list.text);
+    return TSUM_REFUSE("there is no column %s; the first row has %s", name.text, list.text);
 }
 
 /* `flags` has one for each column. */
@@ -98,12 +97,10 @@ static bool choose_only_numeric_column(tsum_text_layout *layout, const tsum_head
         list_column(&list, head, column);
     }
     free(numeric);
-    if (list.count == 0)
-        return TSUM_REFUSE("%s: no column holds numbers; choose one with -c", layout->name);
+    if (list.count == 0) return TSUM_REFUSE("no column holds numbers; choose one with -c");
     if (list.count > 1)
-        return TSUM_REFUSE("%s: several columns hold numbers (%s); choose one with -c",
-                           layout->name, list.text);
-    TSUM_NOTE("%s: using column %s, the only one that holds numbers", layout->name, list.text);
+        return TSUM_REFUSE("several columns hold numbers (%s); choose one with -c", list.text);
+    TSUM_NOTE("using column %s, the only one that holds numbers", list.text);
     return true;
 }
 
@@ -143,9 +140,9 @@ static bool choose_by_position(tsum_text_layout *layout, tsum_heading *head) {
     int hidden = opens_with_bar(layout, head);
     if (settings->column_number > layout->width - hidden) {
         if (number_is_a_name(layout, head)) return choose_by_name(layout, head);
-        return TSUM_REFUSE("%s: there is no column %s: the rows have %d; if that is wrong, give "
-                           "the delimiter with -d",
-                           layout->name, settings->column, layout->width - 2 * hidden);
+        return TSUM_REFUSE(
+            "there is no column %s: the rows have %d; if that is wrong, give the delimiter with -d",
+            settings->column, layout->width - 2 * hidden);
     }
     if (settings->column)
         layout->column = (int)settings->column_number - 1 + hidden;
@@ -165,8 +162,8 @@ static bool choose_by_position(tsum_text_layout *layout, tsum_heading *head) {
     layout->label = label_of(head, layout->column);
     bool has_digit = tsum_has_digit(tsum_cell(&head->row, layout->column));
     if (head->titles || (has_digit && settings->header == TSUM_HEADER_DETECT))
-        TSUM_NOTE("%s: taking line %" PRId64 " as the header, and %s as the column's name",
-                  layout->name, head->row.line, layout->label.text);
+        TSUM_NOTE("taking line %" PRId64 " as the header, and %s as the column's name",
+                  head->row.line, layout->label.text);
     return true;
 }
 
@@ -178,9 +175,10 @@ bool tsum_choose_column(tsum_text_layout *layout) {
     tsum_cursor cursor = layout->start;
     bool has_row = tsum_next_filled_row(&cursor, layout->delimiter, &layout->row);
     if (!has_row && !tsum_is_empty(cursor.text))
-        return TSUM_REFUSE("%s:%" PRId64 ": cannot split the row: a quote is never closed, or "
-                           "there are more than %d columns",
-                           layout->name, cursor.line, TSUM_MAX_COLUMNS);
+        return TSUM_REFUSE_AT(
+            cursor.line,
+            "cannot split the row: a quote is never closed, or there are more than %d columns",
+            TSUM_MAX_COLUMNS);
     if (!has_row && !by_name) return true; /* an empty input sums to 0 */
     tsum_heading head = {.titles = 0};
     bool ok = by_name ? choose_by_name(layout, &head) : choose_by_position(layout, &head);

@@ -1,6 +1,4 @@
 /* Chooses the delimiter: the one under which the sample's rows yield numbers. */
-#include <inttypes.h>
-
 #include "cli/message.h"
 #include "cli/text/layout.h"
 
@@ -88,14 +86,15 @@ static bool settle_tie(tsum_text_layout *layout, const survey *split) {
     tsum_quoted line = tsum_quote(tsum_cell(&layout->row, 0));
     const char *as_columns = !single ? "-c NUMBER" : commas ? "-d , and -c" : "-d space and -c";
     if ((single || split->uneven) && !settings->column) {
-        TSUM_NOTE("%s: reading %s as one number; if it is a row of columns, give %s", layout->name,
-                  line.text, as_columns);
+        TSUM_NOTE("reading %s as one number; if it is a row of columns, give %s", line.text,
+                  as_columns);
         return true;
     }
-    return TSUM_REFUSE("%s:%" PRId64 ": %s is ambiguous; give --decimal-point if the %s separates "
-                       "thousands, %sor %s if it separates columns",
-                       layout->name, layout->row.line, line.text, commas ? "comma" : "space",
-                       commas ? "--decimal-comma if it is the decimal mark, " : "", as_columns);
+    return TSUM_REFUSE_AT(layout->row.line,
+                          "%s is ambiguous; give --decimal-point if the %s separates thousands, "
+                          "%sor %s if it separates columns",
+                          line.text, commas ? "comma" : "space",
+                          commas ? "--decimal-comma if it is the decimal mark, " : "", as_columns);
 }
 
 /* Excel's first line, "sep=;". */
@@ -157,8 +156,8 @@ static bool check_one_name(const tsum_text_layout *layout, const survey *surveys
     if (!is_table || !surveys[LINES].named || comma->named || layout->settings->decimal_mark)
         return true;
     return TSUM_REFUSE(
-        "%s: -c takes one column; if %s is one name, give --decimal-comma or --decimal-point",
-        layout->name, tsum_quote(tsum_span_of(layout->settings->column)).text);
+        "-c takes one column; if %s is one name, give --decimal-comma or --decimal-point",
+        tsum_quote(tsum_span_of(layout->settings->column)).text);
 }
 
 /* With no numbers to go by, the header decides. */

@@ -1,7 +1,5 @@
 #include "cli/text/heading.h"
 
-#include <inttypes.h>
-
 #include "cli/message.h"
 
 static void set_heading(const tsum_text_layout *layout, tsum_cursor at, int titles,
@@ -159,8 +157,8 @@ static void find_units(tsum_text_layout *layout) {
     while (layout->heading_rows < TSUM_MAX_HEADING_ROWS &&
            tsum_next_filled_row(&cursor, layout->delimiter, &row) && row.line < data->line &&
            is_units_row(&row, data, layout->column)) {
-        TSUM_NOTE("%s:%" PRId64 ": passing over %s, as a row of units", layout->name, row.line,
-                  tsum_quote(tsum_trim(row.text)).text);
+        TSUM_NOTE_AT(row.line, "passing over %s, as a row of units",
+                     tsum_quote(tsum_trim(row.text)).text);
         keep_heading_row(layout, &row);
     }
     tsum_free_row(&row);

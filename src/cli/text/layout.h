@@ -10,7 +10,6 @@
 enum { TSUM_SAMPLE_ROWS = 1000, TSUM_MAX_HEADING_ROWS = 4 };
 
 typedef struct {
-    const char *name; /* of the input */
     const tsum_settings *settings;
     tsum_row row;      /* scratch */
     tsum_cursor start; /* of the sample; once the header is known, of the data */

@@ -1,6 +1,4 @@
 /* Decides whether the decimal mark is a point or a comma. A column has only one. */
-#include <inttypes.h>
-
 #include "cli/message.h"
 #include "cli/text/layout.h"
 
@@ -10,9 +8,8 @@ enum { MANY_CELLS = 20 };
 
 bool tsum_refuse_cell(const tsum_text_layout *layout, const tsum_row *row, const char *before,
                       const char *after) {
-    return TSUM_REFUSE("%s:%" PRId64 ": column %s: %s %s%s", layout->name, row->line,
-                       layout->label.text, before, tsum_quote(tsum_cell(row, layout->column)).text,
-                       after);
+    return TSUM_REFUSE_AT(row->line, "column %s: %s %s%s", layout->label.text, before,
+                          tsum_quote(tsum_cell(row, layout->column)).text, after);
 }
 
 static void survey_cell(tsum_text_layout *layout, tsum_string cell) {
@@ -75,10 +72,9 @@ static bool settle_ambiguous(tsum_text_layout *layout, const tsum_row *row,
         bool unproven_point = layout->mark == '.' && looks_grouped(layout) &&
                               layout->delimiter != ',' && !layout->others_mark;
         if (comma || unproven_point)
-            TSUM_NOTE(
-                "%s: in %s, taking the decimal mark to be a %s; if it is not, give --decimal-%s",
-                layout->name, tsum_quote(tsum_cell(row, layout->column)).text,
-                comma ? "comma" : "point", comma ? "point" : "comma");
+            TSUM_NOTE("in %s, taking the decimal mark to be a %s; if it is not, give --decimal-%s",
+                      tsum_quote(tsum_cell(row, layout->column)).text, comma ? "comma" : "point",
+                      comma ? "point" : "comma");
     }
     return (layout->mark && !tsum_mark_is_doubtful(layout)) ||
            tsum_refuse_cell(layout, row, "the number",

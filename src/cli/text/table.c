@@ -1,6 +1,5 @@
 #include "cli/text/table.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -75,12 +74,11 @@ static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
     if (too_wide && layout->delimiter == TSUM_BLANKS) return check_spare_words(layout, row);
     bool unsplit = row->count == 1 && layout->column > 0 && tsum_has_digit(row->fields[0]);
     if (!too_wide && !unsplit) return true;
-    return TSUM_REFUSE("%s:%" PRId64 ": the row %s has %d cell%s, not %d; %s", layout->name,
-                       row->line, tsum_quote(row->text).text, row->count, unsplit ? "" : "s",
-                       layout->width,
-                       unsplit ? "remove it, or give the right delimiter with -d"
-                               : "put quotes around a cell that holds the delimiter, or give the "
-                                 "right delimiter with -d");
+    return TSUM_REFUSE_AT(row->line, "the row %s has %d cell%s, not %d; %s",
+                          tsum_quote(row->text).text, row->count, unsplit ? "" : "s", layout->width,
+                          unsplit ? "remove it, or give the right delimiter with -d"
+                                  : "put quotes around a cell that holds the delimiter, or give "
+                                    "the right delimiter with -d");
 }
 
 static inline __attribute__((always_inline)) bool add_term(tsum_table *table, const tsum_row *row,

@@ -11,8 +11,7 @@ static bool skip_lines(tsum_text_window *window, int64_t count) {
     while (window->rest.line <= count) {
         if (tsum_is_empty(window->rest.text) && !tsum_window_extend(window)) return false;
         if (tsum_is_empty(window->rest.text))
-            return TSUM_REFUSE("%s: the file has fewer lines than --skip %" PRId64,
-                               window->input->name, count);
+            return TSUM_REFUSE("the file has fewer lines than --skip %" PRId64, count);
         tsum_skip_line(&window->rest);
     }
     return true;
@@ -40,17 +39,16 @@ static bool take_sample(tsum_text_window *window) {
 }
 
 static bool add_all_rows(tsum_text_window *window, tsum_table *table) {
-    const char *name = table->layout.name;
     for (;;) {
         tsum_row_status status = TSUM_ROW_NONE;
         if (!tsum_table_add(table, &window->rest, window->ended ? 0 : TSUM_TAIL_BYTES, &status))
             return false;
         if (status == TSUM_ROW_TOO_WIDE)
-            return TSUM_REFUSE("%s:%" PRId64 ": the row passes the limit of %d columns", name,
-                               window->rest.line, TSUM_MAX_COLUMNS);
+            return TSUM_REFUSE_AT(window->rest.line, "the row passes the limit of %d columns",
+                                  TSUM_MAX_COLUMNS);
         if (status == TSUM_ROW_STRAY_QUOTE || (status == TSUM_ROW_OPEN_QUOTE && window->ended))
-            return TSUM_REFUSE("%s:%" PRId64 ": a quote opens a cell here, and none closes it",
-                               name, window->rest.line);
+            return TSUM_REFUSE_AT(window->rest.line,
+                                  "a quote opens a cell here, and none closes it");
         if (window->ended) return true;
         tsum_totals_keep_text(&table->totals, window);
         if (!tsum_window_extend(window)) return false;
@@ -68,23 +66,21 @@ static bool read_all(tsum_text_window *window, tsum_table *table) {
         layout->settings->totals != TSUM_TOTALS_ADD && layout->delimiter != TSUM_WHOLE_LINES;
     window->rest = layout->start;
     return add_all_rows(window, table) && tsum_totals_finish(&table->totals) &&
-           tsum_succeeded(tsum_terms_flush(&table->terms), layout->name);
+           tsum_succeeded(tsum_terms_flush(&table->terms));
 }
 
 static void report(const tsum_table *table) {
-    const char *name = table->layout.name;
     if (table->missing)
-        TSUM_NOTE("%s: skipped %" PRId64 " empty or missing cell%s", name, table->missing,
+        TSUM_NOTE("skipped %" PRId64 " empty or missing cell%s", table->missing,
                   table->missing == 1 ? "" : "s");
-    if (table->has_rules)
-        TSUM_NOTE("%s: passed over the table's rules, and any count of its rows", name);
+    if (table->has_rules) TSUM_NOTE("passed over the table's rules, and any count of its rows");
     if (table->mixed_currencies)
-        TSUM_NOTE("%s: the column has several currencies, which were added as they stand", name);
+        TSUM_NOTE("the column has several currencies, which were added as they stand");
 }
 
 bool tsum_read_text(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
     tsum_table table = {
-        .layout = {.name = input->name, .settings = settings},
+        .layout = {.settings = settings},
         .totals = {.layout = &table.layout,
                    .terms = &table.terms,
                    .watched_rows = TSUM_SAMPLE_ROWS},
@@ -93,9 +89,9 @@ bool tsum_read_text(tsum_input *input, const tsum_settings *settings, tsum_subto
     tsum_text_window window;
     bool ok = tsum_window_open(&window, input, settings->encoding);
     if (ok && !settings->parse && (settings->op == TRUESUM_NORM || settings->save))
-        ok = TSUM_MISUSE("%s: %s needs binary numbers; add --parse f64 or --parse f32 to round "
-                         "each cell first",
-                         input->name, settings->save ? "--save" : "--norm");
+        ok = TSUM_MISUSE(
+            "%s needs binary numbers; add --parse f64 or --parse f32 to round each cell first",
+            settings->save ? "--save" : "--norm");
     ok = ok && read_all(&window, &table);
     if (ok) report(&table);
     total->skipped += table.missing + table.totals.found;

@@ -23,9 +23,8 @@ static bool count_total(tsum_totals *totals, int64_t line) {
     /* The next row may be the total of the section under it. */
     totals->watched_rows = tsum_max(totals->watched_rows, totals->rows + 1);
     return totals->layout->settings->totals == TSUM_TOTALS_SKIP ||
-           TSUM_REFUSE("%s:%" PRId64 ": the row looks like a total, which would count others "
-                       "twice; give --totals skip or --totals add",
-                       totals->layout->name, line);
+           TSUM_REFUSE_AT(line, "the row looks like a total, which would count others twice; give "
+                                "--totals skip or --totals add");
 }
 
 static void forget(tsum_totals *totals, tsum_held_row *row) {
@@ -211,14 +210,12 @@ bool tsum_totals_finish(tsum_totals *totals) {
         else if (!release_as_total(totals, last))
             return false;
     }
-    const char *name = totals->layout->name;
     if (totals->found)
-        TSUM_NOTE("%s: skipped %" PRId64 " row%s of totals", name, totals->found,
+        TSUM_NOTE("skipped %" PRId64 " row%s of totals", totals->found,
                   totals->found == 1 ? "" : "s");
     if (totals->doubted_line)
-        TSUM_NOTE("%s:%" PRId64 ": added this row despite its label, since it is not the sum of "
-                  "other rows",
-                  name, totals->doubted_line);
+        TSUM_NOTE_AT(totals->doubted_line,
+                     "added this row despite its label, since it is not the sum of other rows");
     return true;
 }
 

@@ -65,9 +65,9 @@ static bool convert_source(tsum_text_window *window) {
         cut_short = stopped && errno == EINVAL;
         if (stopped && errno == EILSEQ) {
             if (!window->bad_unit)
-                return TSUM_REFUSE(
-                    "%s: byte %" PRId64 " is not %s text; check --encoding", window->input->name,
-                    window->input->position - (int64_t)window->source_size + 1, window->encoding);
+                return TSUM_REFUSE("byte %" PRId64 " is not %s text; check --encoding",
+                                   window->input->position - (int64_t)window->source_size + 1,
+                                   window->encoding);
             out = stpcpy(out, TSUM_REPLACEMENT);
             in += window->bad_unit;
             window->source_size -= window->bad_unit;
@@ -76,8 +76,7 @@ static bool convert_source(tsum_text_window *window) {
     }
     memmove(window->source, in, window->source_size);
     return window->source_size <= (window->ended ? 0 : MAX_CHARACTER_BYTES) ||
-           TSUM_REFUSE("%s: the %s text is truncated in the middle of a character",
-                       window->input->name, window->encoding);
+           TSUM_REFUSE("the %s text is truncated in the middle of a character", window->encoding);
 }
 
 static bool read_step(tsum_text_window *window) {
@@ -119,9 +118,10 @@ bool tsum_window_extend(tsum_text_window *window) {
         if (window->ended || (whole && window->size >= wanted)) break;
         if (window->size > scanned) scanned = window->size - 1;
         if (window->size > TSUM_MAX_ROW_BYTES)
-            return TSUM_REFUSE("%s:%" PRId64 ": the row passes the limit of %d MiB; is a line end "
-                               "or a closing quote missing?",
-                               window->input->name, window->rest.line, TSUM_MAX_ROW_BYTES >> 20);
+            return TSUM_REFUSE_AT(
+                window->rest.line,
+                "the row passes the limit of %d MiB; is a line end or a closing quote missing?",
+                TSUM_MAX_ROW_BYTES >> 20);
         if (!read_step(window)) return false;
     }
     window->rest.text = (tsum_string){window->buffer, window->buffer + (whole ? whole : kept)};
@@ -134,16 +134,15 @@ bool tsum_window_open(tsum_text_window *window, tsum_input *input, const char *e
     if (window->encoding) {
         window->converter = iconv_open("UTF-8", window->encoding);
         if (window->converter == TSUM_NO_CONVERTER)
-            return TSUM_MISUSE("%s: this system cannot read the encoding '%s'; iconv -l lists "
-                               "those that it can",
-                               input->name, window->encoding);
+            return TSUM_MISUSE(
+                "this system cannot read the encoding '%s'; iconv -l lists those that it can",
+                window->encoding);
         window->source = tsum_allocate(MAX_CHARACTER_BYTES + TSUM_WINDOW_STEP, 1);
     }
     if (!read_step(window)) return false;
     if (looks_binary((tsum_string){window->buffer, window->buffer + window->size - window->ended}))
-        return TSUM_REFUSE("%s: the file is binary, of an unknown format; for bare numbers, give "
-                           "their type with --raw, as in --raw f32",
-                           input->name);
+        return TSUM_REFUSE("the file is binary, of an unknown format; for bare numbers, give their "
+                           "type with --raw, as in --raw f32");
     static const char mark[] = "\xef\xbb\xbf";
     char *start = window->buffer + (strncmp(window->buffer, mark, strlen(mark)) ? 0 : strlen(mark));
     window->rest = (tsum_cursor){{start, start}, 1};

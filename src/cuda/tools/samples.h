@@ -9,4 +9,7 @@ typedef enum { TSUM_CACHE_DIRTY, TSUM_CACHE_CLEAN, TSUM_CACHE_WARM } tsum_cache_
 /* Sorts the values, and gives the one that `fraction` of the others lie below. */
 double tsum_quantile(double *values, int count, double fraction);
 
+/* On the host's steady clock. */
+double tsum_seconds(void);
+
 #endif

@@ -32,7 +32,4 @@ truesum_status tsum_read_floor(const tsum_timer *timer, const void *x, int64_t b
 /* Queues a fill with positive floats that are spread over 1 to 64 binades. */
 truesum_status tsum_fill_floats(const tsum_timer *timer, void *x, int64_t bytes, int binades);
 
-/* On the host's steady clock. */
-double tsum_seconds(void);
-
 #endif
