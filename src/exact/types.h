@@ -100,10 +100,12 @@ typedef struct {
     int precision; /* significand bits, with the hidden one */
 } tsum_format;
 
-/* Of a float type. */
+/* Of a float type. Any other gets float64's, so that no shift by a format's fields is undefined. */
 TSUM_CONSTEXPR tsum_format tsum_format_of(truesum_type type) {
-    tsum_format format = {8 * tsum_type_size(type), tsum_describe_type(type).precision};
-    return format;
+    tsum_type_row row = tsum_describe_type(type);
+    tsum_format format = {8 * row.size, row.precision};
+    tsum_format widest = {64, DBL_MANT_DIG};
+    return row.family == TSUM_FLOAT ? format : widest;
 }
 
 /* Also the greatest exponent; the least normal one is 1 - bias. */
