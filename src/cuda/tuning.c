@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { KEY_BYTES = 128, FILE_BYTES = 1024, MAX_CARDS = 16, FIELDS = 4 };
+enum { KEY_BYTES = 128, FILE_BYTES = 1024, FIELDS = 4 };
 
 typedef struct {
     tsum_choice of_class[TSUM_SIZE_CLASSES];
@@ -116,8 +115,7 @@ static const char *read_table(const tsum_card *card, char path[TSUM_PATH_BYTES],
 }
 
 const char *tsum_tuning_state(const tsum_card *card, char path[TSUM_PATH_BYTES]) {
-    table unused;
-    return read_table(card, path, &unused);
+    return read_table(card, path, &(table){0});
 }
 
 static truesum_status fail_to_write(const char *path, int error) {
@@ -155,68 +153,35 @@ static truesum_status replace_file(const char *path, const char *text, size_t si
 
 /* ---- The copy in memory --------------------------------------------------------------------- */
 
-/* One word, so that a call on another thread reads an old choice or a new one, with no lock. */
-typedef union {
-    uint64_t word;
-    struct {
-        uint16_t threads, batches, evict_first, double_atomic_blocks;
-    };
-} packed_choice;
-
-typedef struct {
+/* Newest first. An entry is never changed or freed, so a call on any thread reads it with no lock.
+ */
+typedef struct known_card {
     tsum_card card;
-    _Atomic uint64_t of_class[TSUM_SIZE_CLASSES];
+    table choices;
+    struct known_card *next;
 } known_card;
 
-static known_card known_cards[MAX_CARDS];
-static atomic_int known_count;
-static pthread_mutex_t adding_card = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(known_card *) known_cards;
 
-static void remember(known_card *known, const table *choices) {
-    for (int k = 0; k < TSUM_SIZE_CLASSES; k++) {
-        tsum_choice c = choices->of_class[k];
-        known->of_class[k] =
-            (packed_choice){.threads = (uint16_t)c.geometry.threads,
-                            .batches = (uint16_t)c.geometry.batches,
-                            .evict_first = c.geometry.evict_first,
-                            .double_atomic_blocks = (uint16_t)c.double_atomic_blocks}
-                .word;
-    }
-}
-
-static known_card *find_card(const tsum_card *card) {
-    int count = atomic_load_explicit(&known_count, memory_order_acquire);
-    for (known_card *known = known_cards; known < known_cards + count; known++)
-        if (tsum_same_kind(&known->card, card)) return known;
-    return NULL;
-}
-
-/* NULL on a machine with more kinds of card than we keep. */
-static known_card *find_or_load_card(const tsum_card *card) {
-    known_card *known = find_card(card);
-    if (known) return known;
-    pthread_mutex_lock(&adding_card);
-    known = find_card(card);
-    if (!known && known_count < MAX_CARDS) {
-        char path[TSUM_PATH_BYTES];
-        table choices;
-        (void)read_table(card, path, &choices);
-        known = &known_cards[known_count];
-        known->card = *card;
-        remember(known, &choices);
-        known_count++;
-    }
-    pthread_mutex_unlock(&adding_card);
-    return known;
+/* No choice changes a result, so a shortage of memory is no error. */
+static void remember(const tsum_card *card, const table *choices) {
+    known_card *known = malloc(sizeof *known);
+    if (!known) return;
+    *known = (known_card){*card, *choices, known_cards};
+    while (!atomic_compare_exchange_weak(&known_cards, &known->next, known)) continue;
 }
 
 tsum_choice tsum_tuned_choice(const tsum_card *card, int64_t bytes) {
     const int64_t smallest = (int64_t)TSUM_FIRST_CLASS_BYTES * 707 / 1000; /* over the root of 2 */
     if (bytes < smallest || bytes >= smallest << TSUM_SIZE_CLASSES) return (tsum_choice){0};
-    const known_card *known = find_or_load_card(card);
     int k = 63 - tsum_leading_zeros((uint64_t)(bytes / smallest));
-    packed_choice c = {known ? known->of_class[k] : 0};
-    return (tsum_choice){{c.threads, c.batches, c.evict_first != 0}, c.double_atomic_blocks};
+    for (const known_card *known = known_cards; known; known = known->next)
+        if (tsum_same_kind(&known->card, card)) return known->choices.of_class[k];
+    char path[TSUM_PATH_BYTES];
+    table choices;
+    (void)read_table(card, path, &choices);
+    remember(card, &choices);
+    return choices.of_class[k];
 }
 
 static _Thread_local const tsum_geometry *forced;
@@ -232,7 +197,6 @@ truesum_status tsum_save_tuning(const tsum_tuning *tuning) {
     table choices;
     for (int k = 0; k < TSUM_SIZE_CLASSES; k++) choices.of_class[k] = tuning->classes[k].choice;
     TSUM_TRY(replace_file(tuning->path, text, write_text(&tuning->card, &choices, text)));
-    known_card *known = find_or_load_card(&tuning->card);
-    if (known) remember(known, &choices);
+    remember(&tuning->card, &choices);
     return TRUESUM_OK;
 }

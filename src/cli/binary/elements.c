@@ -15,44 +15,36 @@ typedef struct {
     tsum_input *input;
     tsum_binary_run elements;
     const tsum_settings *settings;
-    int64_t bytes_read;
+    int64_t chunks; /* that threads share */
+    atomic_llong next;
+    atomic_bool failed;
 } element_run;
 
 /* Complex numbers are read as pairs of floats. A sum keeps a total for each part, and a norm adds
  * the squares of both to one. */
-static truesum_status add_chunk(const element_run *run, truesum_view x, size_t bytes,
-                                const truesum_acc *parts, void *stream) {
+static truesum_status add_chunk(void *user, const void *data, size_t bytes, truesum_acc *parts) {
+    const element_run *run = user;
     static const int first_axis = 0;
     bool squares = run->settings->op == TRUESUM_NORM;
     bool paired = tsum_is_complex(run->elements.type) && !squares;
-    x.type = tsum_part_type(run->elements.type);
+    truesum_view x = {.data = data,
+                      .type = tsum_part_type(run->elements.type),
+                      .device_index = run->settings->cuda_device};
+    x.device = run->settings->cuda ? TRUESUM_CUDA : TRUESUM_CPU;
+    if (run->elements.big_endian && x.device == TRUESUM_CPU) x.flags = TRUESUM_BYTE_SWAPPED;
     int64_t shape[] = {(int64_t)bytes / tsum_type_size(x.type) / (paired ? 2 : 1), 2};
     x.ndim = paired ? 2 : 1;
     x.shape = shape;
     truesum_view out = {parts, TRUESUM_ACC, paired, &shape[1], NULL, x.device, x.device_index, 0};
     truesum_options options = TRUESUM_OPTIONS_INIT;
-    options.stream = stream;
     options.threads = 1;
     options.flags = TRUESUM_ACCUMULATE | (run->settings->skip_nan ? TRUESUM_SKIP_NAN : 0);
     return truesum_reduce(squares ? TRUESUM_SUM_SQUARES : TRUESUM_SUM, &x, NULL, &first_axis, 1,
                           &out, &options);
 }
 
-static truesum_status add_host_chunk(const element_run *run, const void *data, size_t bytes,
-                                     truesum_acc *parts) {
-    truesum_view x = {.data = data, .flags = run->elements.big_endian ? TRUESUM_BYTE_SWAPPED : 0};
-    return add_chunk(run, x, bytes, parts, NULL);
-}
-
 typedef struct {
-    const element_run *run;
-    int64_t chunks;
-    atomic_llong next;
-    atomic_bool failed;
-} shared_file;
-
-typedef struct {
-    shared_file *file;
+    element_run *run;
     pthread_t thread;
     bool shows_progress;
     truesum_acc parts[2];
@@ -61,13 +53,12 @@ typedef struct {
 
 static void *take_chunks(void *argument) {
     worker *self = argument;
-    shared_file *file = self->file;
-    const tsum_input *input = file->run->input;
-    for (int64_t chunk; !file->failed && (chunk = file->next++) < file->chunks;) {
-        if (self->shows_progress) tsum_show_progress(chunk * CHUNK_BYTES, input->size);
-        if (!tsum_input_peek(input, chunk * CHUNK_BYTES, self->buffer, CHUNK_BYTES) ||
-            add_host_chunk(file->run, self->buffer, CHUNK_BYTES, self->parts) != TRUESUM_OK)
-            file->failed = true;
+    element_run *run = self->run;
+    for (int64_t chunk; !run->failed && (chunk = run->next++) < run->chunks;) {
+        if (self->shows_progress) tsum_show_progress(chunk * CHUNK_BYTES, run->input->size);
+        if (!tsum_input_peek(run->input, chunk * CHUNK_BYTES, self->buffer, CHUNK_BYTES) ||
+            add_chunk(run, self->buffer, CHUNK_BYTES, self->parts) != TRUESUM_OK)
+            run->failed = true;
     }
     return NULL;
 }
@@ -75,13 +66,12 @@ static void *take_chunks(void *argument) {
 /* Sums a large file's whole chunks. After any trouble it sums none, and leaves the plain loop to
  * meet the trouble again and report it. */
 static bool share_among_threads(element_run *run, tsum_subtotal *total) {
-    tsum_input *input = run->input;
-    shared_file file = {.run = run, .chunks = (input->size - input->position) / CHUNK_BYTES};
+    run->chunks = (run->input->size - run->input->position) / CHUNK_BYTES;
     int64_t wanted = run->settings->threads ? run->settings->threads : truesum_get_num_threads();
-    wanted = tsum_min(tsum_min(wanted, MAX_THREADS), file.chunks / CHUNKS_PER_THREAD);
+    wanted = tsum_min(tsum_min(wanted, MAX_THREADS), run->chunks / CHUNKS_PER_THREAD);
     if (wanted < 2) return true;
     worker *workers = tsum_allocate((size_t)wanted, sizeof *workers);
-    for (int i = 0; i < wanted; i++) workers[i].file = &file;
+    for (int i = 0; i < wanted; i++) workers[i].run = run;
     int count = 1;
     while (count < wanted &&
            pthread_create(&workers[count].thread, NULL, take_chunks, &workers[count]) == 0)
@@ -91,23 +81,19 @@ static bool share_among_threads(element_run *run, tsum_subtotal *total) {
     for (int i = 1; i < count; i++) (void)pthread_join(workers[i].thread, NULL);
 
     bool ok = true;
-    for (int i = 0; !file.failed && i < count; i++)
+    for (int i = 0; !run->failed && i < count; i++)
         for (int part = 0; ok && part < 2; part++)
             ok = tsum_succeeded(truesum_acc_merge(&total->parts[part], &workers[i].parts[part]));
     free(workers);
-    if (file.failed) return true;
-    run->bytes_read = file.chunks * CHUNK_BYTES;
-    return ok && tsum_input_skip(input, run->bytes_read);
+    return run->failed || (ok && tsum_input_skip(run->input, run->chunks * CHUNK_BYTES));
 }
 
 static bool sum_on_cpu(element_run *run, tsum_subtotal *total) {
     bool ok = share_among_threads(run, total);
     void *buffer = tsum_allocate(CHUNK_BYTES, 1);
-    for (size_t got = CHUNK_BYTES; ok && got == CHUNK_BYTES;) {
+    for (size_t got = CHUNK_BYTES; ok && got == CHUNK_BYTES;)
         ok = tsum_input_read(run->input, buffer, CHUNK_BYTES, &got) &&
-             tsum_succeeded(add_host_chunk(run, buffer, got, total->parts));
-        run->bytes_read += (int64_t)got;
-    }
+             tsum_succeeded(add_chunk(run, buffer, got, total->parts));
     free(buffer);
     return ok;
 }
@@ -122,29 +108,18 @@ static void swap_bytes(void *data, size_t bytes, truesum_type type) {
     for (size_t i = 0; size == 8 && i < bytes / 8; i++) longs[i] = __builtin_bswap64(longs[i]);
 }
 
-static bool feed_gpu(element_run *run, tsum_upload *upload, tsum_subtotal *total) {
-    truesum_view x = {.device = TRUESUM_CUDA, .device_index = run->settings->cuda_device};
-    for (;;) {
-        void *buffer = NULL;
-        size_t got = 0;
-        if (!tsum_succeeded(tsum_upload_next_buffer(upload, &buffer)) ||
-            !tsum_input_read(run->input, buffer, TSUM_UPLOAD_BYTES, &got))
-            return false;
-        if (got == 0) return tsum_succeeded(tsum_upload_fetch(upload, total->parts));
-        run->bytes_read += (int64_t)got;
-        if (run->elements.big_endian) swap_bytes(buffer, got, run->elements.type);
-        if (!tsum_succeeded(tsum_upload_send(upload, got, &x.data)) ||
-            !tsum_succeeded(add_chunk(run, x, got, upload->parts, upload->stream)))
-            return false;
-    }
+static size_t fill_for_gpu(void *user, void *buffer) {
+    element_run *run = user;
+    size_t got = 0;
+    run->failed = !tsum_input_read(run->input, buffer, TSUM_UPLOAD_BYTES, &got);
+    if (run->elements.big_endian) swap_bytes(buffer, got, run->elements.type);
+    return run->failed ? 0 : got;
 }
 
 static bool sum_on_gpu(element_run *run, tsum_subtotal *total) {
-    tsum_upload upload;
-    bool ok = tsum_succeeded(tsum_upload_open(&upload, run->settings->cuda_device)) &&
-              feed_gpu(run, &upload, total);
-    tsum_upload_close(&upload);
-    return ok;
+    tsum_feed feed = {run, fill_for_gpu, add_chunk};
+    return tsum_succeeded(tsum_upload(run->settings->cuda_device, feed, total->parts)) &&
+           !run->failed;
 }
 
 static bool check_length(tsum_binary_run elements, int64_t bytes) {
@@ -162,12 +137,13 @@ bool tsum_sum_elements(tsum_input *input, tsum_binary_run elements, const tsum_s
                        tsum_subtotal *total) {
     if (tsum_is_complex(elements.type) && settings->skip_nan)
         return TSUM_MISUSE("--skip-nan does not take complex numbers");
-    if (input->size >= 0 && !check_length(elements, input->size - input->position)) return false;
-    element_run run = {input, elements, settings, 0};
+    int64_t start = input->position;
+    if (input->size >= 0 && !check_length(elements, input->size - start)) return false;
+    element_run run = {.input = input, .elements = elements, .settings = settings};
     if (!(settings->cuda ? sum_on_gpu(&run, total) : sum_on_cpu(&run, total)) ||
-        !check_length(elements, run.bytes_read))
+        !check_length(elements, input->position - start))
         return false;
-    int64_t count = run.bytes_read / tsum_type_size(elements.type);
+    int64_t count = (input->position - start) / tsum_type_size(elements.type);
     total->type = elements.type;
     total->count = settings->skip_nan ? total->parts[0].words[TRUESUM_ACC_COUNT] : count;
     total->skipped = count - total->count;

@@ -24,33 +24,28 @@ static truesum_status fail_as_too_old(void) {
                      major, major >= 13 ? "580" : "525");
 }
 
-static truesum_status find_functions(void) {
+static truesum_status find_one(find_function *find, const char *name, void *place) {
     enum { LEGACY_DEFAULT_STREAM = 1 };
-    static const struct {
-        const char *name;
-        size_t offset;
-    } wanted[] = {
-#define WANT(name, ...) {#name, offsetof(tsum_driver_table, name)},
-        TSUM_DRIVER_FUNCTIONS(WANT)
-#undef WANT
-    };
+    void *symbol = NULL;
+    cu_result result = find(name, &symbol, TSUM_DRIVER_ABI, LEGACY_DEFAULT_STREAM, NULL);
+    if (result == CU_ERROR_STUB_LIBRARY)
+        return tsum_fail(TRUESUM_ERROR_NO_GPU, "no NVIDIA driver: libcuda.so.1 is a stub");
+    if (result != CU_SUCCESS || !symbol)
+        return tsum_fail(TRUESUM_ERROR_NO_GPU, "the NVIDIA driver lacks %s; upgrade it", name);
+    memcpy(place, &symbol, sizeof symbol);
+    return TRUESUM_OK;
+}
+
+static truesum_status find_functions(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) return tsum_fail(TRUESUM_ERROR_NO_GPU, "no NVIDIA driver: %s", dlerror());
     void *symbol = dlsym(library, "cuGetProcAddress_v2");
     if (!symbol) return fail_as_too_old();
     find_function *find;
     memcpy(&find, &symbol, sizeof find);
-    for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++) {
-        symbol = NULL;
-        cu_result result =
-            find(wanted[i].name, &symbol, TSUM_DRIVER_ABI, LEGACY_DEFAULT_STREAM, NULL);
-        if (result == CU_ERROR_STUB_LIBRARY)
-            return tsum_fail(TRUESUM_ERROR_NO_GPU, "no NVIDIA driver: libcuda.so.1 is a stub");
-        if (result != CU_SUCCESS || !symbol)
-            return tsum_fail(TRUESUM_ERROR_NO_GPU, "the NVIDIA driver lacks %s; upgrade it",
-                             wanted[i].name);
-        memcpy((char *)&tsum_driver + wanted[i].offset, &symbol, sizeof symbol);
-    }
+
+#define FIND(name, ...) TSUM_TRY(find_one(find, #name, &tsum_driver.name));
+    TSUM_DRIVER_FUNCTIONS(FIND)
     return TRUESUM_OK;
 }
 

@@ -28,13 +28,9 @@ static const double SCREENING_SECONDS = 0.2;
 static const double NOISE = 0.005;
 
 typedef struct {
+    const tsum_timer *timer;
     float *x;
     int64_t bytes;
-} input;
-
-typedef struct {
-    const tsum_timer *timer;
-    const input *data;
     tsum_timed_work *work;
     int candidates;
 } contest;
@@ -54,10 +50,10 @@ static tsum_geometry geometry_of(const tsum_timer *timer, int64_t bytes, int can
 }
 
 static truesum_status exact_sum(const tsum_timer *timer, const void *job, int candidate) {
-    const input *data = job;
-    tsum_geometry geometry = geometry_of(timer, data->bytes, candidate);
-    int64_t n = data->bytes / (int64_t)sizeof(float);
-    truesum_view x = {data->x, TRUESUM_F32, 1, &n, NULL, TRUESUM_CUDA, 0, 0};
+    const contest *match = job;
+    tsum_geometry geometry = geometry_of(timer, match->bytes, candidate);
+    int64_t n = match->bytes / (int64_t)sizeof(float);
+    truesum_view x = {match->x, TRUESUM_F32, 1, &n, NULL, TRUESUM_CUDA, 0, 0};
     truesum_view out = {.data = timer->out, .type = TRUESUM_F32, .device = TRUESUM_CUDA};
     tsum_job sum;
     TSUM_TRY(tsum_make_job(&(tsum_request){.op = TRUESUM_SUM, .x = &x, .out = &out}, &sum));
@@ -68,13 +64,13 @@ static truesum_status exact_sum(const tsum_timer *timer, const void *job, int ca
 }
 
 static truesum_status double_atomic_sum(const tsum_timer *timer, const void *job, int candidate) {
-    const input *data = job;
-    tsum_classic_task task = {data->x, data->bytes / (int64_t)sizeof(float), timer->out, NULL, 0};
+    const contest *match = job;
+    tsum_classic_task task = {match->x, match->bytes / (int64_t)sizeof(float), timer->out, NULL, 0};
     return tsum_double_atomic(&timer->call, task, double_atomic_blocks[candidate]);
 }
 
 static truesum_status time_one(const contest *match, int candidate, double *us) {
-    return tsum_time(match->timer, TSUM_CACHE_DIRTY, match->work, match->data, candidate, us);
+    return tsum_time(match->timer, TSUM_CACHE_DIRTY, match->work, match, candidate, us);
 }
 
 /* Finds the candidate that looks fastest. */
@@ -111,12 +107,12 @@ static truesum_status duel(const contest *match, int challenger, outcome *result
 /* A winner gains more than the noise on ordinary data, and loses no more than it on wide data. */
 static truesum_status decide(const contest *match, outcome *result) {
     int best;
-    TSUM_TRY(tsum_fill_floats(match->timer, match->data->x, match->data->bytes, NARROW_BINADES));
+    TSUM_TRY(tsum_fill_floats(match->timer, match->x, match->bytes, NARROW_BINADES));
     TSUM_TRY(screen(match, &best));
     TSUM_TRY(duel(match, best, result));
     if (best != DEFAULT && result->sure_gain_us > NOISE * result->default_us) {
         outcome wide;
-        TSUM_TRY(tsum_fill_floats(match->timer, match->data->x, match->data->bytes, WIDE_BINADES));
+        TSUM_TRY(tsum_fill_floats(match->timer, match->x, match->bytes, WIDE_BINADES));
         TSUM_TRY(duel(match, best, &wide));
         if (wide.winner_us <= (1 + NOISE) * wide.default_us) return TRUESUM_OK;
     }
@@ -125,15 +121,15 @@ static truesum_status decide(const contest *match, outcome *result) {
     return TRUESUM_OK;
 }
 
-static truesum_status choose(const tsum_timer *timer, const input *data, tsum_tuned_class *tuned) {
+static truesum_status choose(const tsum_timer *timer, float *x, int64_t bytes,
+                             tsum_tuned_class *tuned) {
     outcome exact;
     outcome classic;
-    TSUM_TRY(decide(&(contest){timer, data, exact_sum, GEOMETRIES}, &exact));
-    TSUM_TRY(decide(&(contest){timer, data, double_atomic_sum, BLOCK_COUNTS}, &classic));
+    TSUM_TRY(decide(&(contest){timer, x, bytes, exact_sum, GEOMETRIES}, &exact));
+    TSUM_TRY(decide(&(contest){timer, x, bytes, double_atomic_sum, BLOCK_COUNTS}, &classic));
     tuned->default_us = exact.default_us;
     tuned->tuned_us = exact.winner_us;
-    if (exact.winner != DEFAULT)
-        tuned->choice.geometry = geometry_of(timer, data->bytes, exact.winner);
+    if (exact.winner != DEFAULT) tuned->choice.geometry = geometry_of(timer, bytes, exact.winner);
     if (classic.winner != DEFAULT)
         tuned->choice.double_atomic_blocks = double_atomic_blocks[classic.winner];
     return TRUESUM_OK;
@@ -145,7 +141,7 @@ static truesum_status tune_class(const tsum_timer *timer, int64_t bytes, tsum_tu
     cu_result result = tsum_driver.cuMemAlloc(&x, (size_t)bytes);
     if (result == CU_ERROR_OUT_OF_MEMORY) return TRUESUM_OK;
     TSUM_TRY(tsum_driver_check(result, "cuMemAlloc"));
-    truesum_status status = choose(timer, &(input){x, bytes}, tuned);
+    truesum_status status = choose(timer, x, bytes, tuned);
     (void)tsum_driver.cuStreamSynchronize(timer->call.stream);
     (void)tsum_driver.cuMemFree(x);
     return status;
