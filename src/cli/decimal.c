@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/private.h"
 #include "cli/message.h"
 
 enum {
@@ -113,31 +112,18 @@ void tsum_digits_round(tsum_digits *number, int significant) {
     trim_zeros(number);
 }
 
-static tsum_format narrow_format(truesum_type type) {
-    return tsum_format_of(type == TRUESUM_F16 ? type : TRUESUM_BF16);
-}
-
 double tsum_widen(uint64_t bits, truesum_type type) {
-    double wide = 0;
-    if (type == TRUESUM_F64) {
-        memcpy(&wide, &bits, sizeof wide);
-        return wide;
-    }
-    if (type == TRUESUM_F32) {
-        float narrow = 0;
-        memcpy(&narrow, &bits, sizeof narrow);
-        return narrow;
-    }
-    tsum_format format = narrow_format(type);
-    uint64_t hidden = (uint64_t)1 << (format.precision - 1);
-    uint64_t magnitude = bits & (tsum_sign_bit(format) - 1);
-    int field = (int)(magnitude / hidden);
-    if (magnitude >= tsum_infinity_bits(format))
-        wide = magnitude == tsum_infinity_bits(format) ? INFINITY : NAN;
-    else
-        wide = ldexp((double)(magnitude % hidden + (field ? hidden : 0)),
-                     (field ? field : 1) - tsum_bias(format) - (format.precision - 1));
-    return bits & tsum_sign_bit(format) ? -wide : wide;
+    union {
+        uint64_t bits;
+        double f64;
+        float f32;
+    } native = {bits};
+    if (type == TRUESUM_F64 || type == TRUESUM_F32)
+        return type == TRUESUM_F64 ? native.f64 : native.f32;
+    tsum_term term = tsum_float_term(bits, tsum_format_of(type));
+    if (term.special == TSUM_NAN) return NAN;
+    double size = term.special ? INFINITY : ldexp((double)term.magnitude, term.exponent);
+    return term.negative ? -size : size;
 }
 
 /* The C library reads only float and double, and rounding its double again could move a near tie
@@ -153,7 +139,7 @@ static double read_narrow_float(const char *text, truesum_type type) {
     int exponent = 0;
     uint64_t magnitude = (uint64_t)ldexp(frexp(below, &exponent), 64);
     tsum_wide value = {magnitude, exponent - 64, false, below != above};
-    return tsum_widen(tsum_encode(value, narrow_format(type)), type);
+    return tsum_widen(tsum_encode(value, tsum_format_of(type)), type);
 }
 
 /* The text has neither sign nor decimal mark. */
@@ -191,7 +177,7 @@ double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, tr
     }
     /* When both operands are exact, as for prices, one division is the one rounding. */
     uint64_t five = power_of_five(abs(exponent));
-    tsum_format format = tsum_format_of(type == TRUESUM_F64 ? type : TRUESUM_F32);
+    tsum_format format = tsum_format_of(type);
     if (exponent <= 0 && (magnitude | five) >> format.precision == 0) {
         double top = (double)(int64_t)magnitude * (negative ? -1 : 1);
         double bottom = (double)(int64_t)five * (double)(1 << -exponent);

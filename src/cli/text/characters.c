@@ -10,28 +10,23 @@ bool tsum_has_digit(tsum_string text) {
     return !tsum_is_empty(text);
 }
 
-/* The size of the first character, or 0 if it is not UTF-8. */
-static int decode_utf8(tsum_string text, uint32_t *code) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text.begin;
-    *code = bytes[0];
-    if (bytes[0] < 0x80) return 1;
-    int size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || (size_t)size > tsum_span_size(text)) return 0;
-    *code &= 0x7fU >> size;
-    for (int i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) return 0;
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = *code >= 0xd800 && *code < 0xe000;
-    return *code >= least[size] && *code <= 0x10ffff && !surrogate ? size : 0;
-}
-
 bool tsum_take_utf8(tsum_string *text, uint32_t *code) {
-    int size = decode_utf8(*text, code);
-    if (size == 0) *code = (unsigned char)*text->begin;
-    text->begin += size ? size : 1;
-    return size > 0;
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text->begin++;
+    *code = bytes[0];
+    if (bytes[0] < 0x80) return true;
+    size_t more = bytes[0] >= 0xf0 ? 3 : bytes[0] >= 0xe0 ? 2 : 1;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || more > tsum_span_size(*text)) return false;
+    uint32_t whole = bytes[0] & 0x3fU >> more;
+    for (size_t i = 1; i <= more; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) return false;
+        whole = whole << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = whole >= 0xd800 && whole < 0xe000;
+    if (whole < least[more] || whole > 0x10ffff || surrogate) return false;
+    *code = whole;
+    text->begin += more;
+    return true;
 }
 
 /* A byte from 0x80 up, read as Windows-1252, in UTF-8. */
@@ -54,7 +49,9 @@ static tsum_string from_windows_1252(char byte) {
 
 uint32_t tsum_next_character(tsum_string *text) {
     uint32_t code = 0;
-    if (!tsum_take_utf8(text, &code)) (void)decode_utf8(from_windows_1252((char)code), &code);
+    if (tsum_take_utf8(text, &code)) return code;
+    tsum_string utf8 = from_windows_1252((char)code);
+    (void)tsum_take_utf8(&utf8, &code);
     return code;
 }
 

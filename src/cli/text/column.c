@@ -54,13 +54,13 @@ static bool rows_are_one_wider(tsum_text_layout *layout) {
 
 static bool choose_by_name(tsum_text_layout *layout, tsum_heading *head) {
     tsum_quoted name = tsum_quote(tsum_span_of(layout->settings->column));
-    bool twice = false;
-    if (tsum_find_named_heading(layout, head, &twice)) {
+    if (tsum_find_named_heading(layout, head)) {
         tsum_use_heading(layout, head);
         layout->label = label_of(head, layout->column);
         layout->has_unnamed_column = rows_are_one_wider(layout);
-        return !twice || TSUM_REFUSE_AT(head->row.line,
-                                        "several columns are named %s; give -c NUMBER", name.text);
+        return !head->has_name_twice ||
+               TSUM_REFUSE_AT(head->row.line, "several columns are named %s; give -c NUMBER",
+                              name.text);
     }
     head->row.count = 0;
     tsum_find_heading(layout, head);
@@ -108,14 +108,12 @@ static bool choose_only_numeric_column(tsum_text_layout *layout, const tsum_head
  * a year is taken for a name, since any other number could be a cell of data. */
 static bool number_is_a_name(tsum_text_layout *layout, tsum_heading *head) {
     const tsum_settings *settings = layout->settings;
-    bool twice = false;
-    if (settings->header == TSUM_HEADER_PRESENT)
-        return tsum_find_name(&head->row, settings->column, &twice) >= 0;
+    if (settings->header == TSUM_HEADER_PRESENT) return tsum_has_name(&head->row, settings->column);
     if (settings->header == TSUM_HEADER_ABSENT || !tsum_is_year(settings->column_number))
         return false;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);)
         if (tsum_count_cells(&layout->row, TSUM_CELL_NUMBER) && layout->row.count >= layout->width)
-            return tsum_find_name(&layout->row, settings->column, &twice) >= 0;
+            return tsum_has_name(&layout->row, settings->column);
     return false;
 }
 

@@ -29,8 +29,7 @@ static survey take_survey(tsum_text_layout *layout, char delimiter) {
         if (!tsum_next_filled_row(&cursor, delimiter, row)) break;
         if (name) tsum_join_name(row, name);
         bool splits = whole || row->count > 1;
-        bool twice = false;
-        found.named |= name && splits && tsum_find_name(row, name, &twice) >= 0;
+        found.named |= name && splits && tsum_has_name(row, name);
         bool numeric = tsum_count_cells(row, TSUM_CELL_NUMBER) > 0;
         in_data |= numeric;
         if (!in_data && tsum_kind_at(row, 0) != TSUM_CELL_MISSING) found.header_width = row->count;
@@ -122,9 +121,7 @@ static bool take_commented_header(tsum_text_layout *layout) {
     header.text.begin++;
     tsum_cursor cursor = header;
     tsum_row *row = &layout->row;
-    bool twice = false;
-    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) ||
-        tsum_find_name(row, settings->column, &twice) < 0)
+    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || !tsum_has_name(row, settings->column))
         return false;
     int width = row->count;
     if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || row->count != width ||

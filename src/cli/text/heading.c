@@ -38,7 +38,7 @@ void tsum_find_heading(tsum_text_layout *layout, tsum_heading *head) {
 }
 
 /* A title may hold the name too, so the search goes on until a number stands under the name. */
-bool tsum_find_named_heading(tsum_text_layout *layout, tsum_heading *head, bool *twice) {
+bool tsum_find_named_heading(tsum_text_layout *layout, tsum_heading *head) {
     const tsum_row *row = &layout->row;
     bool found = false;
     bool data_above = false;
@@ -49,7 +49,7 @@ bool tsum_find_named_heading(tsum_text_layout *layout, tsum_heading *head, bool 
         int column = tsum_find_name(row, layout->settings->column, &repeated);
         if (column >= 0 && (!found || row->count >= head->row.count)) {
             found = true;
-            *twice = repeated;
+            head->has_name_twice = repeated;
             layout->column = column;
             set_heading(layout, at.before, at.rows - 1, head);
         }

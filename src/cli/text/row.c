@@ -40,10 +40,11 @@ static const char *skip_blanks(const char *at) {
     return at;
 }
 
-/* Moves from an opening quote to just after its closing one. */
-static bool pass_quotes(tsum_cursor *cursor) {
-    const char *at = cursor->text.begin + 1;
-    while (at < cursor->text.end) {
+/* Text may follow a closing quote, as in `"Weird" Al`. But if the quotes also span lines, they are
+ * probably two stray ones, and reading them as a pair would swallow the rows between them. */
+static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, char twin) {
+    int64_t line = cursor->line;
+    for (const char *at = cursor->text.begin + 1; at < cursor->text.end;) {
         at = find_stop(at, '"', '"');
         if (*at != '"') {
             at = tsum_after_line_end(at);
@@ -51,22 +52,13 @@ static bool pass_quotes(tsum_cursor *cursor) {
         } else if (at[1] == '"') {
             at += 2;
         } else {
-            cursor->text.begin = at + 1;
-            return true;
+            cursor->text.begin = find_stop(at + 1, delimiter, twin);
+            bool stray = cursor->line != line &&
+                         !tsum_is_empty(tsum_trim((tsum_string){at + 1, cursor->text.begin}));
+            return stray ? TSUM_ROW_STRAY_QUOTE : TSUM_ROW_READ;
         }
     }
-    return false;
-}
-
-/* Text may follow a closing quote, as in `"Weird" Al`. But if the quotes also span lines, they are
- * probably two stray ones, and reading them as a pair would swallow the rows between them. */
-static tsum_row_status pass_quoted_field(tsum_cursor *cursor, char delimiter, char twin) {
-    int64_t line = cursor->line;
-    if (!pass_quotes(cursor)) return TSUM_ROW_OPEN_QUOTE;
-    tsum_string after = {cursor->text.begin, find_stop(cursor->text.begin, delimiter, twin)};
-    cursor->text.begin = after.end;
-    return cursor->line == line || tsum_is_empty(tsum_trim(after)) ? TSUM_ROW_READ
-                                                                   : TSUM_ROW_STRAY_QUOTE;
+    return TSUM_ROW_OPEN_QUOTE;
 }
 
 static bool widen(tsum_row *row) {
@@ -259,10 +251,8 @@ int tsum_find_name(const tsum_row *row, const char *name, bool *twice) {
             if (!tsum_spells(cell, wanted, any_case) &&
                 !(any_case && column == 0 && tsum_spells(without_hash(cell), wanted, true)))
                 continue;
-            if (found < 0)
-                found = column;
-            else
-                *twice = true;
+            *twice = found >= 0;
+            if (found < 0) found = column;
         }
     }
     return found;

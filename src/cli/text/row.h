@@ -70,4 +70,8 @@ bool tsum_is_blank_from(const tsum_row *row, int first);
  * cell fits as well. */
 int tsum_find_name(const tsum_row *row, const char *name, bool *twice);
 
+static inline bool tsum_has_name(const tsum_row *row, const char *name) {
+    return tsum_find_name(row, name, &(bool){false}) >= 0;
+}
+
 #endif
