@@ -14,6 +14,11 @@ RAIN_IS_12 = {
     "name of two words": "site name  rain  temp\nA          5     80\nB          7     81\n",
     "label of two words": "site      rain  temp\nRoute 66  5     80\nB         7     81\n",
     "accents": "site  rain  temp\nÅré   5     80\nÉé          83\nC     7     81\n",
+    "only two-word labels": "site      rain  temp\nRoute 66     5    80\nArea 51      7    81\n",
+    "only two-word names": "site      rain  temp\nNew York     5    80\nSan Jose     7    81\n",
+    "wide letters": "site        rain temp\n東京都港区  12   80\n大阪府北区       83\n",
+    "wide letters, counted": "site   rain temp\n東京都港区  12   80\n大阪府北区       83\n",
+    "a remark makes up the count": "site  rain  note\nA     12    wet\nB           9 drops\n",
     "tabs and spaces": "site    rain    temp\nA\t5\t80\nB               83\nC       7\t81\n",
     "free text": "site  rain  note\nA     5     wet all day\nB           9 drops\nC     7\n",
 }
@@ -81,3 +86,8 @@ def test_random_aligned_tables(seed):
     for column in (1, 2, 3):
         done = run("-c", names[column], data=text)
         assert done.out == f"{sum(int(row[column] or 0) for row in rows)}\n", (text, done.err)
+
+
+def test_wide_letters_do_not_shift_a_row_by_a_column():
+    text = "site        a    rain temp\n東京都港区  1    5    40\n大阪府北区  2         83\n"
+    assert value("-c", "rain", data=text) == "5"

@@ -10,7 +10,17 @@ enum { TAB_STOP = 8, NOWHERE = -1 };
 typedef struct {
     const char *at;
     int place;
+    bool by_width;
 } pen;
+
+/* East Asian letters and emoji take two places on a terminal, and combining accents none. wcwidth
+ * would need a locale to be installed. */
+static int width_of(uint32_t c) {
+    if ((c >= 0x300 && c < 0x370) || (c >= 0xfe00 && c < 0xfe10)) return 0;
+    bool wide = (c >= 0x2e80 && c < 0xa4d0) || (c >= 0xac00 && c < 0xd7a4) ||
+                (c >= 0xff01 && c <= 0xff60) || c >= 0x1f300;
+    return 1 + wide;
+}
 
 static int advance(pen *self, const char *to) {
     for (; self->at < to; self->at++) {
@@ -18,8 +28,9 @@ static int advance(pen *self, const char *to) {
             self->at += 2 + strspn(self->at + 2, "0123456789;");
         else if (*self->at == '\t')
             self->place += TAB_STOP - self->place % TAB_STOP;
-        else
-            self->place += (*self->at & 0xc0) != 0x80; /* the first byte of a character */
+        else if ((*self->at & 0xc0) != 0x80) /* the first byte of a character */
+            self->place +=
+                self->by_width ? width_of(tsum_next_character(&(tsum_string){self->at, to})) : 1;
     }
     return self->place;
 }
@@ -29,8 +40,9 @@ static tsum_extent measure(pen *self, tsum_string word) {
     return (tsum_extent){begin, advance(self, word.end)};
 }
 
-static tsum_extent extent_of(const tsum_row *row, tsum_string word) {
-    return measure(&(pen){row->text.begin, 0}, word);
+static tsum_extent extent_of(const tsum_alignment *alignment, const tsum_row *row,
+                             tsum_string word) {
+    return measure(&(pen){row->text.begin, 0, alignment->by_width}, word);
 }
 
 static bool overlap(tsum_extent a, tsum_extent b) { return a.begin < b.end && b.begin < a.end; }
@@ -38,11 +50,15 @@ static bool share_an_edge(tsum_extent a, tsum_extent b) {
     return a.begin == b.begin || a.end == b.end;
 }
 
-/* The gaps of more than one space, counting any before the first word. */
-static int count_wide_gaps(const tsum_row *row) {
-    int count = row->fields[0].begin > row->text.begin;
+/* The gaps of more than one space between words. */
+static int count_inner_gaps(const tsum_row *row) {
+    int count = 0;
     for (int word = 1; word < row->count; word++) count += !tsum_is_joined(row, word);
     return count;
+}
+
+static bool is_padded(const tsum_row *row) {
+    return row->fields[0].begin > row->text.begin || count_inner_gaps(row);
 }
 
 static void add_to_cell(tsum_row *cells, int column, tsum_string words) {
@@ -60,7 +76,7 @@ static bool line_up(tsum_alignment *alignment, const tsum_row *row, int summed) 
     cells->count = 0;
     cells->text = row->text;
     cells->line = row->line;
-    pen place = {row->text.begin, 0};
+    pen place = {row->text.begin, 0, alignment->by_width};
     tsum_extent extent = {0, 0};
     const char *waiting = NULL; /* the start of words that have no cell yet */
     for (int word = 0, under = 0; word < row->count; word++) {
@@ -99,45 +115,82 @@ static bool line_up(tsum_alignment *alignment, const tsum_row *row, int summed) 
 }
 
 /* The row with the most columns. Among those, the one with no cell of two words. */
-static bool find_full_row(tsum_text_layout *layout) {
+static bool find_full_row(tsum_text_layout *layout, tsum_row *full_row) {
     const tsum_row *row = &layout->row;
     tsum_cursor best = layout->start;
     int most_gaps = 0;
     int fewest_words = 0;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
         if (!tsum_is_numeric(tsum_kind_at(row, layout->column))) continue;
-        int gaps = count_wide_gaps(row) - (row->fields[0].begin > row->text.begin);
+        int gaps = count_inner_gaps(row);
         if (gaps < most_gaps || (gaps == most_gaps && row->count >= fewest_words)) continue;
         best = at.before;
         most_gaps = gaps;
         fewest_words = row->count;
     }
-    return most_gaps > 0 && tsum_has_sample_row(layout, best);
+    return most_gaps > 0 && tsum_next_filled_row(&best, TSUM_BLANKS, full_row);
+}
+
+/* Whether the rows have the header's columns, though each has a cell of several words. */
+static bool only_header_is_plain(tsum_text_layout *layout) {
+    const tsum_row *row = &layout->row;
+    int columns = layout->heading->count;
+    if (layout->column >= columns || count_inner_gaps(layout->heading) != columns - 1) return false;
+    int most_gaps = 0;
+    for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
+        if (!tsum_count_cells(row, TSUM_CELL_NUMBER)) continue;
+        if (row->count == columns && count_inner_gaps(row) == columns - 1) return false;
+        most_gaps = (int)tsum_max(most_gaps, count_inner_gaps(row));
+    }
+    return most_gaps > 0 && most_gaps == columns - 1;
+}
+
+/* Returns how many of the sample's words then share an edge with one of the guide's. */
+static int set_guide(tsum_alignment *alignment, tsum_text_layout *layout, const tsum_row *guide,
+                     bool by_width) {
+    alignment->by_width = by_width;
+    pen place = {guide->text.begin, 0, by_width};
+    for (int word = 0; word < guide->count; word++)
+        alignment->guide[word] = measure(&place, guide->fields[word]);
+    int shared = 0;
+    for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
+        place = (pen){layout->row.text.begin, 0, by_width};
+        for (int word = 0, under = 0; word < layout->row.count; word++) {
+            tsum_extent extent = measure(&place, layout->row.fields[word]);
+            while (under < guide->count - 1 && alignment->guide[under].end <= extent.begin) under++;
+            shared += share_an_edge(extent, alignment->guide[under]);
+        }
+    }
+    return shared;
 }
 
 void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout) {
-    bool by_name = tsum_column_name(layout->settings);
-    if (layout->delimiter != TSUM_BLANKS || (!by_name && !find_full_row(layout))) return;
-    const tsum_row *guide = by_name ? layout->heading : &layout->row;
+    if (layout->delimiter != TSUM_BLANKS) return;
+    bool by_header = tsum_column_name(layout->settings) || only_header_is_plain(layout);
+    tsum_row full_row = {.count = 0};
+    if (!by_header && !find_full_row(layout, &full_row)) return;
+    const tsum_row *guide = by_header ? layout->heading : &full_row;
     alignment->count = guide->count;
     alignment->guide = tsum_allocate((size_t)guide->count, sizeof *alignment->guide);
     alignment->cells.fields = tsum_allocate((size_t)guide->count, sizeof(tsum_string));
-    pen place = {guide->text.begin, 0};
-    for (int word = 0; word < guide->count; word++)
-        alignment->guide[word] = measure(&place, guide->fields[word]);
+    /* Some programs pad by width, and others by counting characters. */
+    int shared_by_width = set_guide(alignment, layout, guide, true);
+    if (set_guide(alignment, layout, guide, false) < shared_by_width)
+        (void)set_guide(alignment, layout, guide, true);
 
     const tsum_row *row = &layout->row;
-    bool padded = count_wide_gaps(guide);
+    bool padded = is_padded(guide);
     bool number_in_place = false;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
         if (!tsum_count_cells(row, TSUM_CELL_NUMBER)) continue;
-        padded = padded || count_wide_gaps(row);
+        padded = padded || is_padded(row);
         alignment->has_full_row |= row->count >= alignment->count;
         number_in_place =
             number_in_place || (line_up(alignment, row, layout->column) &&
                                 tsum_is_numeric(tsum_kind_at(&alignment->cells, layout->column)));
     }
     alignment->lines_up = padded && number_in_place;
+    tsum_free_row(&full_row);
 }
 
 void tsum_free_alignment(tsum_alignment *alignment) {
@@ -148,7 +201,7 @@ void tsum_free_alignment(tsum_alignment *alignment) {
 bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *layout,
                       const tsum_row *row) {
     if (row->count != alignment->count) return false;
-    if (!alignment->lines_up || layout->settings->column_number) return true;
+    if (!alignment->lines_up || !layout->heading_rows) return true;
     tsum_string word = row->fields[layout->column];
     tsum_extent bytes = {(int)(word.begin - row->text.begin), (int)(word.end - row->text.begin)};
     return share_an_edge(bytes, alignment->guide[layout->column]);
@@ -161,24 +214,24 @@ const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout
     if (!has_number && !layout->heading_rows) return row; /* it may be a header that is short */
     tsum_extent target = alignment->guide[column];
     bool counted_is_under =
-        column < row->count && overlap(extent_of(row, row->fields[column]), target);
+        column < row->count && overlap(extent_of(alignment, row, row->fields[column]), target);
     bool may_have_shifted = row->count < alignment->count && layout->heading_rows &&
-                            (count_wide_gaps(row) || !alignment->has_full_row);
+                            (is_padded(row) || !alignment->has_full_row);
     tsum_row *cells = &alignment->cells;
     if (alignment->lines_up && line_up(alignment, row, column)) {
         if (tsum_is_empty(tsum_cell(cells, column))) {
             /* "Route 66" may be a label before an empty cell, or a label and a number. */
-            if (count_wide_gaps(row) || !tsum_is_numeric(tsum_kind_at(row, column))) return cells;
+            if (is_padded(row) || !tsum_is_numeric(tsum_kind_at(row, column))) return cells;
             may_have_shifted = layout->heading_rows;
         } else if (counted_is_under && row->fields[column].begin == cells->fields[column].begin &&
                    !tsum_is_numeric(tsum_kind_at(cells, column))) {
             return row; /* a remark follows the number, as in "512 kB" */
         } else if (counted_is_under || row->count != alignment->count ||
-                   share_an_edge(extent_of(row, cells->fields[column]), target)) {
+                   share_an_edge(extent_of(alignment, row, cells->fields[column]), target)) {
             return cells;
         }
     }
-    bool by_chance = !alignment->lines_up && column > 0 && count_wide_gaps(row);
+    bool by_chance = !alignment->lines_up && column > 0 && is_padded(row);
     if (!may_have_shifted || !has_number || (counted_is_under && !by_chance)) return row;
     (void)TSUM_REFUSE_AT(
         row->line,

@@ -1,12 +1,13 @@
 /* Tables whose columns are lined up with blanks. Counting words goes wrong there when a cell is
  * empty or has two words, so each word is matched with the one that it stands under in a guide
- * row: the header if the column was chosen by name, or else a full row of data. */
+ * row: the header if the column was chosen by name, or else a full row of data, if one has no cell
+ * of two words. */
 #ifndef TSUM_CLI_TEXT_ALIGN_H
 #define TSUM_CLI_TEXT_ALIGN_H
 
 #include "cli/text/layout.h"
 
-/* Places on a line, as a terminal would show it. */
+/* Places on a line. */
 typedef struct {
     int begin;
     int end;
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
     tsum_extent *guide; /* one for each of the guide row's words; NULL if there is no guide */
     int count;
+    bool by_width;     /* the table was padded for characters that take two places, or none */
     bool lines_up;     /* the sample shows that the table is aligned */
     bool has_full_row; /* a row of the sample has as many words as the guide */
     tsum_row cells;    /* the latest row, with one cell for each word of the guide */
