@@ -68,3 +68,18 @@ def test_a_repeated_header_of_years_is_not_data():
 
 def test_dashes_for_missing_cells_are_no_rule():
     assert "skipped 2 " in run("-c", "v", data="k,v\na,1\n-,-\n--,--\n").err
+
+
+def test_a_rule_may_be_drawn_with_box_characters():
+    assert value("-c", "v", data="k   v\n──  ──\na    5\nb    7\n") == "12"
+
+
+def test_a_count_of_records_is_no_data():
+    text = "id  v\n--  ---\n 1    5\n 2    7\n\n 2 record(s) selected.\n"
+    assert value("-c", "id", data=text) == "3"
+
+
+@pytest.mark.parametrize("label", ["3 rowboats", "3 rows", "2 records"])
+def test_a_label_is_no_count_of_rows(label):
+    text = f"item          v\n----------  ---\noars          5\n{label:10}    7\n"
+    assert value("-c", "v", data=text) == "12"

@@ -176,9 +176,14 @@ void tsum_free_row(tsum_row *row) {
 /* One dash or two may stand for a missing number, so a rule needs three strokes in a row, or
  * Markdown's colon. */
 bool tsum_is_rule(const tsum_row *row) {
-    static const char *const strokes[] = {"---", "===", "___", "-|-", "-+-", ":-", "-:"};
+    static const char *const strokes[] = {"---", "===", "___", "-|-", "-+-",
+                                          ":-",  "-:",  "──",  "━━",  "══"};
     size_t size = tsum_span_size(row->text);
-    if (strspn(row->text.begin, "-=_+:|,; \t") < size) return false;
+    for (tsum_string rest = row->text; !tsum_is_empty(rest);) {
+        uint32_t code = tsum_next_character(&rest);
+        bool draws_box = code >= 0x2500 && code < 0x2580;
+        if (!draws_box && !(code && code < 0x80 && strchr("-=_+:|,; \t", (int)code))) return false;
+    }
     for (size_t i = 0; i < sizeof strokes / sizeof *strokes; i++)
         if (memmem(row->text.begin, size, strokes[i], strlen(strokes[i]))) return true;
     return false;

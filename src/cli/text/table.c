@@ -37,15 +37,18 @@ static void note_currency(tsum_table *table, uint32_t currency) {
     table->currency = currency;
 }
 
-/* As "(2 rows)" from psql, or "2 rows in set" from mysql. */
-static bool is_row_count(tsum_string text) {
-    const char *digits = text.begin + (*text.begin == '(');
-    size_t size = strspn(digits, "0123456789");
-    return size && strncmp(digits + size, " row", strlen(" row")) == 0;
+/* As "(2 rows)" from psql, "2 rows in set" from mysql, or "2 record(s) selected." from Db2. */
+static bool is_row_count(const tsum_row *row) {
+    static const char *const nouns[] = {"row", "rows", "record", "records", NULL};
+    const char *digits = row->text.begin + strspn(row->text.begin, " (");
+    const char *space = digits + strspn(digits, "0123456789");
+    if (space == digits || *space != ' ') return false;
+    tsum_string noun = {space + 1, space + 1 + strcspn(space + 1, " ().\r\n")};
+    return tsum_is_one_of(noun, nouns) && !tsum_is_numeric(tsum_kind_at(row, row->count - 1));
 }
 
 static bool is_ruling(tsum_table *table, const tsum_row *row) {
-    bool ruling = tsum_is_rule(row) || (table->has_rules && is_row_count(row->text));
+    bool ruling = tsum_is_rule(row) || (table->has_rules && is_row_count(row));
     table->has_rules |= ruling;
     return ruling;
 }
