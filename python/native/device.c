@@ -14,14 +14,12 @@ static PyObject *perform(PyObject *args, tsum_chore chore) {
 }
 
 #define DEFINE_FUNCTION(name)                                                                      \
-    static PyObject *py_##name(PyObject *module, PyObject *args) {                                 \
-        (void)module;                                                                              \
+    static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args) {                      \
         return perform(args, TSUM_CHORE_##name);                                                   \
     }
 TSUM_CHORES(DEFINE_FUNCTION)
 
-static PyObject *current_device(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *current_device(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
     int device = 0;
     return tsum_py_check(tsum_current_device(&device)) ? PyLong_FromLong(device) : NULL;
 }

@@ -3,33 +3,28 @@
 
 #include "truesum_classic.h"
 
-static PyObject *set_num_threads(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *set_num_threads(PyObject *Py_UNUSED(module), PyObject *args) {
     int threads;
     return tsum_py_none_if(PyArg_ParseTuple(args, "i", &threads) &&
                            tsum_py_check(truesum_set_num_threads(threads)));
 }
 
-static PyObject *get_num_threads(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *get_num_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
     return PyLong_FromLong(truesum_get_num_threads());
 }
 
-static PyObject *cpu_path(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *cpu_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
     return PyUnicode_FromString(tsum_cpu_path());
 }
 
-static PyObject *describe_driver(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *describe_driver(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
     int version;
     int devices;
     if (!tsum_py_check(tsum_describe_driver(&version, &devices))) return NULL;
     return Py_BuildValue("ii", version, devices);
 }
 
-static PyObject *describe_card(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *describe_card(PyObject *Py_UNUSED(module), PyObject *args) {
     int device;
     tsum_card card;
     char path[TSUM_PATH_BYTES];
@@ -48,8 +43,7 @@ static void show_progress(void *unused, const char *line) {
     PyGILState_Release(state);
 }
 
-static PyObject *tune(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *tune(PyObject *Py_UNUSED(module), PyObject *args) {
     int device;
     tsum_tuning tuning;
     if (!PyArg_ParseTuple(args, "i", &device)) return NULL;
@@ -59,8 +53,7 @@ static PyObject *tune(PyObject *module, PyObject *args) {
     return tsum_py_check(status) ? PyUnicode_DecodeFSDefault(tuning.path) : NULL;
 }
 
-static PyObject *classic_method(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *classic_method(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_ssize_t index;
     if (!PyArg_ParseTuple(args, "n", &index)) return NULL;
     return Py_BuildValue("z", truesum_classic_method((size_t)index));
@@ -75,8 +68,7 @@ static bool is_contiguous(const truesum_view *view) {
     return matches || tsum_view_count(view) == 0;
 }
 
-static PyObject *classic_sum(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *classic_sum(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *method;
     const truesum_view *out;
     const truesum_view *x;
@@ -94,8 +86,7 @@ static PyObject *classic_sum(PyObject *module, PyObject *args) {
     return tsum_py_none_if(tsum_py_check(status));
 }
 
-static PyObject *force_geometry(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *force_geometry(PyObject *Py_UNUSED(module), PyObject *args) {
     bool undo = PyTuple_Size(args) == 0;
     static _Thread_local tsum_geometry geometry; /* the library keeps the pointer */
     int evict_first = 0;
@@ -106,8 +97,7 @@ static PyObject *force_geometry(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *plain_sum(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *plain_sum(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object;
     int threads;
     if (!PyArg_ParseTuple(args, "Oi", &object, &threads)) return NULL;

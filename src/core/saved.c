@@ -6,56 +6,45 @@
 
 static const unsigned char MAGIC[8] = {0x89, 'T', 'R', 'U', 'E', 'S', 'U', 'M'};
 
-enum {
-    FORMAT_VERSION = 1,
-    VERSION_AT = sizeof MAGIC,
-    SPECIAL_AT = VERSION_AT + 4,
-    COUNT_AT = SPECIAL_AT + 4,
-    SQUARES_AT = COUNT_AT + 8,
-    DIGITS_AT = SQUARES_AT + 8,
-    CHECKSUM_AT = DIGITS_AT + 4 * TSUM_DIGITS
-};
-static_assert(CHECKSUM_AT + 4 == TRUESUM_ACC_BYTES, "the header states another size");
+enum { FORMAT_VERSION = 1 };
 
-static void put(unsigned char *at, uint64_t value, int size) {
-    for (int i = 0; i < size; i++) at[i] = (unsigned char)(value >> (8 * i));
-}
-
-static uint64_t get(const unsigned char *at, int size) {
-    uint64_t value = 0;
-    for (int i = 0; i < size; i++) value |= (uint64_t)at[i] << (8 * i);
-    return value;
-}
+typedef struct __attribute__((packed)) {
+    unsigned char magic[sizeof MAGIC];
+    uint32_t version;
+    uint32_t specials;
+    int64_t count;
+    int64_t squares;
+    int32_t digits[TSUM_DIGITS];
+    uint32_t checksum;
+} saved_form;
+static_assert(sizeof(saved_form) == TRUESUM_ACC_BYTES, "the header states another size");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
 /* The CRC-32 of zlib and PNG. */
-static uint32_t checksum(const unsigned char *bytes, size_t size) {
+static uint32_t checksum(const saved_form *saved) {
+    const unsigned char *bytes = (const unsigned char *)saved;
     uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = 0; i < offsetof(saved_form, checksum); i++) {
         crc ^= bytes[i];
         for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (crc & 1 ? 0xEDB88320U : 0);
     }
     return ~crc;
 }
 
-static void encode(truesum_acc acc, unsigned char *bytes) {
+static saved_form encode(truesum_acc acc) {
     tsum_acc_normalize(&acc);
     tsum_tally tally = tsum_read_tally(acc.words);
-    memcpy(bytes, MAGIC, sizeof MAGIC);
-    put(bytes + VERSION_AT, FORMAT_VERSION, 4);
-    put(bytes + SPECIAL_AT, tally.specials, 4);
-    put(bytes + COUNT_AT, (uint64_t)tally.count, 8);
-    put(bytes + SQUARES_AT, (uint64_t)tally.squares, 8);
-    for (size_t i = 0; i < TSUM_DIGITS; i++)
-        put(bytes + DIGITS_AT + 4 * i, (uint64_t)acc.words[i], 4);
-    put(bytes + CHECKSUM_AT, checksum(bytes, CHECKSUM_AT), 4);
+    saved_form saved = {{0}, FORMAT_VERSION, tally.specials, tally.count, tally.squares, {0}, 0};
+    memcpy(saved.magic, MAGIC, sizeof MAGIC);
+    for (int i = 0; i < TSUM_DIGITS; i++) saved.digits[i] = (int32_t)acc.words[i];
+    saved.checksum = checksum(&saved);
+    return saved;
 }
 
-static truesum_acc decode(const unsigned char *bytes) {
+static truesum_acc decode(const saved_form *saved) {
     truesum_acc acc;
-    tsum_tally tally = {(int64_t)get(bytes + COUNT_AT, 8), (int64_t)get(bytes + SQUARES_AT, 8),
-                        (unsigned)get(bytes + SPECIAL_AT, 4)};
-    for (size_t i = 0; i < TSUM_DIGITS; i++)
-        acc.words[i] = tsum_low_digit((int64_t)get(bytes + DIGITS_AT + 4 * i, 4));
+    tsum_tally tally = {saved->count, saved->squares, saved->specials};
+    for (int i = 0; i < TSUM_DIGITS; i++) acc.words[i] = saved->digits[i];
     for (int i = TSUM_DIGITS; i < TRUESUM_ACC_WORDS; i++) acc.words[i] = tsum_tally_word(tally, i);
     return acc;
 }
@@ -75,33 +64,34 @@ truesum_status truesum_acc_to_bytes(const truesum_acc *acc, void *bytes, size_t 
     if (!bytes || size < TRUESUM_ACC_BYTES)
         return tsum_fail(TRUESUM_ERROR_VALUE, "saving an accumulator needs a buffer of %d bytes",
                          TRUESUM_ACC_BYTES);
-    encode(*acc, bytes);
+    saved_form saved = encode(*acc);
+    memcpy(bytes, &saved, sizeof saved);
     return TRUESUM_OK;
 }
 
 truesum_status truesum_acc_from_bytes(truesum_acc *acc, const void *bytes, size_t size) {
-    const unsigned char *saved = bytes;
-    if (!acc || (!saved && size))
+    if (!acc || (!bytes && size))
         return tsum_fail(TRUESUM_ERROR_VALUE, "the accumulator or its bytes are a null pointer");
-    if (size < sizeof MAGIC || memcmp(saved, MAGIC, sizeof MAGIC) != 0)
+    if (size < sizeof MAGIC || memcmp(bytes, MAGIC, sizeof MAGIC) != 0)
         return tsum_fail(TRUESUM_ERROR_FORMAT, "the bytes are not a saved truesum accumulator");
-    if (size >= SPECIAL_AT && get(saved + VERSION_AT, 4) > FORMAT_VERSION)
+    saved_form saved = {0};
+    memcpy(&saved, bytes, size < sizeof saved ? size : sizeof saved);
+    if (size >= offsetof(saved_form, specials) && saved.version > FORMAT_VERSION)
         return tsum_fail(TRUESUM_ERROR_FORMAT,
                          "the accumulator was saved in format version %u, and this release reads "
                          "up to %d; upgrade truesum",
-                         (unsigned)get(saved + VERSION_AT, 4), FORMAT_VERSION);
+                         saved.version, FORMAT_VERSION);
     if (size != TRUESUM_ACC_BYTES)
         return tsum_fail(TRUESUM_ERROR_FORMAT, "the saved accumulator is %s: %zu bytes, not %d",
                          size < TRUESUM_ACC_BYTES ? "truncated" : "too long", size,
                          TRUESUM_ACC_BYTES);
-    if (get(saved + CHECKSUM_AT, 4) != checksum(saved, CHECKSUM_AT))
+    if (saved.checksum != checksum(&saved))
         return tsum_fail(TRUESUM_ERROR_FORMAT,
                          "the saved accumulator is damaged: its checksum does not match");
 
-    truesum_acc loaded = decode(saved);
-    unsigned char canonical[TRUESUM_ACC_BYTES];
-    encode(loaded, canonical);
-    if (memcmp(saved, canonical, size) != 0 || tsum_acc_check(&loaded) != TRUESUM_OK ||
+    truesum_acc loaded = decode(&saved);
+    saved_form canonical = encode(loaded);
+    if (memcmp(&saved, &canonical, size) != 0 || tsum_acc_check(&loaded) != TRUESUM_OK ||
         !count_could_reach_total(&loaded))
         return tsum_fail(TRUESUM_ERROR_FORMAT,
                          "the saved accumulator is damaged: its fields contradict each other");

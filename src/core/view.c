@@ -72,11 +72,9 @@ bool tsum_view_is_aligned(const truesum_view *view, int alignment) {
     return (bits & (uint64_t)(alignment - 1)) == 0;
 }
 
-static void format_device(const truesum_view *view, char text[24]) {
-    if (view->device == TRUESUM_CPU)
-        (void)snprintf(text, 24, "cpu");
-    else
-        (void)snprintf(text, 24, "cuda:%d", view->device_index);
+static const char *name_device(const truesum_view *view, char text[24]) {
+    (void)snprintf(text, 24, "cuda:%d", view->device_index);
+    return view->device == TRUESUM_CPU ? "cpu" : text;
 }
 
 truesum_status tsum_view_check_same_device(const truesum_view *view, const char *name,
@@ -86,10 +84,8 @@ truesum_status tsum_view_check_same_device(const truesum_view *view, const char 
         return TRUESUM_OK;
     char here[24];
     char there[24];
-    format_device(view, here);
-    format_device(other, there);
     return tsum_fail(TRUESUM_ERROR_VALUE, "%s is on %s but %s is on %s; move one of them", name,
-                     here, other_name, there);
+                     name_device(view, here), other_name, name_device(other, there));
 }
 
 typedef struct {

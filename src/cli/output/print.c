@@ -52,11 +52,9 @@ static bool has_control(tsum_string text) {
 }
 
 static void print_row(const char *value, const char *name) {
-    printf("%s  ", value);
-    if (has_control(tsum_span_of(name)))
-        print_json_string(name);
-    else
-        printf("%s", name);
+    bool quoted = has_control(tsum_span_of(name));
+    printf("%s  %s", value, quoted ? "" : name);
+    if (quoted) print_json_string(name);
     putchar('\n');
 }
 

@@ -118,14 +118,12 @@ static void write_integer(FILE *out, const truesum_acc *acc, truesum_type type) 
     tsum_wide wide = tsum_leading_bits(acc->words, 0, TSUM_DIGITS);
     tsum_i128 exact = wide.magnitude ? (tsum_i128)(wide.magnitude >> -wide.exponent) : 0;
     if (wide.negative) exact = -exact;
-    int spare = 64 - 8 * tsum_type_size(type);
-    uint64_t top = (uint64_t)exact << spare;
-    bool is_signed = tsum_is_signed_integer(type);
-    tsum_i128 wrapped = is_signed ? (tsum_i128)((int64_t)top >> spare) : (tsum_i128)(top >> spare);
-    if (is_signed)
-        (void)fprintf(out, "%" PRId64, (int64_t)wrapped);
-    else
-        (void)fprintf(out, "%" PRIu64, (uint64_t)wrapped);
+    int spare = 128 - 8 * tsum_type_size(type);
+    tsum_u128 top = (tsum_u128)exact << spare;
+    tsum_i128 wrapped =
+        tsum_is_signed_integer(type) ? (tsum_i128)top >> spare : (tsum_i128)(top >> spare);
+    (void)fprintf(out, "%s%" PRIu64, wrapped < 0 ? "-" : "",
+                  (uint64_t)(wrapped < 0 ? -wrapped : wrapped));
     if (wrapped != exact)
         TSUM_NOTE("the sum wrapped around in %s; --dtype f64 gives %.17g", tsum_type_name(type),
                   round_acc(acc, TRUESUM_SUM, TRUESUM_F64));
