@@ -36,8 +36,7 @@ static PyObject *describe_card(PyObject *Py_UNUSED(module), PyObject *args) {
                          tsum_tuning_state(&card, path));
 }
 
-static void show_progress(void *unused, const char *line) {
-    (void)unused;
+static void show_progress(const char *line) {
     PyGILState_STATE state = PyGILState_Ensure();
     PySys_FormatStderr("%s\n", line);
     PyGILState_Release(state);
@@ -48,7 +47,7 @@ static PyObject *tune(PyObject *Py_UNUSED(module), PyObject *args) {
     tsum_tuning tuning;
     if (!PyArg_ParseTuple(args, "i", &device)) return NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    truesum_status status = tsum_tune(device, show_progress, NULL, &tuning);
+    truesum_status status = tsum_tune(device, show_progress, &tuning);
     PyEval_RestoreThread(thread);
     return tsum_py_check(status) ? PyUnicode_DecodeFSDefault(tuning.path) : NULL;
 }

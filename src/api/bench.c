@@ -35,64 +35,36 @@ static truesum_status measure_on_cpu(const tsum_bench_job *job, tsum_bench_table
     return TRUESUM_OK;
 }
 
-/* A candidate is a row, or, counting down from 0, a variant of the floor. */
-static truesum_status queue_candidate(const tsum_timer *timer, const void *on_gpu, int candidate) {
-    const tsum_bench_job *job = on_gpu;
-    if (candidate <= TSUM_BENCH_FLOOR)
-        return tsum_read_floor(timer, job->x, job->n * (int64_t)sizeof(float), -candidate);
-    if (candidate == TSUM_BENCH_EXACT)
-        return truesum_cuda_sum_f32(job->x, (size_t)job->n, timer->out, timer->call.stream);
-    return truesum_classic_sum_f32(truesum_classic_method((size_t)candidate - TSUM_BENCH_CLASSIC),
-                                   job->x, (size_t)job->n, timer->out, timer->call.stream);
+static truesum_status queue_row(const tsum_contest *match, int row) {
+    float *out = match->timer->out;
+    cu_stream stream = match->timer->call.stream;
+    if (row == TSUM_BENCH_EXACT)
+        return truesum_cuda_sum_f32(match->x, (size_t)match->n, out, stream);
+    const char *method = truesum_classic_method((size_t)row - TSUM_BENCH_CLASSIC);
+    return truesum_classic_sum_f32(method, match->x, (size_t)match->n, out, stream);
 }
 
-static truesum_status find_floor(const tsum_timer *timer, const tsum_bench_job *job, int *best) {
-    enum { TRIALS = 7 };
-    double best_us = DBL_MAX;
-    for (int candidate = 0; candidate > -TSUM_FLOOR_VARIANTS; candidate--) {
-        double us[TRIALS];
-        for (int t = 0; t < TRIALS; t++)
-            TSUM_TRY(tsum_time(timer, job->cache, queue_candidate, job, candidate, &us[t]));
-        double median = tsum_quantile(us, TRIALS, 0.5);
-        if (median < best_us) {
-            best_us = median;
-            *best = candidate;
-        }
-    }
-    return TRUESUM_OK;
-}
-
-static truesum_status run_rounds(const tsum_timer *timer, const tsum_bench_job *job,
+static truesum_status run_rounds(const tsum_timer *timer, const tsum_bench_job *job, cu_memory x,
                                  tsum_bench_table *table) {
     cu_stream stream = timer->call.stream;
+    tsum_contest floors = {timer, x, job->n, job->cache, tsum_read_floor, TSUM_FLOOR_VARIANTS};
+    tsum_contest sums = {timer, x, job->n, job->cache, queue_row, table->count};
     int fastest_floor = 0;
-    TSUM_TRY(find_floor(timer, job, &fastest_floor));
+    TSUM_TRY(TSUM_CU(cuMemcpyHtoDAsync, x, job->x, (size_t)job->n * sizeof(float), stream));
+    TSUM_TRY(tsum_screen(&floors, &fastest_floor));
     for (int round = WARM_UP; round < job->rounds; round++) {
         for (int r = 0; r < table->count; r++) {
             tsum_bench_row *row = &table->rows[r];
             int64_t at = tsum_max(round, 0);
             /* A NaN, so that a sum that stores nothing cannot pass for the one before it. */
             TSUM_TRY(TSUM_CU(cuMemsetD8Async, timer->out, 0xFF, sizeof(float), stream));
-            TSUM_TRY(tsum_time(timer, job->cache, queue_candidate, job,
-                               r == TSUM_BENCH_FLOOR ? fastest_floor : r, &row->us[at]));
+            TSUM_TRY(r == TSUM_BENCH_FLOOR ? tsum_time(&floors, fastest_floor, &row->us[at])
+                                           : tsum_time(&sums, r, &row->us[at]));
             TSUM_TRY(TSUM_CU(cuMemcpyDtoHAsync, &row->sums[at], timer->out, sizeof(float), stream));
             TSUM_TRY(TSUM_CU(cuStreamSynchronize, stream));
         }
     }
     return TRUESUM_OK;
-}
-
-static truesum_status upload_and_run(const tsum_timer *timer, const tsum_bench_job *job,
-                                     tsum_bench_table *table) {
-    size_t bytes = (size_t)job->n * sizeof(float);
-    cu_memory x;
-    TSUM_TRY(TSUM_CU(cuMemAlloc, &x, bytes));
-    tsum_bench_job on_gpu = *job;
-    on_gpu.x = x;
-    truesum_status status = TSUM_CU(cuMemcpyHtoDAsync, x, job->x, bytes, timer->call.stream);
-    if (status == TRUESUM_OK) status = run_rounds(timer, &on_gpu, table);
-    (void)tsum_driver.cuMemFree(x);
-    return status;
 }
 
 truesum_status tsum_bench_measure(const tsum_bench_job *job, tsum_bench_table *table) {
@@ -104,5 +76,9 @@ truesum_status tsum_bench_measure(const tsum_bench_job *job, tsum_bench_table *t
         table->rows[table->count++].name = truesum_classic_method(m);
     tsum_timer timer;
     TSUM_TRY(tsum_timer_open(job->device, &timer));
-    return tsum_timer_close(&timer, upload_and_run(&timer, job, table));
+    cu_memory x = NULL;
+    truesum_status status = TSUM_CU(cuMemAlloc, &x, (size_t)job->n * sizeof(float));
+    if (status == TRUESUM_OK) status = run_rounds(&timer, job, x, table);
+    if (x) (void)tsum_driver.cuMemFree(x);
+    return tsum_timer_close(&timer, status);
 }

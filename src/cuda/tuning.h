@@ -28,11 +28,11 @@ typedef struct {
 } tsum_tuning;
 
 /* Called on the tuning thread after each class, with a line of text that describes its outcome. */
-typedef void tsum_tune_progress(void *user, const char *line);
+typedef void tsum_tune_progress(const char *line);
 
 /* Times the candidates on a device, saves the winners, and puts them to use in this process.
- * It takes seconds. `progress` may be NULL. */
-truesum_status tsum_tune(int device, tsum_tune_progress *progress, void *user, tsum_tuning *tuning);
+ * It takes seconds. */
+truesum_status tsum_tune(int device, tsum_tune_progress *progress, tsum_tuning *tuning);
 
 /* Whether two cards share one tuning. */
 bool tsum_same_kind(const tsum_card *a, const tsum_card *b);

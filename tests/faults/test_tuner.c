@@ -44,17 +44,18 @@ static cu_result make_up_time(float *milliseconds, cu_event start, cu_event end)
     return CU_SUCCESS;
 }
 
-static void count_line(void *lines, const char *line) { *(int *)lines += line[0] == '['; }
+static int lines;
+static void count_line(const char *line) { lines += line[0] == '['; }
 
 /* Gives how many of the choices left the default, and checks that calls then follow them. */
 static int tune(float narrow_share, float wide_share, float noise) {
     static tsum_tuning tuning;
-    int lines = 0;
     int changed = 0;
+    lines = 0;
     favoured_share[0] = narrow_share;
     favoured_share[1] = wide_share;
     jitter = noise;
-    CHECK_OK(tsum_tune(1, count_line, &lines, &tuning));
+    CHECK_OK(tsum_tune(1, count_line, &tuning));
     CHECK(lines == TSUM_SIZE_CLASSES && remove(tuning.path) == 0);
     for (int k = 0; k < TSUM_SIZE_CLASSES; k++) {
         const tsum_tuned_class *tuned = &tuning.classes[k];

@@ -3,10 +3,7 @@
 
 #include "cli/commands/commands.h"
 
-static void show_progress(void *unused, const char *line) {
-    (void)unused;
-    (void)fprintf(stderr, "%s\n", line);
-}
+static void show_progress(const char *line) { (void)fprintf(stderr, "%s\n", line); }
 
 static bool is_first_of_its_kind(int device, const tsum_card *card) {
     tsum_card other;
@@ -24,7 +21,7 @@ static truesum_status tune_cards(void) {
         TSUM_TRY(tsum_describe_card(device, &tuning.card));
         if (!is_first_of_its_kind(device, &tuning.card)) continue;
         (void)fprintf(stderr, "tuning cuda:%d, %s\n", device, tuning.card.name);
-        TSUM_TRY(tsum_tune(device, show_progress, NULL, &tuning));
+        TSUM_TRY(tsum_tune(device, show_progress, &tuning));
         printf("saved %s\n", tuning.path);
     }
     return TRUESUM_OK;

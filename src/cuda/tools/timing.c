@@ -6,12 +6,14 @@
 #include "cuda/runtime/launch.h"
 #include "cuda/tools/probes.h"
 
+enum { FLUSH_FLOATS = TSUM_FLUSH_BYTES / sizeof(float) };
+
 static truesum_status acquire_resources(tsum_timer *timer) {
     TSUM_TRY(TSUM_CU(cuStreamCreate, &timer->call.stream, CU_STREAM_NON_BLOCKING));
     for (int e = 0; e < 2; e++) TSUM_TRY(TSUM_CU(cuEventCreate, &timer->events[e], 0));
     TSUM_TRY(TSUM_CU(cuMemAlloc, &timer->flush, TSUM_FLUSH_BYTES));
     TSUM_TRY(TSUM_CU(cuMemAlloc, &timer->out, sizeof(float)));
-    return tsum_fill_floats(timer, timer->flush, TSUM_FLUSH_BYTES, 1);
+    return tsum_fill_floats(timer, timer->flush, FLUSH_FLOATS, 1);
 }
 
 truesum_status tsum_timer_open(int device, tsum_timer *timer) {
@@ -40,31 +42,49 @@ static truesum_status launch_probe(const tsum_timer *timer, const char *name, in
     return tsum_launch(&timer->call, (tsum_kernel){tsum_image_probes, name}, grid, &probe);
 }
 
-truesum_status tsum_read_floor(const tsum_timer *timer, const void *x, int64_t bytes, int variant) {
-    return launch_probe(timer, variant % 2 ? "probe_read_evict_first" : "probe_read_plain",
-                        256 << variant / 2, (tsum_probe){(void *)x, bytes / 16, timer->out, 0});
+truesum_status tsum_read_floor(const tsum_contest *match, int variant) {
+    return launch_probe(match->timer, variant % 2 ? "probe_read_evict_first" : "probe_read_plain",
+                        256 << variant / 2,
+                        (tsum_probe){(void *)match->x, match->n / 4, match->timer->out, 0});
 }
 
-truesum_status tsum_fill_floats(const tsum_timer *timer, void *x, int64_t bytes, int binades) {
-    return launch_probe(timer, "probe_fill", 256, (tsum_probe){x, bytes / 16, NULL, binades});
+truesum_status tsum_fill_floats(const tsum_timer *timer, const float *x, int64_t n, int binades) {
+    return launch_probe(timer, "probe_fill", 256, (tsum_probe){(void *)x, n / 4, NULL, binades});
 }
 
-truesum_status tsum_time(const tsum_timer *timer, tsum_cache_state cache, tsum_timed_work *work,
-                         const void *job, int candidate, double *us) {
+truesum_status tsum_time(const tsum_contest *match, int candidate, double *us) {
+    const tsum_timer *timer = match->timer;
+    tsum_contest other_data = {.timer = timer, .x = timer->flush, .n = FLUSH_FLOATS};
+    tsum_cache_state cache = match->cache;
     /* About 150 us: the host queues all the rest meanwhile, so its own time does not count. */
     const int64_t spin_cycles = 300000;
     TSUM_TRY(tsum_launch(&timer->call, (tsum_kernel){tsum_image_probes, "probe_spin"},
                          (tsum_grid){.blocks = 1, .threads = 1}, &spin_cycles));
-    TSUM_TRY(cache == TSUM_CACHE_DIRTY ? tsum_fill_floats(timer, timer->flush, TSUM_FLUSH_BYTES, 1)
-             : cache == TSUM_CACHE_CLEAN ? tsum_read_floor(timer, timer->flush, TSUM_FLUSH_BYTES, 0)
-                                         : work(timer, job, candidate));
+    TSUM_TRY(cache == TSUM_CACHE_DIRTY   ? tsum_fill_floats(timer, timer->flush, FLUSH_FLOATS, 1)
+             : cache == TSUM_CACHE_CLEAN ? tsum_read_floor(&other_data, 0)
+                                         : match->queue(match, candidate));
     TSUM_TRY(TSUM_CU(cuEventRecord, timer->events[0], timer->call.stream));
-    TSUM_TRY(work(timer, job, candidate));
+    TSUM_TRY(match->queue(match, candidate));
     TSUM_TRY(TSUM_CU(cuEventRecord, timer->events[1], timer->call.stream));
     TSUM_TRY(TSUM_CU(cuEventSynchronize, timer->events[1]));
     float milliseconds = 0;
     TSUM_TRY(TSUM_CU(cuEventElapsedTime, &milliseconds, timer->events[0], timer->events[1]));
     *us = 1e3 * milliseconds;
+    return TRUESUM_OK;
+}
+
+truesum_status tsum_screen(const tsum_contest *match, int *best) {
+    enum { MAX_ROUNDS = 7 };
+    double us[TSUM_MAX_CANDIDATES][MAX_ROUNDS];
+    /* Stopping early on a slow card keeps the tuner's whole search under 10 s. */
+    double deadline = tsum_seconds() + 0.2;
+    int rounds = 0;
+    do {
+        for (int c = 0; c < match->candidates; c++) TSUM_TRY(tsum_time(match, c, &us[c][rounds]));
+    } while (++rounds < MAX_ROUNDS && tsum_seconds() < deadline);
+    *best = 0;
+    for (int c = 0; c < match->candidates; c++)
+        if (tsum_quantile(us[c], rounds, 0.5) < tsum_quantile(us[*best], rounds, 0.5)) *best = c;
     return TRUESUM_OK;
 }
 
