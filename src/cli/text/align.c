@@ -204,7 +204,9 @@ bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *l
     if (!alignment->lines_up || !layout->heading_rows) return true;
     tsum_string word = row->fields[layout->column];
     tsum_extent bytes = {(int)(word.begin - row->text.begin), (int)(word.end - row->text.begin)};
-    return share_an_edge(bytes, alignment->guide[layout->column]);
+    /* Only a cell of two words could make up the count for an empty one. */
+    return share_an_edge(bytes, alignment->guide[layout->column]) ||
+           (layout->settings->column_number && count_inner_gaps(row) == row->count - 1);
 }
 
 const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
