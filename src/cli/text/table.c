@@ -5,9 +5,6 @@
 
 #include "cli/message.h"
 
-/* Rows this near the end of the input are looked at closely, since one may be the last number. */
-enum { TAIL_BYTES = TSUM_WINDOW_STEP / 16 };
-
 static bool refuse_text(const tsum_table *table, const tsum_row *row) {
     const tsum_text_layout *layout = &table->layout;
     tsum_string cell = tsum_cell(row, layout->column);
@@ -183,18 +180,15 @@ static void add_plain_lines(tsum_table *table, tsum_cursor *rest) {
     *rest = cursor;
 }
 
-bool tsum_table_add(tsum_table *table, tsum_cursor *cursor, bool ended) {
+bool tsum_table_add(tsum_table *table, tsum_cursor *cursor, size_t keep, tsum_row_status *status) {
     tsum_text_layout *layout = &table->layout;
+    *status = TSUM_ROW_NONE;
     for (;;) {
         if (layout->delimiter == TSUM_WHOLE_LINES) add_plain_lines(table, cursor);
-        if (tsum_span_size(cursor->text) <= (ended ? 0 : TAIL_BYTES)) return true;
-        tsum_row_status status = tsum_split_row(cursor, layout->delimiter, &layout->row);
-        if (status == TSUM_ROW_TOO_WIDE)
-            return TSUM_REFUSE_AT(cursor->line, "the row passes the limit of %d columns",
-                                  TSUM_MAX_COLUMNS);
-        if (status != TSUM_ROW_READ)
-            return (status == TSUM_ROW_OPEN_QUOTE && !ended) ||
-                   TSUM_REFUSE_AT(cursor->line, "a quote opens a cell here, and none closes it");
-        if (!add_row(table, &layout->row, tsum_span_size(cursor->text) <= TAIL_BYTES)) return false;
+        if (tsum_span_size(cursor->text) <= keep) return true;
+        *status = tsum_split_row(cursor, layout->delimiter, &layout->row);
+        if (*status != TSUM_ROW_READ) return true;
+        if (!add_row(table, &layout->row, tsum_span_size(cursor->text) <= TSUM_TAIL_BYTES))
+            return false;
     }
 }

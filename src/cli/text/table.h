@@ -17,7 +17,11 @@ typedef struct {
     bool mixed_currencies;
 } tsum_table;
 
-/* Adds the cursor's rows. Unless the input has ended, the last few are left for the next call. */
-bool tsum_table_add(tsum_table *table, tsum_cursor *cursor, bool ended);
+/* Adds rows until the cursor has at most `keep` bytes left, or *status says that one cannot be
+ * split. */
+bool tsum_table_add(tsum_table *table, tsum_cursor *cursor, size_t keep, tsum_row_status *status);
+
+/* Rows this near the end of the input are looked at closely, since one may be the last number. */
+enum { TSUM_TAIL_BYTES = TSUM_WINDOW_STEP / 16 };
 
 #endif

@@ -1,5 +1,14 @@
 #include "cli/text/terms.h"
 
+void tsum_terms_start(tsum_terms *terms, const tsum_settings *settings, tsum_subtotal *total) {
+    terms->settings = settings;
+    terms->total = total;
+    terms->status = TRUESUM_OK;
+    terms->pending = 0;
+    total->type = settings->parse;
+    if (!settings->parse) total->decimal = tsum_decimal_new();
+}
+
 /* Reading is far slower than adding, so this stays on one thread of the CPU. */
 truesum_status tsum_terms_flush(tsum_terms *terms) {
     truesum_view x = {
@@ -9,7 +18,7 @@ truesum_status tsum_terms_flush(tsum_terms *terms) {
     options.threads = 1;
     options.flags = TRUESUM_ACCUMULATE;
     if (terms->status == TRUESUM_OK && terms->pending)
-        terms->status = truesum_reduce(terms->op, &x, NULL, NULL, 0, &out, &options);
+        terms->status = truesum_reduce(terms->settings->op, &x, NULL, NULL, 0, &out, &options);
     terms->pending = 0;
     return terms->status;
 }

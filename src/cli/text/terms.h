@@ -2,18 +2,21 @@
 #ifndef TSUM_CLI_TEXT_TERMS_H
 #define TSUM_CLI_TEXT_TERMS_H
 
+#include "cli/options.h"
 #include "cli/subtotal.h"
 #include "cli/text/number.h"
 
 enum { TSUM_TERM_BATCH = 4096 };
 
 typedef struct {
-    truesum_op op;
+    const tsum_settings *settings;
     tsum_subtotal *total;
     truesum_status status;
     int64_t pending;
     double batch[TSUM_TERM_BATCH];
 } tsum_terms;
+
+void tsum_terms_start(tsum_terms *terms, const tsum_settings *settings, tsum_subtotal *total);
 
 /* Adds the pending floats to the total. A failure is kept, and returned from then on. */
 truesum_status tsum_terms_flush(tsum_terms *terms);

@@ -39,12 +39,20 @@ static bool take_sample(tsum_text_window *window) {
 }
 
 static bool add_all_rows(tsum_text_window *window, tsum_table *table) {
-    while (tsum_table_add(table, &window->rest, window->ended)) {
+    for (;;) {
+        tsum_row_status status = TSUM_ROW_NONE;
+        if (!tsum_table_add(table, &window->rest, window->ended ? 0 : TSUM_TAIL_BYTES, &status))
+            return false;
+        if (status == TSUM_ROW_TOO_WIDE)
+            return TSUM_REFUSE_AT(window->rest.line, "the row passes the limit of %d columns",
+                                  TSUM_MAX_COLUMNS);
+        if (status == TSUM_ROW_STRAY_QUOTE || (status == TSUM_ROW_OPEN_QUOTE && window->ended))
+            return TSUM_REFUSE_AT(window->rest.line,
+                                  "a quote opens a cell here, and none closes it");
         if (window->ended) return true;
         tsum_totals_keep_text(&table->totals, window);
-        if (!tsum_window_extend(window)) break;
+        if (!tsum_window_extend(window)) return false;
     }
-    return false;
 }
 
 static bool read_all(tsum_text_window *window, tsum_table *table) {
@@ -73,13 +81,11 @@ static void report(const tsum_table *table) {
 bool tsum_read_text(tsum_input *input, const tsum_settings *settings, tsum_subtotal *total) {
     tsum_table table = {
         .layout = {.settings = settings},
-        .terms = {.op = settings->op, .total = total},
         .totals = {.layout = &table.layout,
                    .terms = &table.terms,
                    .watched_rows = TSUM_SAMPLE_ROWS},
     };
-    total->type = settings->parse;
-    if (!settings->parse) total->decimal = tsum_decimal_new();
+    tsum_terms_start(&table.terms, settings, total);
     tsum_text_window window;
     bool ok = tsum_window_open(&window, input, settings->encoding);
     if (ok && !settings->parse && (settings->op == TRUESUM_NORM || settings->save))
