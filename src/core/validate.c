@@ -255,6 +255,27 @@ static truesum_status read_segments(const tsum_request *request, int64_t length,
     return TRUESUM_OK;
 }
 
+/* The plan follows x through memory, so the larger factor of a product should be x. */
+static void exchange_factors(tsum_layout *layout, tsum_source *source) {
+    for (int a = 0; a < layout->rank; a++) {
+        int64_t *stride = layout->axes[a].stride;
+        int64_t of_x = stride[TSUM_X];
+        stride[TSUM_X] = stride[TSUM_Y];
+        stride[TSUM_Y] = of_x;
+    }
+    bool x_swapped = source->x_swapped;
+    source->x_swapped = source->y_swapped;
+    source->y_swapped = x_swapped;
+}
+
+/* The elements that an operand steps through, not counting repeats. */
+static int64_t count_distinct(const tsum_layout *layout, int operand) {
+    int64_t count = 1;
+    for (int a = 0; a < layout->rank; a++)
+        if (layout->axes[a].stride[operand]) count *= layout->axes[a].size;
+    return count;
+}
+
 static const char *start_of(const truesum_view *view, int64_t origin) {
     return view && view->data ? (const char *)view->data + origin : NULL;
 }
@@ -272,6 +293,9 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     TSUM_TRY(lay_out_output(request, &layout));
     if (tsum_is_complex(request->x->type) && !tsum_view_is_conjugated(request->x))
         add_axis_of_parts(&layout, job->finish.type);
+    bool y_is_larger =
+        request->y && count_distinct(&layout, TSUM_Y) > count_distinct(&layout, TSUM_X);
+    if (y_is_larger) exchange_factors(&layout, &job->source);
     tsum_make_plan(&layout, &job->plan);
 
     job->segments = (tsum_segments){0};
@@ -280,8 +304,8 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
         if (job->segments.count == 0) job->plan.outputs = 0;
     }
     const int64_t *origin = job->plan.origin;
-    job->source.x = start_of(request->x, origin[TSUM_X]);
-    job->source.y = start_of(request->y, origin[TSUM_Y]);
+    job->source.x = start_of(y_is_larger ? request->y : request->x, origin[TSUM_X]);
+    job->source.y = start_of(y_is_larger ? request->x : request->y, origin[TSUM_Y]);
     job->source.mask = start_of(request->options.mask, origin[TSUM_MASK]);
     job->out = (char *)start_of(request->out, origin[TSUM_OUT]);
     job->threads = request->options.threads;

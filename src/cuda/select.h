@@ -3,15 +3,13 @@
 #define TSUM_CUDA_SELECT_H
 
 #include "cuda/card.h"
-#include "cuda/device/params.h"
+#include "cuda/device/tiling.h"
 
 typedef enum {
     TSUM_WALK_FLAT,
     TSUM_WALK_ONE_BLOCK,
-    TSUM_WALK_ROWS,
-    TSUM_WALK_SHORT_SUMS,
+    TSUM_WALK_RUNS,
     TSUM_WALK_COLUMNS,
-    TSUM_WALK_PACKED_COLUMNS,
     TSUM_WALK_SHORT_SEGMENTS,
     TSUM_WALK_BLOCK_SEGMENTS,
     TSUM_WALK_GENERAL,
@@ -29,8 +27,8 @@ typedef struct {
     tsum_chunks chunks;   /* if the job has segments */
     union {
         tsum_flat_mode flat;
-        int group_bits; /* of rows and short segments */
-        tsum_columns_shape columns;
+        int group_bits; /* of short segments */
+        tsum_tiling tiling;
         tsum_teams teams; /* of the general walk */
     };
 } tsum_selection;
@@ -82,14 +80,20 @@ tsum_selection tsum_select_flat(const tsum_card *card, tsum_geometry preferred,
                                 const tsum_job *job);
 tsum_selection tsum_select_one_block(const tsum_card *card, const tsum_job *job);
 
-/* ---- select_axes.c ---- */
+/* ---- select_pieces.c, select_tiles.c ---- */
 
-/* How many lanes, as a power of two, suit a row of this many terms. */
-int tsum_group_bits(const tsum_source *source, int64_t terms);
+/* A plan's axes, counted in pieces. */
+typedef struct {
+    bool is_columns;
+    tsum_axis kept[TSUM_TILED_AXES];
+    tsum_axis summed[TSUM_TILED_AXES];
+} tsum_cut;
 
-tsum_selection tsum_select_rows(const tsum_job *job);
-tsum_selection tsum_select_short_sums(const tsum_job *job);
-tsum_selection tsum_select_columns(const tsum_card *card, const tsum_job *job);
+/* Fills in what a tiling says of pieces and axes. */
+void tsum_cut_into_pieces(const tsum_card *card, const tsum_job *job, tsum_cut *cut,
+                          tsum_tiling *tiling);
+
+tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job);
 
 /* ---- select_general.c ---- */
 
@@ -104,6 +108,8 @@ size_t tsum_general_chunk_bytes(const tsum_job *job);
 enum { TSUM_SEGMENT_BLOCKS_PER_SM = 4 };
 
 tsum_selection tsum_select_dense_segments(const tsum_card *card, const tsum_job *job);
-tsum_selection tsum_select_general_segments(const tsum_card *card, const tsum_job *job);
+
+/* For a walk that leaves long segments to the general one. */
+tsum_selection tsum_add_general_chunks(tsum_selection selection, const tsum_job *job);
 
 #endif

@@ -25,9 +25,10 @@ tsum_selection tsum_select_dense_segments(const tsum_card *card, const tsum_job 
     int64_t mean_length = job->plan.terms / count;
     int64_t min_length = TSUM_TILE_THREADS * TSUM_BATCH_BYTES / size;
     int64_t wave = (int64_t)card->sm_count * TSUM_SEGMENT_BLOCKS_PER_SM;
-    tsum_selection selection = {.walk = TSUM_WALK_SHORT_SEGMENTS,
-                                .grid = {.threads = TSUM_TILE_THREADS},
-                                .group_bits = tsum_group_bits(&job->source, mean_length)};
+    tsum_selection selection = {
+        .walk = TSUM_WALK_SHORT_SEGMENTS,
+        .grid = {.threads = TSUM_TILE_THREADS},
+        .group_bits = tsum_bits_for(tsum_ceil_div(mean_length * size, TSUM_BATCH_BYTES), 5)};
     selection.grid.blocks = tsum_ceil_div(count << selection.group_bits, TSUM_TILE_THREADS);
     if (mean_length * size >= BLOCK_SEGMENT_BYTES) {
         selection.walk = TSUM_WALK_BLOCK_SEGMENTS;
@@ -39,8 +40,7 @@ tsum_selection tsum_select_dense_segments(const tsum_card *card, const tsum_job 
     return with_chunks(selection, job->plan.terms, min_length, tsum_total_bytes(&job->source));
 }
 
-tsum_selection tsum_select_general_segments(const tsum_card *card, const tsum_job *job) {
+tsum_selection tsum_add_general_chunks(tsum_selection selection, const tsum_job *job) {
     enum { MIN_LENGTH = 1024 };
-    tsum_selection selection = tsum_select_general(card, job, TSUM_PASS_ALL, (tsum_chunks){0});
     return with_chunks(selection, job->plan.terms, MIN_LENGTH, tsum_general_chunk_bytes(job));
 }

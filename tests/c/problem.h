@@ -28,6 +28,10 @@ typedef struct {
 /* A GPU reads no swapped bytes, has fast walks only for aligned data, and needs larger inputs. */
 static bool for_gpu;
 
+/* Vector loads need operands that lie alike, or are broadcast, which chance alone seldom gives. */
+static bool inputs_match;
+static int matching_skew;
+
 static inline int64_t count_of(const int64_t *shape, int rank) {
     int64_t count = 1;
     for (int a = 0; a < rank; a++) count *= shape[a];
@@ -45,7 +49,7 @@ static inline char *element(const array *a, const int64_t *shape, int64_t index,
 
 static inline void lay_out(array *a, truesum_type type, const int64_t *shape, int rank,
                            bool is_input) {
-    bool plain = one_in(2);
+    bool plain = (is_input && inputs_match) || one_in(2);
     bool aligned = type == TRUESUM_ACC || (for_gpu && !one_in(8));
     int64_t extent = TYPES[type].size;
     int64_t step = extent;
@@ -57,14 +61,15 @@ static inline void lay_out(array *a, truesum_type type, const int64_t *shape, in
         int64_t last = shape[axis] ? shape[axis] - 1 : 0;
         if (!plain && one_in(4)) step = one_in(2) || aligned ? 2 * step : step + 1;
         a->shape[axis] = shape[axis];
-        a->strides[axis] = !plain && is_input && one_in(8) ? 0 : step;
+        a->strides[axis] = (!plain || inputs_match) && is_input && one_in(8) ? 0 : step;
         extent += last * a->strides[axis];
-        step *= last + 1;
+        if (a->strides[axis] || !plain) step *= last + 1;
         if (plain || !one_in(4)) continue;
         start += last * a->strides[axis];
         a->strides[axis] *= -1;
     }
     int skew = type == TRUESUM_ACC ? 0 : random_below(3);
+    if (is_input && inputs_match) skew = matching_skew;
     if (aligned) skew = skew / 2 * TYPES[type].size;
     a->bytes = (size_t)(skew + extent);
     a->memory = calloc(a->bytes, 1);
@@ -126,6 +131,7 @@ static inline void make_output(problem *p) {
     if (p->segments >= 0) shape[0] = p->segments;
     truesum_type type = TRUESUM_F16 + random_below(4);
     if (one_in(3)) type = TRUESUM_F64;
+    if (inputs_match && p->x.view.type >= TRUESUM_F16 && one_in(2)) type = p->x.view.type;
     if (p->x.view.type <= TRUESUM_U64 && p->op != TRUESUM_MEAN && p->op != TRUESUM_NORM &&
         one_in(2))
         type = TRUESUM_I8 + random_below(8);
@@ -141,6 +147,9 @@ static inline void make_problem(problem *p) {
     bool of_accs = type == TRUESUM_ACC;
     *p = (problem){.segments = -1, .options = TRUESUM_OPTIONS_INIT};
     p->op = one_in(3) ? TRUESUM_SUM : TRUESUM_SUM + random_below(5);
+    inputs_match = for_gpu && !of_accs && one_in(2);
+    matching_skew = inputs_match && one_in(4) ? 2 : 0;
+    if (inputs_match && one_in(2)) p->op = TRUESUM_DOT;
     if (of_accs) p->op = PICK(acc_ops);
     p->options.threads = one_in(2) ? 1 : 2 + random_below(3);
     choose_shape(p, of_accs ? 300 : (one_in(10) ? 40000 : 4000) * (for_gpu ? 5 : 1));
@@ -148,7 +157,7 @@ static inline void make_problem(problem *p) {
     make_input(&p->x, type, p);
     if (p->op == TRUESUM_DOT) make_input(&p->y, type, p);
     if (!of_accs && one_in(4)) p->options.flags |= TRUESUM_SKIP_NAN;
-    if (!of_accs && one_in(4)) {
+    if (!of_accs && one_in(inputs_match ? 2 : 4)) {
         make_input(&p->mask, TRUESUM_BOOL, p);
         p->options.mask = &p->mask.view;
     }

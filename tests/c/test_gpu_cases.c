@@ -53,6 +53,20 @@ static void test_fallback(truesum_type type, int64_t outputs, int64_t terms, int
     free(host);
 }
 
+/* The last pass then narrows its tiles to 1, 2, 4, 8 or 16 outputs, some with lanes to spare. */
+static void test_a_few_hard_columns(truesum_type type) {
+    const int64_t shape[] = {9000, 6 * 32};
+    const int hard_in_tile[] = {1, 2, 3, 0, 7, 11};
+    int64_t size = TYPES[type].size;
+    char *host = calloc((size_t)(shape[0] * shape[1]), (size_t)size);
+    for (int tile = 0; tile < COUNT_OF(hard_in_tile); tile++)
+        for (int h = 0; h < hard_in_tile[tile]; h++)
+            fill_hard_sum(host + (32 * tile + (5 + 13 * h) % 32) * size, shape[1] * size, shape[0],
+                          type);
+    check_sums(host, type, shape, 0);
+    free(host);
+}
+
 /* Powers of two and all-ones mantissas, a precision apart, land on ties and just beside them. */
 static void test_ties_in_short_sums(truesum_type type, int64_t terms) {
     const int64_t outputs = 20000;
@@ -240,13 +254,16 @@ int main(void) {
                                         {300, 8200}, {5000, 4},   {3000, 13},  {2000, 16},
                                         {900, 128},  {400, 1024}, {4, 100000}, {2100, 600}};
     static const truesum_type types[] = {TRUESUM_BF16, TRUESUM_F32, TRUESUM_F64};
-    require_gpu();
-    for (int t = 0; t < COUNT_OF(types); t++) {
+    tsum_context *context = require_gpu();
+    for (int i = 0; i < COUNT_OF(types) * CARDS; i++) {
+        int t = i % COUNT_OF(types);
+        pose_as_card(context, CARDS - 1 - i / COUNT_OF(types));
         for (int s = 0; s < 2 * COUNT_OF(shapes); s++)
             test_fallback(types[t], shapes[s / 2][0], shapes[s / 2][1], s % 2);
+        test_a_few_hard_columns(types[t]);
         for (int terms = 3; terms <= 9; terms++) test_ties_in_short_sums(types[t], terms);
         test_skewed_then_bad_segments(types[t], 1, 65000);
-        test_skewed_then_bad_segments(types[t], 1, 600000);
+        if (i / COUNT_OF(types) == CARDS - 1) test_skewed_then_bad_segments(types[t], 1, 600000);
         test_skewed_then_bad_segments(types[t], 3, 25000);
         test_skewed_then_bad_segments(types[t], MAX_WIDTH, 6000);
     }

@@ -29,7 +29,8 @@ static oracle repeated(uint64_t bits, truesum_type type, truesum_op op, int64_t 
     return total;
 }
 
-/* An accumulator shows every bit of the total. A stride of 0 takes the general walk. */
+/* An accumulator shows every bit of the total. With a stride of 0, it takes the general walk
+ * and a float the tiled one. */
 static void check_vector(uint64_t bits, truesum_type type, truesum_op op, int64_t n,
                          int64_t stride) {
     truesum_view x = device_view(data, type, 1, &n);
@@ -45,15 +46,14 @@ static void check_vector(uint64_t bits, truesum_type type, truesum_op op, int64_
     }
 }
 
-static void check_axis(const truesum_view *x, uint64_t bits, truesum_op op, int axis,
-                       const truesum_options *options) {
+static void check_axis(const truesum_view *x, uint64_t bits, truesum_op op, int axis) {
     int64_t outputs = x->shape[1 - axis];
     size_t bytes = sizeof(double) * (size_t)outputs;
     char *got = malloc(bytes);
     truesum_type type = x->type == TRUESUM_F32 ? TRUESUM_F32 : TRUESUM_F64;
     size_t size = (size_t)TYPES[type].size;
     truesum_view sums = device_view(device_alloc(bytes), type, 1, &outputs);
-    CHECK_OK(truesum_reduce(op, x, NULL, &axis, 1, &sums, options));
+    CHECK_OK(truesum_reduce(op, x, NULL, &axis, 1, &sums, NULL));
     download(got, sums.data, size * (size_t)outputs, NULL);
     oracle total = repeated(bits, x->type, op, x->shape[axis]);
     CHECK(oracle_accepts(&total, op, got, type));
@@ -62,16 +62,30 @@ static void check_axis(const truesum_view *x, uint64_t bits, truesum_op op, int 
     free(got);
 }
 
-/* A mask takes the general walk, and with this many outputs a block has a tile to itself. */
+/* Unaligned data takes the general walk, and with this many outputs a block has a tile to itself.
+ */
 static void check_unshared_tiles(uint64_t bits, truesum_type type, truesum_op op) {
     const int64_t shape[] = {1 << 16, 256};
     const int64_t strides[] = {0, 0};
-    truesum_view x = device_view(data, type, 2, shape);
-    truesum_view mask = device_view(data, TRUESUM_BOOL, 0, NULL);
-    truesum_options options = TRUESUM_OPTIONS_INIT;
+    truesum_view x = device_view((char *)out + 1, type, 2, shape);
+    upload((void *)x.data, &bits, sizeof bits);
     x.strides = strides;
-    options.mask = &mask;
-    check_axis(&x, bits, op, 0, &options);
+    check_axis(&x, bits, op, 0);
+}
+
+/* The most terms that the tiled walks take, and one more, of each integer type's extremes. */
+static void test_integer_sums_at_their_limit(void) {
+    for (truesum_type type = TRUESUM_I8; type <= TRUESUM_U64; type++) {
+        const uint64_t extremes[] = {sign_of(type), sign_of(type) - 1, 2 * sign_of(type) - 1};
+        for (int i = 0; i < 2 * COUNT_OF(extremes); i++) {
+            const int64_t shape[] = {(int64_t)INT32_MAX + i % 2, 1};
+            const int64_t strides[] = {0, 0};
+            truesum_view x = device_view(data, type, 2, shape);
+            x.strides = strides;
+            fill(extremes[i / 2], type, 1);
+            check_axis(&x, extremes[i / 2], TRUESUM_SUM, 0);
+        }
+    }
 }
 
 /* All-ones mantissas fill every piece, and one block takes several times a bin's capacity. */
@@ -127,7 +141,7 @@ static void test_more_than_2_to_33_terms(void) {
         const int64_t shapes[][2] = {{n / 1000, 1000}, {1000, n / 1000}};
         for (int i = 0; i < 4; i++) {
             truesum_view x = device_view(data, type, 2, shapes[i / 2]);
-            check_axis(&x, bits, TRUESUM_SUM, i % 2, NULL);
+            check_axis(&x, bits, TRUESUM_SUM, i % 2);
         }
         context->card.slow_fp64 = true;
         check_vector(bits, type, TRUESUM_SUM, n, 4);
@@ -145,6 +159,7 @@ int main(int argc, char **argv) {
         test_bins_carry_in_time(type, TRUESUM_SUM_SQUARES);
     }
     test_arrivals_at_their_limit();
+    if (argc == 1) test_integer_sums_at_their_limit();
     device_free(data);
     if (argc == 1) test_more_than_2_to_33_terms();
     return 0;

@@ -3,6 +3,8 @@
 #include "gpu.h"
 #include "random.h"
 
+static tsum_context *context;
+
 typedef struct {
     truesum_type type;   /* of the result, and the precision of the terms */
     truesum_type stored; /* the same, or float64 */
@@ -91,10 +93,14 @@ static void check_ties(matrix m) {
     truesum_view x = device_view(memory, m.stored, 2, shape);
     truesum_view y = device_view(memory + bytes, m.stored, 2, shape);
     truesum_view out = device_view(device_alloc((size_t)m.outputs * size), m.type, 1, &m.outputs);
-    CHECK_OK(truesum_reduce(m.op, &x, m.op == TRUESUM_DOT ? &y : NULL, &m.axis, 1, &out, NULL));
-    download(got, out.data, (size_t)m.outputs * size, NULL);
-    for (int64_t o = 0; o < m.outputs; o++)
-        CHECK(oracle_accepts(&totals[o], m.op, got + (size_t)o * size, m.type));
+    for (int card = 0; card < CARDS; card++) {
+        pose_as_card(context, card);
+        CHECK_OK(TSUM_CU(cuMemsetD8Async, (void *)out.data, 0, (size_t)m.outputs * size, NULL));
+        CHECK_OK(truesum_reduce(m.op, &x, m.op == TRUESUM_DOT ? &y : NULL, &m.axis, 1, &out, NULL));
+        download(got, out.data, (size_t)m.outputs * size, NULL);
+        for (int64_t o = 0; o < m.outputs; o++)
+            CHECK(oracle_accepts(&totals[o], m.op, got + (size_t)o * size, m.type));
+    }
     device_free(memory);
     device_free((void *)out.data);
     free(m.data[0]);
@@ -109,7 +115,7 @@ int main(void) {
                                             {TRUESUM_F32, TRUESUM_F32},
                                             {TRUESUM_F32, TRUESUM_F64},
                                             {TRUESUM_F64, TRUESUM_F64}};
-    require_gpu();
+    context = require_gpu();
     for (int t = 0; t < COUNT_OF(types); t++)
         for (int op = 0; op < COUNT_OF(ops); op++)
             for (int s = 0; s < 2 * COUNT_OF(shapes); s++)

@@ -1,5 +1,4 @@
-/* Random reductions on the GPU, against the oracle. Each runs as on several kinds of card, since
- * the card decides which walk a shape takes. */
+/* Random reductions on the GPU, against the oracle. Each runs as on several kinds of card. */
 #include "cuda/tuning.h"
 #include "gpu.h"
 #include "problem.h"
@@ -24,18 +23,15 @@ static bool cards_agree(const problem *given, const char *before) {
     void *offsets = device_copy(p.offsets, sizeof p.offsets);
     char *result = malloc(p.out.bytes);
 
-    tsum_card real = context->card;
     bool agree = true;
-    for (int variant = 0; variant < 3; variant++) {
-        context->card.sm_count = variant == 0 ? real.sm_count : variant;
-        context->card.slow_fp64 = variant == 2;
+    for (int variant = 0; variant < CARDS; variant++) {
+        pose_as_card(context, variant);
         tsum_force_geometry(variant == 1 ? &small_parts : NULL);
         upload(p.out.memory, before, p.out.bytes);
         CHECK_OK(run(&p, offsets));
         download(variant ? result : given->out.memory, p.out.memory, p.out.bytes, NULL);
         agree &= variant == 0 || memcmp(result, given->out.memory, p.out.bytes) == 0;
     }
-    context->card = real;
 
     free(result);
     device_free(offsets);
@@ -47,5 +43,5 @@ static bool cards_agree(const problem *given, const char *before) {
 int main(int argc, char **argv) {
     context = require_gpu();
     for_gpu = true;
-    return solve_random_problems(argc, argv, 4000, cards_agree);
+    return solve_random_problems(argc, argv, 8000, cards_agree);
 }

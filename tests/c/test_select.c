@@ -29,15 +29,25 @@ static const example examples[] = {
     {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 20}, "S", INTO_ACCS, TSUM_WALK_FLAT},
     {&H100, TRUESUM_SUM, TRUESUM_F32, {64, 1 << 20}, "KS", 0, TSUM_WALK_FLAT},
     {&H100, TRUESUM_MEAN, TRUESUM_F32, {8, 4096}, "KS", 0, TSUM_WALK_ONE_BLOCK},
-    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 19, 128}, "KS", 0, TSUM_WALK_ROWS},
-    {&H100, TRUESUM_NORM, TRUESUM_F32, {1 << 24, 3}, "KS", 0, TSUM_WALK_SHORT_SUMS},
-    {&H100, TRUESUM_SUM, TRUESUM_BF16, {16384, 4096}, "SK", 0, TSUM_WALK_PACKED_COLUMNS},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 19, 128}, "KS", 0, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_NORM, TRUESUM_F32, {1 << 24, 3}, "KS", 0, TSUM_WALK_COLUMNS},
+    {&H100, TRUESUM_SUM, TRUESUM_BF16, {16384, 4096}, "SK", 0, TSUM_WALK_COLUMNS},
     {&H100, TRUESUM_SUM, TRUESUM_F64, {16384, 4096}, "SK", 0, TSUM_WALK_COLUMNS},
-    {&H100, TRUESUM_MEAN, TRUESUM_F32, {512, 2048, 49}, "SKS", 0, TSUM_WALK_GENERAL},
-    {&H100, TRUESUM_SUM, TRUESUM_F32, {4096, 16384}, "KS", MASKED, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_MEAN, TRUESUM_F32, {512, 2048, 49}, "SKS", 0, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 18, 256}, "KS", MASKED, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_SUM, TRUESUM_BF16, {64, 4096}, "KS", MASKED, TSUM_WALK_ONE_BLOCK},
+    {&H100, TRUESUM_MEAN, TRUESUM_F32, {1 << 26}, "S", MASKED, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_NORM, TRUESUM_F64, {1 << 26}, "S", 0, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_SUM, TRUESUM_C64, {8192, 4096}, "KS", 0, TSUM_WALK_COLUMNS},
+    {&H100, TRUESUM_SUM, TRUESUM_BOOL, {16384, 4096}, "SK", 0, TSUM_WALK_COLUMNS},
+    {&H100, TRUESUM_SUM, TRUESUM_I64, {1 << 19, 128}, "KS", 0, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {512, 768}, "SK", 0, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_DOT, TRUESUM_I32, {4096, 128}, "KS", 0, TSUM_WALK_GENERAL},
+    {&L4, TRUESUM_SUM, TRUESUM_BF16, {16384, 4096}, "SK", 0, TSUM_WALK_COLUMNS},
+    {&L4, TRUESUM_SUM, TRUESUM_F64, {16384, 4096}, "SK", 0, TSUM_WALK_GENERAL},
     {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 16}, "S", SEGMENTED, TSUM_WALK_SHORT_SEGMENTS},
     {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 26}, "S", SEGMENTED, TSUM_WALK_BLOCK_SEGMENTS},
-    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 14, 128}, "SK", SEGMENTED, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 19, 128}, "SK", SEGMENTED, TSUM_WALK_COLUMNS},
     {&H100, TRUESUM_SUM, TRUESUM_F32, {4096, 128}, "SK", INTO_ACCS, TSUM_WALK_GENERAL},
     {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 20}, "S", ODD_ADDRESS, TSUM_WALK_GENERAL},
     {&H100, TRUESUM_SUM, TRUESUM_ACC, {8, 100}, "SK", 0, TSUM_WALK_MERGE},
@@ -123,7 +133,38 @@ static void test_a_preferred_geometry_is_used(void) {
     CHECK(selection.grid.blocks == 52428800 * 4 / (256 * 4 * TSUM_BATCH_BYTES));
 }
 
+/* At each side of the multiples, and above all of the last one, where the error is greatest. */
+static void test_division_by_multiplying(void) {
+    for (int i = 0; i < 200000; i++) {
+        int64_t power = (int64_t)1 << random_below(31);
+        int64_t value =
+            one_in(2) ? power + random_below(power) : tsum_max(power + random_below(3) - 1, 1);
+        tsum_divisor by = tsum_make_divisor(value);
+        int64_t multiple = (one_in(2) ? INT32_MAX : 1 + random_below(INT32_MAX)) / value * value;
+        const int64_t numbers[] = {tsum_max(multiple - 1, 0), multiple, INT32_MAX};
+        for (int n = 0; n < COUNT_OF(numbers); n++)
+            CHECK(tsum_quotient((uint32_t)numbers[n], by) == numbers[n] / value);
+    }
+}
+
+static void test_either_factor_may_be_broadcast(void) {
+    const int64_t shapes[][2] = {{16384, 1}, {16384, 4096}};
+    truesum_view factors[] = {view_at(1, TRUESUM_F32, 2, shapes[0]),
+                              view_at(2, TRUESUM_F32, 2, shapes[1])};
+    truesum_view out = view_at(3, TRUESUM_F32, 1, &shapes[1][1]);
+    for (int first = 0; first < 2; first++) {
+        tsum_job job;
+        CHECK_OK(tsum_make_job(&(tsum_request){TRUESUM_DOT, &factors[first], &factors[!first],
+                                               .out = &out, .axes = &(int){0}, .axis_count = 1},
+                               &job));
+        tsum_selection selection = tsum_select(&H100, (tsum_geometry){0}, &job);
+        CHECK(selection.walk == TSUM_WALK_COLUMNS && selection.tiling.is_vector);
+    }
+}
+
 int main(void) {
+    test_either_factor_may_be_broadcast();
+    test_division_by_multiplying();
     test_examples();
     test_any_shape_can_be_launched();
     test_a_preferred_geometry_is_used();

@@ -59,6 +59,10 @@ BY_FILE = {
         ("zero times infinity", "(special && term.magnitude == 0)", "0", WALKS),
         ("opposite infinities", "specials == (TSUM_PLUS_INF | TSUM_MINUS_INF)", "0", ROUND),
     ],
+    "cuda/device/tiling.h": [
+        ("multiplier rounded down", "tsum_ceil_div((int64_t)1 << (31 + shift), tsum_max(value, 1))",
+         "((int64_t)1 << (31 + shift)) / tsum_max(value, 1)", "test_select"),
+    ],
     "core/saved.c": [
         ("loaded total out of reach", "!count_could_reach_total(&loaded)", "0", ACC),
     ],

@@ -114,7 +114,7 @@ def test_an_iterator_that_is_used_up_gets_a_warning(on):
             with pytest.warns(UserWarning, match="gave no tensors.*pass a list"):
                 assert function(used) == 0
         assert function([]) == 0
-    assert truesum.torch.clip_grad_norm_(params, 5) == pytest.approx(5)
+    assert truesum.torch.clip_grad_norm_(params, 5).item() == pytest.approx(5)
 
 
 def test_clipping_compiles(on):

@@ -5,9 +5,54 @@
 
 namespace tsum {
 
+// An aligned load of BYTES, into as many words as that takes.
+template <int BYTES, bool EVICT_FIRST = false>
+TSUM_DEVICE void load_words(uint32_t *words, const char *from) {
+    if constexpr (BYTES == 16) {
+        auto *at = reinterpret_cast<const uint4 *>(from);
+        uint4 vector = EVICT_FIRST ? __ldcs(at) : __ldg(at);
+        words[0] = vector.x, words[1] = vector.y, words[2] = vector.z, words[3] = vector.w;
+    } else if constexpr (BYTES == 8) {
+        uint2 pair = __ldg(reinterpret_cast<const uint2 *>(from));
+        words[0] = pair.x, words[1] = pair.y;
+    } else {
+        words[0] = Term<tsum_unsigned_type(BYTES), TSUM_VALUE>::load(from);
+    }
+}
+
+TSUM_DEVICE int count_members(uint32_t set) { return __popc(set); }
+TSUM_DEVICE int count_members(uint64_t set) { return __popcll(set); }
+
+// Each byte that is not 0 becomes 1.
+TSUM_DEVICE uint32_t truth_of_bytes(uint32_t word) {
+    constexpr uint32_t ONES = 0x01010101;
+    constexpr uint32_t LOW_SEVEN = 0x7F * ONES;
+    return (((word & LOW_SEVEN) + LOW_SEVEN) | word) >> 7 & ONES;
+}
+
+// The bytes of a mask that are not 0, as a set of bits. The product gathers four at its top.
+template <int WORDS> TSUM_DEVICE uint32_t true_bytes(const uint32_t (&words)[WORDS]) {
+    uint32_t set = 0;
+#pragma unroll
+    for (int w = 0; w < WORDS; w++) set |= truth_of_bytes(words[w]) * 0x10204080 >> 28 << 4 * w;
+    return set;
+}
+
+// Four bits become four elements of all ones or all zeros, of which this gives one word. The
+// product puts each bit at the top of a byte, and a selector above 7 copies a byte's top bit.
+template <int SIZE> TSUM_DEVICE uint32_t spread_bits(uint32_t bits, int word) {
+    uint32_t spread;
+    asm("prmt.b32 %0, %1, 0, %2;"
+        : "=r"(spread)
+        : "r"(bits * 0x10204080), "r"(SIZE == 1 ? 0xBA98
+                                      : word    ? 0xBBAA
+                                                : 0x9988));
+    return spread;
+}
+
 // Whatever is not loaded stays 0, which adds nothing to any sum.
-template <class T> struct Batch {
-    static constexpr int BYTES = TSUM_BATCH_BYTES / (T::HAS_Y ? 2 : 1); // of x, and of y
+template <class T, int BYTES = TSUM_BATCH_BYTES / (T::HAS_Y ? 2 : 1)>
+struct Batch { // of x, and of y
     static constexpr int WORDS = BYTES / 4;
     static constexpr int TERMS = BYTES / T::SIZE;
     static constexpr int VECTORS = BYTES / TSUM_VECTOR_BYTES;
@@ -27,32 +72,30 @@ template <class T> struct Batch {
         return {element(x, index), element(T::HAS_Y ? y : x, index)};
     }
 
-    // A load of LOAD bytes fills one slot, which is at least a word.
-    template <int LOAD> static constexpr int SLOT_BYTES = LOAD < 4 ? 4 : LOAD;
+    using Set = typename BitsOf<(TERMS > 32)>::Type; // a bit for each term
 
-    template <int LOAD, bool EVICT_FIRST = false>
-    TSUM_DEVICE void load(int slot, const char *from_x, const char *from_y) {
-        load_words<LOAD, EVICT_FIRST>(x + slot * SLOT_BYTES<LOAD> / 4, from_x);
-        if constexpr (T::HAS_Y)
-            load_words<LOAD, EVICT_FIRST>(y + slot * SLOT_BYTES<LOAD> / 4, from_y);
+    // The terms with a NaN factor, among every SPACING-th.
+    template <int SPACING = 1> TSUM_DEVICE Set nans() const {
+        Set found = 0;
+#pragma unroll
+        for (int i = 0; i < TERMS; i += SPACING) found |= Set((*this)[i].has_nan()) << i;
+        return found;
     }
 
-    // Zeroes the terms with a NaN factor, and returns them as a set of bits.
-    TSUM_DEVICE uint32_t drop_nans() {
-        static_assert(TERMS <= 32, "the set is too small");
-        uint32_t dropped = 0;
+    template <int SPACING = 1> TSUM_DEVICE void zero(Set terms) {
+        if constexpr (SPACING == 1 && T::SIZE < 4) {
 #pragma unroll
-        for (int i = 0; i < TERMS; i++) {
-            bool drop = (*this)[i].has_nan();
-            uint32_t kept = drop ? ~(ELEMENT_MASK << (i * T::SIZE % 4 * 8)) : ~0U;
-#pragma unroll
-            for (int w = i * T::SIZE / 4; 4 * w < (i + 1) * T::SIZE; w++) {
-                x[w] &= kept;
-                y[w] &= kept;
+            for (int w = 0; w < WORDS; w++) {
+                uint32_t dropped =
+                    spread_bits<T::SIZE>(uint32_t(terms >> w / T::SIZE * 4) & 15, w % T::SIZE);
+                x[w] &= ~dropped;
+                y[w] &= ~dropped;
             }
-            dropped |= uint32_t(drop) << i;
+        } else {
+#pragma unroll
+            for (int w = 0; w < WORDS; w++)
+                if (terms >> w * 4 / T::SIZE & 1) x[w] = y[w] = 0;
         }
-        return dropped;
     }
 
     // Lets a loop that is not unrolled visit each vector, with no indexing of registers.
@@ -66,20 +109,6 @@ template <class T> struct Batch {
 
   private:
     static constexpr uint32_t ELEMENT_MASK = T::SIZE < 4 ? (1U << (8 * T::SIZE % 32)) - 1 : ~0U;
-
-    template <int LOAD, bool EVICT_FIRST>
-    static TSUM_DEVICE void load_words(uint32_t *words, const char *from) {
-        if constexpr (LOAD == 16) {
-            auto *at = reinterpret_cast<const uint4 *>(from);
-            uint4 vector = EVICT_FIRST ? __ldcs(at) : __ldg(at);
-            words[0] = vector.x, words[1] = vector.y, words[2] = vector.z, words[3] = vector.w;
-        } else if constexpr (LOAD == 8) {
-            uint2 pair = __ldg(reinterpret_cast<const uint2 *>(from));
-            words[0] = pair.x, words[1] = pair.y;
-        } else {
-            words[0] = T::load(from);
-        }
-    }
 };
 
 // A dense run: aligned vectors, between a head and a tail of single terms. x and y are aligned
@@ -133,11 +162,44 @@ template <class T> struct Cursor {
 #pragma unroll
         for (int v = 0; v < Batch<T>::VECTORS; v++) {
             int offset = v * step * TSUM_VECTOR_BYTES;
-            if (v * step < present)
-                batch.template load<TSUM_VECTOR_BYTES, EVICT_FIRST>(v, from_x + offset,
-                                                                    from_y + offset);
+            if (v * step >= present) continue;
+            load_words<TSUM_VECTOR_BYTES, EVICT_FIRST>(batch.x + 4 * v, from_x + offset);
+            if constexpr (T::HAS_Y)
+                load_words<TSUM_VECTOR_BYTES, EVICT_FIRST>(batch.y + 4 * v, from_y + offset);
         }
         return batch;
+    }
+};
+
+// What to leave out of a dense run of floats. With a mask, the run is whole vectors.
+struct Filter {
+    bool skip_nan = false;
+    const char *mask = nullptr;
+    bool mask_inverted = false;
+
+    // For the batch that `from` loaded with this step. Returns how many terms it zeroed.
+    template <class T>
+    TSUM_DEVICE int apply(Batch<T> &batch, const Run<T> &run, const Cursor<T> &from,
+                          int step) const {
+        constexpr int TERMS = Batch<T>::VECTOR_TERMS;
+        if (T::IS_INTEGER || __builtin_expect(!skip_nan && !mask, 1)) return 0;
+        typename Batch<T>::Set dropped = 0;
+        if (mask) {
+            uint32_t bytes[Batch<T>::VECTORS][(TERMS + 3) / 4] = {};
+            const char *at = mask + (run.vectors - from.left) * TERMS;
+#pragma unroll
+            for (int v = 0; v < Batch<T>::VECTORS; v++)
+                if (v * step < from.left) load_words<TERMS>(bytes[v], at + v * step * TERMS);
+#pragma unroll
+            for (int v = 0; v < Batch<T>::VECTORS; v++)
+                if (v * step < from.left)
+                    dropped |= decltype(dropped)(true_bytes(bytes[v]) ^
+                                                 (mask_inverted ? 0 : (1U << TERMS) - 1))
+                               << v * TERMS;
+        }
+        if (skip_nan) dropped |= batch.nans();
+        batch.zero(dropped);
+        return count_members(dropped);
     }
 };
 

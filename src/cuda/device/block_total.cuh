@@ -148,7 +148,7 @@ template <class T> struct BlockTotal {
         sum.low = sum.high = T::IS_F64 ? 0 : weighted(mine[0], lane());
 #pragma unroll
         for (int k = T::IS_F64 ? 0 : 1; k < PER_LANE; k++)
-            sum.add_double(weighted(mine[k], k * TSUM_WARP + lane()));
+            sum.add_value(weighted(mine[k], k * TSUM_WARP + lane()));
         sum.merge_lanes(T::WORDS <= TSUM_WARP / 2 ? TSUM_WARP / 2 : TSUM_WARP);
         int64_t count = to.terms - tally_word(mine, SKIPPED);
         bool is_finite = tally_word(mine, SPECIALS) == 0;

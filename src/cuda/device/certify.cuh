@@ -52,23 +52,18 @@ TSUM_DEVICE Ends apply_finish(double lead, double low, double high, double count
     return {__dsqrt_rd(sum.low), __dsqrt_ru(sum.high)};
 }
 
-TSUM_DEVICE uint64_t agreed(uint64_t low, uint64_t high) {
-    return low == high ? low : TSUM_UNCERTAIN;
+TSUM_DEVICE uint64_t nearest_bits(double value, truesum_type type) {
+    if (type == TRUESUM_F32) return __float_as_uint(__double2float_rn(value));
+    if (type == TRUESUM_F64) return __double_as_longlong(value);
+    if (type == TRUESUM_F16) return __half_as_ushort(__double2half(value));
+    return __nv_bfloat16_raw(__double2bfloat16(value)).x;
 }
 
-// Comparing bits keeps the sign of an underflow.
+// Comparing bits keeps the sign of an underflow. Adding 0 undoes the -0 that x - x rounds down to.
 TSUM_DEVICE uint64_t round_ends(Ends ends, truesum_type type) {
-    if (!(ends.low <= ends.high)) return TSUM_UNCERTAIN;
-    double low = ends.low + 0.0; // x - x rounds down to -0
-    double high = ends.high;
-    if (type == TRUESUM_F32)
-        return agreed(__float_as_uint(__double2float_rn(low)),
-                      __float_as_uint(__double2float_rn(high)));
-    if (type == TRUESUM_F64) return agreed(__double_as_longlong(low), __double_as_longlong(high));
-    if (type == TRUESUM_F16)
-        return agreed(__half_as_ushort(__double2half(low)), __half_as_ushort(__double2half(high)));
-    return agreed(__nv_bfloat16_raw(__double2bfloat16(low)).x,
-                  __nv_bfloat16_raw(__double2bfloat16(high)).x);
+    uint64_t low = nearest_bits(ends.low + 0.0, type);
+    uint64_t high = nearest_bits(ends.high, type);
+    return (ends.low <= ends.high) & (low == high) ? low : TSUM_UNCERTAIN;
 }
 
 TSUM_DEVICE bool store_verdict(char *out, uint64_t bits, truesum_type type) {
@@ -80,7 +75,7 @@ template <int LEADS>
 __device__ __noinline__ bool certify_any(Interval<LEADS> sum, int64_t count, tsum_finish finish,
                                          char *out) {
     // With no lead the terms are narrow, and cannot overflow a double: a NaN is their own.
-    if (LEADS == 0 && isnan(sum.low))
+    if ((LEADS == 0 && isnan(sum.low)) || (finish.kind == TSUM_DIVIDE && count == 0))
         return store_verdict(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
     if (finish.negate) sum = {{0 - sum.lead[0]}, 0 - sum.high, 0 - sum.low};
     Ends ends =

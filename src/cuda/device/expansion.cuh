@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cuda/device/certify.cuh"
+#include "cuda/device/tiling.h"
 
 namespace tsum {
 

@@ -20,6 +20,10 @@ enum {
     TSUM_GENERAL_AXES = 32
 };
 
+TSUM_CONSTEXPR truesum_type tsum_unsigned_type(int size) {
+    return size == 1 ? TRUESUM_U8 : size == 2 ? TRUESUM_U16 : size == 4 ? TRUESUM_U32 : TRUESUM_U64;
+}
+
 /* The digits that up to 2^63 terms of one kind can reach, and how finely bins divide them. */
 typedef struct {
     int first_digit;
@@ -88,9 +92,14 @@ typedef struct {
     const char *x;
     char *out;
     int64_t x_stride;
-    int64_t out_stride;
+    int out_stride;
     unsigned terms;
     tsum_finish finish;
+    bool has_filter; /* only then is the rest read */
+    bool skip_nan;
+    bool mask_inverted;
+    int mask_stride;
+    const char *mask;
 } tsum_one_block_params;
 
 enum { TSUM_LIST_POINTERS = 192 }; /* as many as fit the 4 KiB that a kernel may be passed */
@@ -108,35 +117,6 @@ typedef struct {
     int first_block[TSUM_LIST_POINTERS + 1];
 } tsum_list_params;
 
-typedef struct {
-    tsum_fast_job job;
-    tsum_flags *flags;
-    int group_bits; /* 2^group_bits lanes share a row */
-} tsum_rows_params;
-
-enum { TSUM_FEW_TERMS = 8, TSUM_SHORT_OUTPUTS = 4, TSUM_PACKED_BYTES = 8 };
-
-/* The doubles in a stored interval on one output. */
-TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type) { return type == TRUESUM_F64 ? 4 : 3; }
-
-/* A block is `width` threads across the outputs by `rows` along the summed axis. Block (t, s) sums
- * slice s of tile t. */
-typedef struct {
-    int width;
-    int rows;
-    int64_t whole_steps; /* the terms over the rows of all slices, and the remainder */
-    int extra_terms;
-} tsum_columns_shape;
-
-typedef struct {
-    tsum_fast_job job;
-    tsum_axis summed;
-    tsum_flags *flags;
-    tsum_columns_shape shape;
-    unsigned *tickets; /* one for each tile, if there are several slices */
-    double *partials;
-} tsum_columns_params;
-
 /* So that several blocks can share a long segment, the summed axis is cut into equal chunks, and a
  * segment that is longer than a chunk is summed chunk by chunk. At most two long segments reach
  * into a chunk: one that began in an earlier chunk, and one that begins in it. */
@@ -149,11 +129,12 @@ typedef struct {
 enum { TSUM_MAX_SPAN = TSUM_TILE_THREADS / 2 };
 
 typedef struct {
-    tsum_rows_params rows; /* its job is that of the whole axis */
+    tsum_fast_job job; /* that of the whole axis */
+    tsum_flags *flags;
+    int group_bits; /* 2^group_bits lanes share a short segment */
     tsum_segments segments;
     tsum_chunks chunks;
-    int span; /* the chunks that a block of the long pass takes */
-    tsum_flat_mode mode;
+    int span;         /* the chunks that a block of the long pass takes */
     uint64_t *totals; /* for each chunk, that of the long segment that starts in it */
 } tsum_segments_params;
 
@@ -214,11 +195,11 @@ typedef struct {
 } tsum_merge_params;
 
 /* The terms that have kernels of their own: F(name, type, kind). */
-#define TSUM_NARROW_VALUES(F)                                                                      \
+#define TSUM_FLOAT_VALUES(F)                                                                       \
     F(f16, TRUESUM_F16, TSUM_VALUE)                                                                \
     F(bf16, TRUESUM_BF16, TSUM_VALUE)                                                              \
-    F(f32, TRUESUM_F32, TSUM_VALUE)
-#define TSUM_FLOAT_VALUES(F) TSUM_NARROW_VALUES(F) F(f64, TRUESUM_F64, TSUM_VALUE)
+    F(f32, TRUESUM_F32, TSUM_VALUE)                                                                \
+    F(f64, TRUESUM_F64, TSUM_VALUE)
 #define TSUM_FLOAT_TERMS(F)                                                                        \
     TSUM_FLOAT_VALUES(F)                                                                           \
     F(f16_squares, TRUESUM_F16, TSUM_SQUARE)                                                       \
@@ -229,17 +210,19 @@ typedef struct {
     F(bf16_products, TRUESUM_BF16, TSUM_PRODUCT)                                                   \
     F(f32_products, TRUESUM_F32, TSUM_PRODUCT)                                                     \
     F(f64_products, TRUESUM_F64, TSUM_PRODUCT)
-#define TSUM_FLAT_TERMS(F)                                                                         \
+#define TSUM_TILED_TERMS(F)                                                                        \
     TSUM_FLOAT_TERMS(F)                                                                            \
+    F(u8, TRUESUM_U8, TSUM_VALUE)                                                                  \
+    F(u16, TRUESUM_U16, TSUM_VALUE)                                                                \
+    F(u32, TRUESUM_U32, TSUM_VALUE)                                                                \
+    F(u64, TRUESUM_U64, TSUM_VALUE)
+#define TSUM_FLAT_TERMS(F)                                                                         \
+    TSUM_TILED_TERMS(F)                                                                            \
     F(bools, TRUESUM_BOOL, TSUM_VALUE)                                                             \
     F(i8, TRUESUM_I8, TSUM_VALUE)                                                                  \
-    F(u8, TRUESUM_U8, TSUM_VALUE)                                                                  \
     F(i16, TRUESUM_I16, TSUM_VALUE)                                                                \
-    F(u16, TRUESUM_U16, TSUM_VALUE)                                                                \
     F(i32, TRUESUM_I32, TSUM_VALUE)                                                                \
-    F(u32, TRUESUM_U32, TSUM_VALUE)                                                                \
-    F(i64, TRUESUM_I64, TSUM_VALUE)                                                                \
-    F(u64, TRUESUM_U64, TSUM_VALUE)
+    F(i64, TRUESUM_I64, TSUM_VALUE)
 #define TSUM_GENERAL_TERMS(F)                                                                      \
     F(integers, TRUESUM_U64, TSUM_VALUE)                                                           \
     F(narrow, TRUESUM_F32, TSUM_VALUE)                                                             \

@@ -8,8 +8,24 @@ namespace tsum {
 struct Segment {
     int64_t begin, end;
 
-    static TSUM_DEVICE Segment read(const tsum_segments &segments, int64_t index) {
+    template <class Offset> static TSUM_DEVICE Segment read_as(const char *at, int64_t stride) {
+        return {*reinterpret_cast<const Offset *>(at),
+                *reinterpret_cast<const Offset *>(at + stride)};
+    }
+
+    static __device__ __noinline__ Segment read_any(const tsum_segments &segments, int64_t index) {
         return {tsum_segment_offset(&segments, index), tsum_segment_offset(&segments, index + 1)};
+    }
+
+    static TSUM_DEVICE Segment read(const tsum_segments &segments, int64_t index) {
+        // The usual offsets are read with no branch between the two loads.
+        const char *at = segments.offsets + index * segments.stride;
+        uint64_t address_bits = uintptr_t(segments.offsets) | segments.stride;
+        if (segments.type == TRUESUM_I64 && address_bits % 8 == 0)
+            return read_as<int64_t>(at, segments.stride);
+        if (segments.type == TRUESUM_I32 && address_bits % 4 == 0)
+            return read_as<int32_t>(at, segments.stride);
+        return read_any(segments, index);
     }
 
     // A bad segment is flagged and comes back empty, so that nothing is read out of bounds.

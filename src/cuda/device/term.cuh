@@ -37,7 +37,7 @@ template <truesum_type ELEMENT, tsum_term_kind TERM_KIND> struct Term {
 
     using Bits = typename BitsOf<SIZE == 8>::Type;
 
-    static TSUM_DEVICE double value(Bits bits) {
+    template <class Real = double> static TSUM_DEVICE Real value(Bits bits) {
         if constexpr (IS_F64)
             return __longlong_as_double((long long)bits);
         else

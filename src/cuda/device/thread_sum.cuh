@@ -111,9 +111,7 @@ template <class T> class ThreadSum<T, true> {
 
     static TSUM_DEVICE int add_packed(uint32_t word, int sum) {
         constexpr uint32_t ONES = 0x01010101;
-        constexpr uint32_t LOW_SEVEN = 0x7F * ONES;
-        if constexpr (T::TYPE == TRUESUM_BOOL)
-            word = (((word & LOW_SEVEN) + LOW_SEVEN) | word) >> 7 & ONES;
+        if constexpr (T::TYPE == TRUESUM_BOOL) word = truth_of_bytes(word);
         if constexpr (T::SIZE == 1)
             return IS_SIGNED ? __dp4a(int(word), int(ONES), sum)
                              : int(__dp4a(word, ONES, unsigned(sum)));

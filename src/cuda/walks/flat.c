@@ -20,8 +20,16 @@ truesum_status tsum_launch_one_block(const tsum_call *call, const tsum_job *job,
     const tsum_source *source = &job->source;
     tsum_kernel kernel = {tsum_image_one_block, one_block_kernels[source->kind][source->type]};
     const int64_t *stride = job->plan.kept[0].stride;
-    tsum_one_block_params params = {
-        source->x,  job->out, stride[TSUM_X], stride[TSUM_OUT], (unsigned)job->plan.terms,
-        job->finish};
+    tsum_one_block_params params = {source->x,
+                                    job->out,
+                                    stride[TSUM_X],
+                                    (int)stride[TSUM_OUT],
+                                    (unsigned)job->plan.terms,
+                                    job->finish,
+                                    source->skip_nan || source->mask,
+                                    source->skip_nan,
+                                    source->mask_inverted,
+                                    (int)stride[TSUM_MASK],
+                                    source->mask};
     return tsum_launch(call, kernel, selection->grid, &params);
 }

@@ -15,7 +15,7 @@ struct Part {
 // The whole block sums one part of a run. Part 0 takes the head and the tail too.
 template <class T>
 TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
-                          const tsum_flat_mode &mode, bool skip_nan, const Destination &to) {
+                          const tsum_flat_mode &mode, const Filter &filter, const Destination &to) {
     // A warp's batch is one stretch of memory, so the loads' offsets are constants.
     constexpr int WARP_VECTORS = TSUM_WARP * Batch<T>::VECTORS;
     static_assert(int64_t(TSUM_MAX_PARTS) * TSUM_FLAT_MAX_THREADS * TSUM_BATCH_BYTES <= INT32_MAX,
@@ -35,8 +35,7 @@ TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
     int64_t skipped = 0;
 #pragma unroll 1
     while (true) {
-        if constexpr (!T::IS_INTEGER)
-            if (__builtin_expect(skip_nan, 0)) skipped += __popc(batch.drop_nans());
+        skipped += filter.apply(batch, run, next, TSUM_WARP);
         sum.add(batch, mode.bins_only);
         next.advance(step);
         if (next.left + lane() <= 0) break;
@@ -46,7 +45,7 @@ TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
 
     if (__builtin_expect(part.index == 0 && int(threadIdx.x) < run.head_and_tail, 0)) {
         Factors<T> term = run.end_term(threadIdx.x);
-        if (skip_nan && term.has_nan())
+        if (filter.skip_nan && term.has_nan())
             skipped++;
         else
             sum.bins.add(term);
@@ -61,7 +60,7 @@ template <class T> TSUM_DEVICE void flat(const tsum_flat_params &params) {
     Destination to = {params.totals + blockIdx.y * BlockTotal<T>::ALL_WORDS, int(gridDim.x),
                       job.terms, job.finish, place.out};
     sum_part(total, Run<T>(place.x, place.y, job.terms), {blockIdx.x, gridDim.x}, params.mode,
-             job.source.skip_nan, to);
+             {job.source.skip_nan}, to);
 }
 
 } // namespace tsum

@@ -39,11 +39,15 @@ truesum_status tsum_launch_general(const tsum_call *call, const tsum_job *job,
     if (params.teams.pass != TSUM_PASS_ALL)
         return tsum_launch_later_pass(call, kernel, selection->grid, &params);
     TSUM_TRY(tsum_launch(call, kernel, selection->grid, &params));
-    if (params.chunks.count == 0) return TRUESUM_OK;
-    tsum_selection next =
-        tsum_select_general(&call->context->card, job, TSUM_PASS_LONG_SEGMENTS, params.chunks);
-    params.teams = next.teams;
-    return tsum_launch_later_pass(call, kernel, next.grid, &params);
+    return tsum_launch_long_segments(call, job, space);
+}
+
+truesum_status tsum_launch_long_segments(const tsum_call *call, const tsum_job *job,
+                                         const tsum_scratch_map *space) {
+    if (space->chunks.count == 0) return TRUESUM_OK;
+    tsum_selection pass =
+        tsum_select_general(&call->context->card, job, TSUM_PASS_LONG_SEGMENTS, space->chunks);
+    return tsum_launch_general(call, job, &pass, space);
 }
 
 truesum_status tsum_launch_merge(const tsum_call *call, const tsum_job *job,

@@ -105,6 +105,22 @@ TSUM_DEVICE Task task_of(const tsum_general_params &params, int64_t item, Team t
     return task;
 }
 
+// Deals the lanes out again among the tile's active outputs alone, and returns the new tile_bits.
+// A lone uncertain output then has the whole team.
+TSUM_DEVICE int narrow_tile(Task &task, int tile_bits) {
+    unsigned active = __ballot_sync(ALL_LANES, task.active && lane() < 1 << tile_bits);
+    int bits = 32 - __clz(__popc(active) - 1);
+    if (bits == tile_bits) return bits;
+    int rank = lane() & ((1 << bits) - 1);
+    task.active = rank < __popc(active);
+    int owner = task.active ? __fns(active, 0, rank + 1) : 0;
+#pragma unroll
+    for (int64_t &offset : task.base.of) offset = __shfl_sync(ALL_LANES, offset, owner);
+    task.terms = {__shfl_sync(ALL_LANES, task.terms.begin, owner),
+                  __shfl_sync(ALL_LANES, task.terms.end, owner)};
+    return bits;
+}
+
 template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params, int64_t items) {
     extern __shared__ int4 team_memory[];
     bool alone = params.teams.warps == 1;
@@ -113,7 +129,6 @@ template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params,
     int team_index = alone ? warp() : 0;
     int *rows = reinterpret_cast<int *>(team_memory) + team_index * Bins<T>::COUNT;
     Bins<T>::clear(rows, team.rank * TSUM_WARP + lane(), team.size * TSUM_WARP);
-    int per_warp = TSUM_WARP >> params.teams.tile_bits;
 
 #pragma unroll 1
     for (int64_t item = int64_t(blockIdx.x) * teams + team_index; item < items;
@@ -121,9 +136,10 @@ template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params,
         Task task = task_of(params, item, team);
         if (!__any_sync(ALL_LANES, task.active)) continue;
         team.sync();
-        TileTotal<T> total(rows, params.teams.tile_bits);
-        int64_t first =
-            task.terms.begin + team.rank * per_warp + (lane() >> params.teams.tile_bits);
+        int tile_bits = narrow_tile(task, params.teams.tile_bits);
+        int per_warp = TSUM_WARP >> tile_bits;
+        TileTotal<T> total(rows, tile_bits);
+        int64_t first = task.terms.begin + team.rank * per_warp + (lane() >> tile_bits);
         if (task.active)
             StridedTerms<T>(params, task.base, team.size * per_warp)
                 .add(total, first, task.terms.end);

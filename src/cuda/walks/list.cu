@@ -26,7 +26,7 @@ template <class T> TSUM_DEVICE void list(const tsum_list_params &params) {
     unsigned first = params.first_block[array];
     Part part = {blockIdx.x - first, params.first_block[array + 1] - first};
     sum_part(total, Run<T>(params.data[array], y, params.length[array]), part, params.mode,
-             params.skip_nan, to);
+             {params.skip_nan}, to);
 }
 
 } // namespace tsum

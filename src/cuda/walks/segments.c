@@ -16,11 +16,12 @@ truesum_status tsum_launch_segments(const tsum_call *call, const tsum_job *job,
     const tsum_card *card = &call->context->card;
     int64_t wave = (int64_t)card->sm_count * TSUM_SEGMENT_BLOCKS_PER_SM;
     tsum_segments_params params = {
-        .rows = {tsum_make_fast_job(job), space->flags, selection->group_bits},
+        .job = tsum_make_fast_job(job),
+        .flags = space->flags,
+        .group_bits = selection->group_bits,
         .segments = job->segments,
         .chunks = space->chunks,
         .span = (int)tsum_min(tsum_ceil_div(space->chunks.count, wave), TSUM_MAX_SPAN),
-        .mode = {.bins_only = card->slow_fp64},
         .totals = (uint64_t *)space->work,
     };
     tsum_kernel_names *names =

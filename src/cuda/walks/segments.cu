@@ -11,26 +11,25 @@ namespace tsum {
 template <class T>
 TSUM_DEVICE void estimate_segment(const tsum_segments_params &params, int64_t index,
                                   Segment segment, bool exists, int members) {
-    const tsum_fast_job &job = params.rows.job;
+    const tsum_fast_job &job = params.job;
     int member = lane() & (members - 1);
     Run<T> run(job.source.x + segment.begin * T::SIZE, nullptr, exists ? segment.length() : 0);
-    Partial<T> partial = estimate_run(run, member, members, job.source.skip_nan);
+    Partial<T> partial = estimate_run(run, member, members, {job.source.skip_nan});
     partial.merge_lanes(members, job.source.skip_nan);
     if (exists && member == 0)
         partial.finish(segment.length(), job.finish, job.out + index * params.segments.out_stride,
-                       params.rows.flags);
+                       params.flags);
 }
 
 template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &params) {
     // Groups are sized for the mean length. A segment far above it takes the whole warp.
     constexpr int MAX_BATCHES = 8;
     allow_next_pass();
-    int group_bits = params.rows.group_bits;
+    int group_bits = params.group_bits;
     int64_t index = (int64_t(blockIdx.x) * TSUM_TILE_THREADS + threadIdx.x) >> group_bits;
     bool exists = index < params.segments.count;
     Segment segment = {0, 0};
-    if (exists)
-        segment = Segment::check(params.segments, index, params.rows.job.terms, params.rows.flags);
+    if (exists) segment = Segment::check(params.segments, index, params.job.terms, params.flags);
     bool suits_group = segment.length() <= (MAX_BATCHES * Batch<T>::TERMS << group_bits) &&
                        !segment.is_long(params.chunks);
     estimate_segment<T>(params, index, segment, exists && suits_group, 1 << group_bits);
@@ -52,24 +51,24 @@ template <class T> TSUM_DEVICE void short_segments(const tsum_segments_params &p
 // In place of the above, where the mean segment is worth a block.
 template <class T> TSUM_DEVICE void block_segments(const tsum_segments_params &params) {
     allow_next_pass();
-    const tsum_fast_job &job = params.rows.job;
-    Segment segment = Segment::check(params.segments, blockIdx.x, job.terms, params.rows.flags);
+    const tsum_fast_job &job = params.job;
+    Segment segment = Segment::check(params.segments, blockIdx.x, job.terms, params.flags);
     if (segment.is_long(params.chunks)) {
         segment.list_as_long(blockIdx.x, params.chunks, threadIdx.x, blockDim.x);
         return;
     }
     Run<T> run(job.source.x + segment.begin * T::SIZE, nullptr, segment.length());
-    Partial<T> partial = estimate_run(run, threadIdx.x, blockDim.x, job.source.skip_nan);
+    Partial<T> partial = estimate_run(run, threadIdx.x, blockDim.x, {job.source.skip_nan});
     partial.template merge_block<TSUM_TILE_THREADS / TSUM_WARP>(job.source.skip_nan);
     if (threadIdx.x == 0)
         partial.finish(segment.length(), job.finish,
-                       job.out + blockIdx.x * params.segments.out_stride, params.rows.flags);
+                       job.out + blockIdx.x * params.segments.out_stride, params.flags);
 }
 
 template <class T>
 __device__ __noinline__ void sum_piece(const tsum_segments_params &params, int64_t index) {
     __shared__ BlockTotal<T> total;
-    const tsum_fast_job &job = params.rows.job;
+    const tsum_fast_job &job = params.job;
     tsum_chunks spans = {params.chunks.length * params.span, gridDim.x, nullptr};
     Segment whole = Segment::read(params.segments, index);
     Segment piece = whole.within_chunk(spans, blockIdx.x);
@@ -78,7 +77,7 @@ __device__ __noinline__ void sum_piece(const tsum_segments_params &params, int64
                       whole.chunk_count(spans), whole.length(), job.finish,
                       job.out + index * params.segments.out_stride};
     sum_part(total, Run<T>(job.source.x + piece.begin * T::SIZE, nullptr, piece.length()), {0, 1},
-             params.mode, job.source.skip_nan, to);
+             {}, {job.source.skip_nan}, to);
     __syncwarp(); // only warp 0 still reads the total's words, and only it clears them
 }
 
@@ -86,9 +85,9 @@ __device__ __noinline__ void sum_piece(const tsum_segments_params &params, int64
 template <class T> TSUM_DEVICE void long_segments(const tsum_segments_params &params) {
     __shared__ int64_t listed[2 * TSUM_MAX_SPAN];
     allow_next_pass();
-    await_earlier_pass(params.rows.flags);
+    await_earlier_pass(params.flags);
     int64_t entry = int64_t(blockIdx.x) * 2 * params.span + threadIdx.x;
-    bool is_bad = params.rows.flags->has_bad_offsets;
+    bool is_bad = params.flags->has_bad_offsets;
     if (int(threadIdx.x) < 2 * params.span) {
         int64_t *table = params.chunks.long_segments;
         listed[threadIdx.x] = entry < 2 * params.chunks.count ? table[entry] : 0;

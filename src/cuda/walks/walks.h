@@ -25,8 +25,12 @@ typedef truesum_status tsum_launcher(const tsum_call *call, const tsum_job *job,
                                      const tsum_selection *selection,
                                      const tsum_scratch_map *space);
 
-tsum_launcher tsum_launch_flat, tsum_launch_one_block, tsum_launch_rows, tsum_launch_columns,
-    tsum_launch_segments, tsum_launch_general, tsum_launch_merge;
+tsum_launcher tsum_launch_flat, tsum_launch_one_block, tsum_launch_tiles, tsum_launch_segments,
+    tsum_launch_general, tsum_launch_merge;
+
+/* For a walk that leaves long segments to the general one. */
+truesum_status tsum_launch_long_segments(const tsum_call *call, const tsum_job *job,
+                                         const tsum_scratch_map *space);
 
 tsum_fast_job tsum_make_fast_job(const tsum_job *job);
 

@@ -1,0 +1,113 @@
+// One output's terms so far, and how threads merge them.
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/device/certify.cuh"
+#include "cuda/device/passes.cuh"
+#include "cuda/device/tiling.h"
+
+namespace tsum {
+
+// high * 2^32 + low. A term adds less than 2^32 to each, so 2^31 terms fit.
+template <class T> struct IntegerSum {
+    int64_t low = 0;
+    int64_t high = 0;
+
+    // T is unsigned. `sign` is the element's sign bit if it is really signed, and else 0.
+    TSUM_DEVICE void add(Factors<T> term, uint32_t sign) {
+        if constexpr (T::SIZE == 8) {
+            low += uint32_t(term.x);
+            high += int64_t(uint32_t(term.x >> 32) ^ sign) - sign;
+        } else {
+            low += int64_t(term.x ^ sign) - sign;
+        }
+    }
+
+    TSUM_DEVICE void merge(const IntegerSum &other) { low += other.low, high += other.high; }
+
+    TSUM_DEVICE IntegerSum of_lane(int distance) const {
+        return {exchange(low, distance), T::SIZE == 8 ? exchange(high, distance) : 0};
+    }
+
+    TSUM_DEVICE uint64_t wrapped() const { return (uint64_t(high) << 32) + uint64_t(low); }
+
+    TSUM_DEVICE Interval<1> as_interval() const {
+        Interval<1> sum;
+        sum.add_value(double((high + (low >> 32)) >> 32) * 0x1p64);
+        sum.add_value(double(uint32_t(wrapped() >> 32)) * 0x1p32);
+        sum.add_value(double(uint32_t(wrapped())));
+        return sum;
+    }
+};
+
+template <class T> struct Partial {
+    std::conditional_t<T::IS_INTEGER, IntegerSum<T>, Estimate<T>> sum;
+    uint32_t skipped = 0; // an output that skips any has fewer than 2^32 terms
+
+    TSUM_DEVICE void merge(const Partial &other) {
+        sum.merge(other.sum);
+        skipped += other.skipped;
+    }
+
+    // Among each aligned group of `lanes` lanes, a power of two. The whole warp calls it.
+    TSUM_DEVICE void merge_lanes(int lanes, bool skips) {
+        for (int distance = 1; distance < lanes; distance *= 2) sum.merge(sum.of_lane(distance));
+        if (!skips) return;
+        for (int distance = 1; distance < lanes; distance *= 2)
+            skipped += exchange(skipped, distance);
+    }
+
+    // In memory the fields lie `pitch` words apart, so that neighbouring threads' coalesce.
+    static constexpr int FIELDS = tsum_partial_fields(T::TYPE);
+
+    TSUM_DEVICE void store(uint64_t *to, int pitch, bool skips) const {
+        uint64_t ends[2];
+        memcpy(&ends[0], &sum.low, sizeof *ends);
+        memcpy(&ends[1], &sum.high, sizeof *ends);
+        to[0] = ends[0];
+        to[pitch] = ends[1];
+        if (skips) to[2 * pitch] = skipped;
+        if constexpr (T::IS_F64) to[3 * pitch] = __double_as_longlong(sum.lead[0]);
+    }
+
+    static TSUM_DEVICE Partial load(const uint64_t *from, int pitch, bool skips) {
+        Partial partial;
+        uint64_t ends[] = {from[0], from[pitch]};
+        memcpy(&partial.sum.low, &ends[0], sizeof *ends);
+        memcpy(&partial.sum.high, &ends[1], sizeof *ends);
+        if (skips) partial.skipped = uint32_t(from[2 * pitch]);
+        if constexpr (T::IS_F64) partial.sum.lead[0] = __longlong_as_double(from[3 * pitch]);
+        return partial;
+    }
+
+    // Into thread 0. The whole block, of up to MAX_WARPS warps, calls this once.
+    template <int MAX_WARPS> TSUM_DEVICE void merge_block(bool skips) {
+        __shared__ uint64_t of_warps[FIELDS * MAX_WARPS];
+        merge_lanes(TSUM_WARP, skips);
+        if (lane() == 0) store(of_warps + warp(), MAX_WARPS, skips);
+        __syncthreads();
+        if (warp() != 0) return;
+        *this = lane() < warps() ? load(of_warps + lane(), MAX_WARPS, skips) : Partial();
+        merge_lanes(MAX_WARPS, skips);
+    }
+
+    // Any finish but an accumulator. False if it stored the mark of an uncertain output.
+    TSUM_DEVICE bool try_to_finish(uint32_t terms, const tsum_finish &how, char *out) const {
+        if constexpr (T::IS_INTEGER) {
+            if (how.kind != TSUM_WRAP)
+                return certify_any(sum.as_interval(), terms - skipped, how, out);
+            store_integer(out, how.negate ? -sum.wrapped() : sum.wrapped(), how.type);
+            return true;
+        } else {
+            return certify_any(sum, terms - skipped, how, out);
+        }
+    }
+
+    TSUM_DEVICE void finish(int64_t terms, const tsum_finish &how, char *out,
+                            tsum_flags *flags) const {
+        if (!certify<T>(sum, terms - skipped, how, out)) raise_flag(flags->has_uncertain);
+    }
+};
+
+} // namespace tsum

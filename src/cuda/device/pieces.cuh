@@ -1,0 +1,248 @@
+// A thread's sum of its share of a group's pieces, at any strides, and through any filter.
+#pragma once
+
+#include "cuda/device/batch.cuh"
+#include "cuda/device/partial.cuh"
+
+namespace tsum {
+
+// What one thread reads: pieces first, first + step and so on, up to `end`.
+struct Share {
+    const char *base[TSUM_OUT]; // of each input
+    uint32_t first, step, end;
+    int outputs; // of a group's, those that exist
+};
+
+// Bit 0, and every `period`-th one up to `end`.
+__host__ __device__ constexpr uint64_t every_bit(int period, int end) {
+    return end <= period ? 1 : every_bit(period, end - period) << period | 1;
+}
+
+template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
+    static constexpr int ELEMENTS = tsum_piece_elements(IS_COLUMNS, IS_VECTOR, T::SIZE);
+    static constexpr int PIECES = tsum_batch_pieces(IS_COLUMNS, IS_VECTOR, T::SIZE);
+    static constexpr int OUTPUTS = IS_COLUMNS ? ELEMENTS : 1;
+    static constexpr bool MAY_BE_RAGGED = IS_VECTOR && !IS_COLUMNS;
+    // A single load takes a whole word, so then only every SPACING-th term of a batch is used.
+    static constexpr int SPACING = IS_VECTOR || T::SIZE >= 4 ? 1 : 4 / T::SIZE;
+    static constexpr int PIECE_TERMS = ELEMENTS * SPACING;
+    static constexpr int PIECE_WORDS = PIECE_TERMS * T::SIZE / 4;
+    static constexpr int MASK_WORDS = IS_VECTOR ? (ELEMENTS + 3) / 4 : ELEMENTS;
+    static constexpr uint32_t WHOLE_PIECE = uint32_t(every_bit(SPACING, PIECE_TERMS));
+
+    using Terms = Batch<T, TSUM_BATCH_BYTES>;
+    using Set = typename Terms::Set;
+
+  public:
+    TSUM_DEVICE Pieces(const tsum_tiled_params &params, const Share &share)
+        : source(params.source), tiling(params.tiling), share(share) {}
+
+    TSUM_DEVICE void sum(Partial<T> (&partials)[OUTPUTS]) const {
+        if constexpr (T::IS_NARROW) {
+            if (__builtin_expect(tiling.uses_floats, 0)) {
+                FloatInterval sums[OUTPUTS];
+                add_all(partials, [&](int o, Factors<T> term) { sums[o].add(term); });
+#pragma unroll
+                for (int o = 0; o < OUTPUTS; o++) partials[o].sum = widen(sums[o]);
+                return;
+            }
+        }
+        if constexpr (T::IS_INTEGER) {
+            uint32_t sign = tsum_is_signed_integer(source.type) ? 1U << (8 * T::SIZE - 1) % 32 : 0;
+            add_all(partials, [&](int o, Factors<T> term) { partials[o].sum.add(term, sign); });
+        } else {
+            add_all(partials, [&](int o, Factors<T> term) { partials[o].sum.add(term); });
+        }
+    }
+
+  private:
+    const tsum_source &source;
+    const tsum_tiling &tiling;
+    const Share &share;
+
+    // Calls use(i, piece, address) for each piece that exists, of the COUNT from `first` on.
+    template <int COUNT, class Use>
+    TSUM_DEVICE void locate_pieces(int operand, uint32_t first, Use use) const {
+        constexpr int AT_ONCE = COUNT < 4 ? COUNT : 4;
+        int64_t stride = tiling.summed[0].stride[operand];
+        const char *next = share.base[operand] + first * stride;
+#pragma unroll
+        for (int i = 0; i < COUNT; i += AT_ONCE, first += AT_ONCE * share.step) {
+            if (i > 0 && first >= share.end) break;
+            const char *at[AT_ONCE];
+#pragma unroll
+            for (int k = 0; k < AT_ONCE; k++, next = opaque(next + share.step * stride))
+                at[k] = next;
+#pragma unroll 1
+            for (int a = 1; a < tiling.summed_rank; a++) {
+                const tsum_counted_axis &axis = tiling.summed[a];
+#pragma unroll
+                for (int k = 0; k < AT_ONCE; k++)
+                    at[k] +=
+                        tsum_quotient(first + k * share.step, axis.size) * axis.stride[operand];
+            }
+#pragma unroll
+            for (int k = 0; k < AT_ONCE; k++)
+                if (first + k * share.step < share.end) use(i + k, first + k * share.step, at[k]);
+        }
+    }
+
+    // In a vector, an operand is dense, or else it is broadcast and only one element is loaded.
+    template <int SIZE>
+    TSUM_DEVICE void load_piece(uint32_t *words, int operand, const char *at) const {
+        int64_t step = tiling.element_step[operand];
+        if constexpr (!IS_VECTOR) {
+#pragma unroll
+            for (int e = 0; e < ELEMENTS; e++, at += step)
+                if (e == 0 || e < share.outputs) load_words<SIZE>(words + e * ((SIZE + 3) / 4), at);
+        } else if (operand == TSUM_X || step != 0) {
+            load_words<ELEMENTS * SIZE>(words,
+                                        MAY_BE_RAGGED ? align_down(at, ELEMENTS * SIZE) : at);
+        } else {
+            load_words<SIZE>(words, at);
+        }
+    }
+
+    static TSUM_DEVICE const char *align_down(const char *at, int bytes) {
+        return at - (uint32_t(uintptr_t(at)) & (bytes - 1));
+    }
+
+    template <int SIZE, int WORDS> static TSUM_DEVICE void repeat_first_element(uint32_t *words) {
+        if constexpr (SIZE < 4) words[0] *= SIZE == 1 ? 0x01010101 : 0x00010001;
+#pragma unroll
+        for (int w = 1; w < WORDS; w++) words[w] = words[SIZE == 8 ? w % 2 : 0];
+    }
+
+    TSUM_DEVICE uint32_t position_in_run(uint32_t piece) const {
+        const tsum_divisor &run_pieces = tiling.summed[1].size;
+        return piece - tsum_quotient(piece, run_pieces) * run_pieces.value;
+    }
+
+    TSUM_DEVICE bool may_overhang(uint32_t piece) const {
+        uint32_t position = position_in_run(piece);
+        return position == 0 || position >= tiling.piece_axis_length / ELEMENTS;
+    }
+
+    // The elements of an aligned vector that belong to the run, as a set of bits.
+    TSUM_DEVICE uint32_t within_run(uint32_t piece, const char *at) const {
+        uint32_t position = position_in_run(piece);
+        int early = int(at - align_down(at, TSUM_VECTOR_BYTES)) / T::SIZE;
+        int left = int(tiling.piece_axis_length - position * ELEMENTS);
+        uint32_t set = (1U << max(min(min(left, ELEMENTS) + early, ELEMENTS), 0)) - 1;
+        return position == 0 ? set >> early << early : set;
+    }
+
+    // Only the first and the last vector of the whole array can, and they are read term by term.
+    TSUM_DEVICE bool leaves_array(const char *at) const {
+        return uint64_t(align_down(at, TSUM_VECTOR_BYTES) - source.x) >
+               uint64_t(tiling.last_vector);
+    }
+
+    template <class Add>
+    TSUM_DEVICE void add_one_by_one(uint32_t piece, Partial<T> &partial, Add add) const {
+        const char *at[TSUM_OUT];
+#pragma unroll
+        for (int k = 0; k < TSUM_OUT; k++)
+            locate_pieces<1>(k, piece, [&](int, uint32_t, const char *found) { at[k] = found; });
+        int early = int(at[TSUM_X] - align_down(at[TSUM_X], TSUM_VECTOR_BYTES)) / T::SIZE;
+#pragma unroll 1
+        for (uint32_t left = within_run(piece, at[TSUM_X]); left; left &= left - 1) {
+            auto of = [&](int k) {
+                return at[k] + (__ffs(int(left)) - 1 - early) * tiling.element_step[k];
+            };
+            Factors<T> term = Factors<T>::load(of(TSUM_X), of(TSUM_Y), 0);
+            if (T::SIZE == 1 && source.type == TRUESUM_BOOL) term.x = term.x != 0;
+            bool is_masked = source.mask && (*of(TSUM_MASK) != 0) == source.mask_inverted;
+            if (is_masked || (source.skip_nan && term.has_nan()))
+                partial.skipped++;
+            else
+                add(0, term);
+        }
+    }
+
+    static TSUM_DEVICE bool has_terms(Set outside, int i) {
+        return !MAY_BE_RAGGED ||
+               (uint32_t(outside >> i * PIECE_TERMS) & WHOLE_PIECE) != WHOLE_PIECE;
+    }
+
+    TSUM_DEVICE Set masked_out(uint32_t first, Set outside) const {
+        uint32_t bytes[PIECES][MASK_WORDS] = {};
+        locate_pieces<PIECES>(TSUM_MASK, first, [&](int i, uint32_t, const char *at) {
+            if (has_terms(outside, i)) load_piece<1>(bytes[i], TSUM_MASK, at);
+        });
+        Set found = 0;
+#pragma unroll
+        for (int i = 0; i < PIECES; i++) {
+            if (IS_VECTOR && tiling.element_step[TSUM_MASK] == 0)
+                repeat_first_element<1, MASK_WORDS>(bytes[i]);
+            uint32_t set = IS_VECTOR ? true_bytes(bytes[i]) : 0;
+#pragma unroll
+            for (int w = 0; w < (IS_VECTOR ? 0 : MASK_WORDS); w++)
+                set |= uint32_t(bytes[i][w] != 0) << w * SPACING;
+            set = (source.mask_inverted ? set : ~set) & WHOLE_PIECE;
+            if (first + i * share.step < share.end) found |= Set(set) << i * PIECE_TERMS;
+        }
+        return found;
+    }
+
+    template <class Add> TSUM_DEVICE void add_all(Partial<T> (&partials)[OUTPUTS], Add add) const {
+#pragma unroll 1
+        for (uint32_t first = share.first; first < share.end; first += PIECES * share.step) {
+            Terms batch;
+            Set outside = 0;       // loaded, but no terms of this output
+            uint32_t at_edges = 0; // pieces that were not loaded, as they leave the array
+            locate_pieces<PIECES>(TSUM_X, first, [&](int i, uint32_t piece, const char *at) {
+                if (MAY_BE_RAGGED && tiling.is_ragged && may_overhang(piece)) {
+                    bool is_at_edge = leaves_array(at);
+                    at_edges |= uint32_t(is_at_edge) << i;
+                    outside |= Set(is_at_edge ? WHOLE_PIECE : WHOLE_PIECE ^ within_run(piece, at))
+                               << i * PIECE_TERMS;
+                }
+                if (has_terms(outside, i))
+                    load_piece<T::SIZE>(batch.x + i * PIECE_WORDS, TSUM_X, at);
+            });
+            if constexpr (T::HAS_Y)
+                locate_pieces<PIECES>(TSUM_Y, first, [&](int i, uint32_t, const char *at) {
+                    if (has_terms(outside, i))
+                        load_piece<T::SIZE>(batch.y + i * PIECE_WORDS, TSUM_Y, at);
+                });
+            filter(batch, first, outside, partials);
+#pragma unroll
+            for (int i = 0; i < PIECES; i++) {
+                // Short sums would spend most of their time on zeros.
+                if (i > 0 && i * ELEMENTS % 8 == 0 && first + i * share.step >= share.end) break;
+#pragma unroll
+                for (int e = 0; e < ELEMENTS; e++)
+                    add(e % OUTPUTS, batch[i * PIECE_TERMS + e * SPACING]);
+            }
+#pragma unroll 1
+            for (; MAY_BE_RAGGED && at_edges; at_edges &= at_edges - 1)
+                add_one_by_one(first + (__ffs(int(at_edges)) - 1) * share.step, partials[0], add);
+        }
+    }
+
+    // Leaves each element of the batch as the term that it stands for, or as 0.
+    TSUM_DEVICE void filter(Terms &batch, uint32_t first, Set outside,
+                            Partial<T> (&partials)[OUTPUTS]) const {
+        Set skipped = __builtin_expect(source.mask != nullptr, 0) ? masked_out(first, outside) : 0;
+        if (T::HAS_Y && IS_VECTOR && tiling.element_step[TSUM_Y] == 0) {
+#pragma unroll
+            for (int i = 0; i < PIECES; i++)
+                repeat_first_element<T::SIZE, PIECE_WORDS>(batch.y + i * PIECE_WORDS);
+        }
+        if (T::SIZE == 1 && source.type == TRUESUM_BOOL) {
+#pragma unroll
+            for (uint32_t &word : batch.x) word = truth_of_bytes(word);
+        }
+        if (!T::IS_INTEGER && __builtin_expect(source.skip_nan, 0))
+            skipped |= batch.template nans<SPACING>();
+        if ((skipped | outside) == 0) return;
+        batch.template zero<SPACING>(skipped | outside);
+        constexpr Set FIRST_OUTPUT = Set(every_bit(OUTPUTS * SPACING, Terms::TERMS));
+#pragma unroll
+        for (int o = 0; o < OUTPUTS; o++)
+            partials[o].skipped += count_members(skipped & ~outside & FIRST_OUTPUT << o * SPACING);
+    }
+};
+
+} // namespace tsum

@@ -1,0 +1,7 @@
+#include "cuda/device/kernel.cuh"
+#include "cuda/walks/tiles.cuh"
+
+#define KERNEL(name, type, kind)                                                                   \
+    TSUM_KERNEL(runs, name, type, kind, tsum_tiled_params, TSUM_TILE_THREADS,                      \
+                tsum_tiled_blocks_per_sm(false, kind))
+TSUM_TILED_TERMS(KERNEL)
