@@ -203,8 +203,7 @@ def type_case(options: Namespace, dtype: torch.dtype, kind: str) -> Case:
     candidates += peers.floor(options.peers, x)
     if dtype == torch.float64:
         candidates += cub_modes(options, x, true)
-        against = ["CUB default", "torch.sum"] if kind in ORDINARY else ["CUB reproducible"]
-        target = Target(OURS, against, 1)
+        target = Target(OURS, ["CUB default", "torch.sum"], 1 if kind in ORDINARY else 1.05)
     elif dtype.is_floating_point:
         target = Target(OURS, ["torch.sum"], 1 if kind in ORDINARY else 1.5)
     else:

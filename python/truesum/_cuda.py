@@ -91,10 +91,6 @@ class Queue:
                     self._other_streams.append(stream)
         return view
 
-    def wait(self) -> None:
-        if self.device != CPU:
-            _native.await_stream(self.device, self.stream)
-
     def __enter__(self) -> Self:
         return self
 

@@ -48,8 +48,7 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
             }
         }
         if constexpr (T::IS_INTEGER) {
-            uint32_t sign = tsum_is_signed_integer(source.type) ? 1U << (8 * T::SIZE - 1) % 32 : 0;
-            add_all(partials, [&](int o, Factors<T> term) { partials[o].sum.add(term, sign); });
+            add_all(partials, [&](int o, Factors<T> term) { partials[o].sum.add(term, sign_bit); });
         } else {
             add_all(partials, [&](int o, Factors<T> term) { partials[o].sum.add(term); });
         }
@@ -59,6 +58,8 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
     const tsum_source &source;
     const tsum_tiling &tiling;
     const Share &share;
+    // Of an integer that is really signed, in its highest word; else 0.
+    uint32_t sign_bit = tsum_is_signed_integer(source.type) ? 1U << (8 * T::SIZE - 1) % 32 : 0;
 
     // Calls use(i, piece, address) for each piece that exists, of the COUNT from `first` on.
     template <int COUNT, class Use>
@@ -185,6 +186,31 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
         return found;
     }
 
+    template <class Add>
+    TSUM_DEVICE void add_terms(const Terms &batch, uint32_t first, Add add) const {
+#pragma unroll
+        for (int i = 0; i < PIECES; i++) {
+            // Short sums would spend most of their time on zeros.
+            if (i > 0 && i * ELEMENTS % 8 == 0 && first + i * share.step >= share.end) break;
+#pragma unroll
+            for (int e = 0; e < ELEMENTS; e++)
+                add(e % OUTPUTS, batch[i * PIECE_TERMS + e * SPACING]);
+        }
+    }
+
+    // Four at a time. Flipping the sign bits adds 128 to each signed byte, and makes it unsigned.
+    TSUM_DEVICE void add_bytes(const Terms &batch, Partial<T> (&partials)[OUTPUTS]) const {
+        constexpr uint32_t ONES = 0x01010101;
+#pragma unroll
+        for (int o = 0; o < OUTPUTS; o++) {
+            uint32_t sum = 0;
+#pragma unroll
+            for (uint32_t word : batch.x)
+                sum = __dp4a(word ^ sign_bit * ONES, IS_COLUMNS ? 1U << 8 * o : ONES, sum);
+            partials[o].sum.low += int(sum - sign_bit * (Terms::TERMS / OUTPUTS));
+        }
+    }
+
     template <class Add> TSUM_DEVICE void add_all(Partial<T> (&partials)[OUTPUTS], Add add) const {
 #pragma unroll 1
         for (uint32_t first = share.first; first < share.end; first += PIECES * share.step) {
@@ -207,14 +233,10 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
                         load_piece<T::SIZE>(batch.y + i * PIECE_WORDS, TSUM_Y, at);
                 });
             filter(batch, first, outside, partials);
-#pragma unroll
-            for (int i = 0; i < PIECES; i++) {
-                // Short sums would spend most of their time on zeros.
-                if (i > 0 && i * ELEMENTS % 8 == 0 && first + i * share.step >= share.end) break;
-#pragma unroll
-                for (int e = 0; e < ELEMENTS; e++)
-                    add(e % OUTPUTS, batch[i * PIECE_TERMS + e * SPACING]);
-            }
+            if constexpr (T::SIZE == 1 && IS_VECTOR)
+                add_bytes(batch, partials);
+            else
+                add_terms(batch, first, add);
 #pragma unroll 1
             for (; MAY_BE_RAGGED && at_edges; at_edges &= at_edges - 1)
                 add_one_by_one(first + (__ffs(int(at_edges)) - 1) * share.step, partials[0], add);
