@@ -33,11 +33,12 @@ static truesum_status run_into_host_acc(const tsum_request *request, tsum_job *j
     if (request->x->device == TRUESUM_CPU) {
         job->out = (char *)&total;
         job->finish.kind = TSUM_STORE_ACC;
-        TSUM_TRY(run_on_cpu(request, job));
+        truesum_status status = run_on_cpu(request, job);
+        job->out = NULL;
+        TSUM_TRY(status);
     } else {
         TSUM_TRY(tsum_cuda_fetch_list(request, 1, &total, queue_for(request->x, request)));
     }
-    /* NOLINTNEXTLINE(*StackAddressEscape): the job is not used again */
     return deliver_to_host(&total, request);
 }
 

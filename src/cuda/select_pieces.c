@@ -42,7 +42,7 @@ static bool lines_are_aligned(const tsum_job *job, const tsum_axis *axis,
     for (int k = 0; k < TSUM_OUT; k++) {
         uint64_t starts =
             line_starts(&job->plan, address_of(&job->source, k), k, axis, also_within);
-        if (axis->stride[k] && starts % (uint64_t)(elements * axis->stride[k])) return false;
+        if (axis->stride[k] && (starts & (uint64_t)(elements * axis->stride[k] - 1))) return false;
     }
     return true;
 }
@@ -93,7 +93,7 @@ static void cut_runs_into_vectors(const tsum_job *job, tsum_cut *cut, tsum_tilin
     int elements = tsum_piece_elements(false, true, size);
     if (job->segments.offsets || !is_dense(&job->source, run)) return;
     bool is_aligned = lines_are_aligned(job, run, NULL, elements);
-    bool is_ragged = !is_aligned || run->size % elements;
+    bool is_ragged = !is_aligned || (run->size & (elements - 1));
     if (is_ragged && !can_overhang(job, elements)) return;
     set_piece_axis(tiling, run, 1);
     coarsen(&cut->summed[0], tsum_ceil_div(run->size + (is_aligned ? 0 : elements - 1), elements),

@@ -41,6 +41,7 @@ static const struct {
     [TRUESUM_F64] = {8, 52, true},  [TRUESUM_ACC] = {sizeof(truesum_acc), 0, true},
 };
 
+/* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): the analyser cannot see into TYPES */
 static inline uint64_t sign_of(truesum_type type) { return 1ULL << (8 * TYPES[type].size - 1); }
 
 /* The exponent field of infinity. Half of it is the bias. */

@@ -72,7 +72,7 @@ static inline void lay_out(array *a, truesum_type type, const int64_t *shape, in
     if (is_input && inputs_match) skew = matching_skew;
     if (aligned) skew = skew / 2 * TYPES[type].size;
     a->bytes = (size_t)(skew + extent);
-    a->memory = calloc(a->bytes, 1);
+    a->memory = calloc(a->bytes, 1); /* NOLINT(*UnixAPI): it holds at least one element */
     a->view = (truesum_view){a->memory + skew + start, type, rank, a->shape, a->strides, 0, 0, 0};
 }
 

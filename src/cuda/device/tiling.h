@@ -46,7 +46,7 @@ TSUM_CONSTEXPR int tsum_piece_elements(bool is_columns, bool is_vector, int size
 TSUM_CONSTEXPR int tsum_batch_pieces(bool is_columns, bool is_vector, int size) {
     int piece_bytes =
         tsum_piece_elements(is_columns, is_vector, size) * (is_vector || size > 4 ? size : 4);
-    return TSUM_BATCH_BYTES / piece_bytes;
+    return TSUM_BATCH_BYTES / piece_bytes; /* NOLINT(*DivideZero): sizes are positive */
 }
 
 /* The blocks that an SM should hold. Fewer leave each thread more registers. */

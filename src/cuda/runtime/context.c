@@ -121,8 +121,7 @@ truesum_status tsum_call_end(const tsum_call *call, truesum_status status) {
 truesum_status tsum_open_card(int device, tsum_card *card) {
     tsum_call call;
     TSUM_TRY(tsum_call_begin((tsum_queue){device, NULL}, &call));
-    *card = call.context->card;
-    return tsum_call_end(&call, TRUESUM_OK);
+    return tsum_call_end(&call, tsum_describe_card(device, card));
 }
 
 truesum_status tsum_current_device(int *device) {
