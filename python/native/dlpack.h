@@ -1,6 +1,5 @@
 /* The parts of the DLPack ABI, major version 1, that we read. */
-#ifndef TSUM_PY_DLPACK_H
-#define TSUM_PY_DLPACK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -53,5 +52,3 @@ typedef struct {
     int (*borrow)(void *object, dl_tensor *tensor); /* may be NULL */
     int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } dl_exchange;
-
-#endif

@@ -1,6 +1,5 @@
 /* What the files of the extension share. A function that returns false or NULL has set an error. */
-#ifndef TSUM_PY_NATIVE_H
-#define TSUM_PY_NATIVE_H
+#pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -103,5 +102,3 @@ bool tsum_py_add_views(PyObject *module);
 
 /* For "O&" in PyArg_ParseTuple: an int as a pointer. */
 int tsum_py_to_pointer(PyObject *object, void *pointer);
-
-#endif

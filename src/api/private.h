@@ -1,7 +1,6 @@
 /* All that the command and the Python extension may call, beyond the public headers. None of it is
  * a promise to other programs. */
-#ifndef TSUM_API_PRIVATE_H
-#define TSUM_API_PRIVATE_H
+#pragma once
 
 #include "core/error.h"
 #include "core/operations.h"
@@ -41,5 +40,3 @@ typedef struct {
 
 /* Times every row once in each round. */
 truesum_status tsum_bench_measure(const tsum_bench_job *job, tsum_bench_table *table);
-
-#endif

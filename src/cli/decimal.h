@@ -1,6 +1,5 @@
 /* An exact sum of decimal numbers. */
-#ifndef TSUM_CLI_DECIMAL_H
-#define TSUM_CLI_DECIMAL_H
+#pragma once
 
 #include "api/private.h"
 
@@ -60,5 +59,3 @@ double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, tr
 
 /* The value of a float's bits. */
 double tsum_widen(uint64_t bits, truesum_type type);
-
-#endif

@@ -1,6 +1,5 @@
 /* A file or a pipe, read once from start to end. */
-#ifndef TSUM_CLI_INPUT_H
-#define TSUM_CLI_INPUT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,5 +33,3 @@ bool tsum_input_read(tsum_input *input, void *buffer, size_t size, size_t *got);
  * message if it fails. A skip moves on by TSUM_HEAD_BYTES or more. */
 bool tsum_input_peek(const tsum_input *input, int64_t ahead, void *buffer, size_t size);
 bool tsum_input_skip(tsum_input *input, int64_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that the command writes on standard error. */
-#ifndef TSUM_CLI_MESSAGE_H
-#define TSUM_CLI_MESSAGE_H
+#pragma once
 
 #include "api/private.h"
 
@@ -32,5 +31,3 @@ void *tsum_reallocate(void *memory, size_t size) __attribute__((returns_nonnull)
 
 /* Shows how far a long run has come, if standard error is a terminal. `size` may be -1. */
 void tsum_show_progress(int64_t done, int64_t size);
-
-#endif

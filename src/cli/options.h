@@ -1,6 +1,5 @@
 /* The command line. */
-#ifndef TSUM_CLI_OPTIONS_H
-#define TSUM_CLI_OPTIONS_H
+#pragma once
 
 #include "api/private.h"
 
@@ -68,5 +67,3 @@ bool tsum_parse_arguments(tsum_command command, int argc, char **argv, tsum_sett
 extern const char tsum_help[], tsum_bench_help[], tsum_tune_help[], tsum_info_help[];
 extern const char *const tsum_data_names[];
 extern const char *const tsum_cache_names[];
-
-#endif

@@ -1,6 +1,5 @@
 /* One reader for each format. Each fills in a zeroed total, or says why it cannot. */
-#ifndef TSUM_CLI_READERS_H
-#define TSUM_CLI_READERS_H
+#pragma once
 
 #include "cli/input.h"
 #include "cli/options.h"
@@ -27,5 +26,3 @@ bool tsum_sum_elements(tsum_input *input, tsum_binary_run elements, const tsum_s
 
 /* Chooses among the readers by the input's first bytes. */
 tsum_reader tsum_read_any;
-
-#endif

@@ -1,6 +1,5 @@
 /* The unrounded total of one input, or of several. */
-#ifndef TSUM_CLI_SUBTOTAL_H
-#define TSUM_CLI_SUBTOTAL_H
+#pragma once
 
 #include "cli/decimal.h"
 
@@ -15,5 +14,3 @@ typedef struct {
 
 /* Refuses if the two are of kinds that do not add. */
 bool tsum_subtotal_merge(tsum_subtotal *total, const tsum_subtotal *other);
-
-#endif

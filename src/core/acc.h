@@ -1,6 +1,5 @@
 /* Accumulators in host memory. */
-#ifndef TSUM_CORE_ACC_H
-#define TSUM_CORE_ACC_H
+#pragma once
 
 #include "exact/round.h"
 
@@ -20,5 +19,3 @@ void tsum_store_bits(void *out, uint64_t bits, truesum_type type);
  * Each word is less than 2^63 in magnitude, and the total fits an accumulator. */
 void tsum_finish_words(const int64_t *words, int first_index, int count, tsum_tally tally,
                        tsum_finish finish, void *out);
-
-#endif

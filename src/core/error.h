@@ -1,6 +1,5 @@
 /* The calling thread's error message. */
-#ifndef TSUM_CORE_ERROR_H
-#define TSUM_CORE_ERROR_H
+#pragma once
 
 #include "exact/types.h"
 
@@ -13,5 +12,3 @@ truesum_status tsum_fail(truesum_status status, const char *format, ...)
         truesum_status tsum_tried = (call);                                                        \
         if (tsum_tried != TRUESUM_OK) return tsum_tried;                                           \
     } while (0)
-
-#endif

@@ -1,6 +1,5 @@
 /* A validated, planned reduction: all that a back end is told. */
-#ifndef TSUM_CORE_JOB_H
-#define TSUM_CORE_JOB_H
+#pragma once
 
 #include "core/plan.h"
 #include "exact/round.h"
@@ -43,5 +42,3 @@ typedef struct {
     int threads;    /* CPU: the most to use, or 0 for the default */
     tsum_plan plan; /* has at least one output */
 } tsum_job;
-
-#endif

@@ -1,6 +1,5 @@
 /* The table of operations. */
-#ifndef TSUM_CORE_OPERATIONS_H
-#define TSUM_CORE_OPERATIONS_H
+#pragma once
 
 #include "exact/round.h"
 
@@ -28,5 +27,3 @@ static inline const tsum_operation *tsum_describe_operation(truesum_op op) {
     };
     return op > 0 && op < sizeof table / sizeof *table ? &table[op] : NULL;
 }
-
-#endif

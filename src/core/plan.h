@@ -1,6 +1,5 @@
 /* The plan: from shapes, strides and axes to the fewest loops. A pure function of its arguments. */
-#ifndef TSUM_CORE_PLAN_H
-#define TSUM_CORE_PLAN_H
+#pragma once
 
 #include "exact/types.h"
 
@@ -51,5 +50,3 @@ TSUM_INLINE void tsum_locate(const tsum_axis *axes, int rank, int64_t index,
         for (int k = 0; k < TSUM_OPERANDS; k++) offsets[k] += position * axes[a].stride[k];
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* From a caller's arguments to a job, or to an error that names the fault. */
-#ifndef TSUM_CORE_VALIDATE_H
-#define TSUM_CORE_VALIDATE_H
+#pragma once
 
 #include "core/job.h"
 
@@ -24,5 +23,3 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job);
 
 /* In the request for a list, x and y point to arrays of views. */
 truesum_status tsum_make_list_job(const tsum_request *list, size_t index, tsum_job *job);
-
-#endif

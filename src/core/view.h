@@ -1,6 +1,5 @@
 /* Checks on strided views. `name` is what an error calls the view. */
-#ifndef TSUM_CORE_VIEW_H
-#define TSUM_CORE_VIEW_H
+#pragma once
 
 #include "exact/types.h"
 
@@ -28,5 +27,3 @@ typedef struct {
 
 /* As Python prints a tuple. */
 tsum_shape_text tsum_format_shape(const int64_t *shape, int ndim);
-
-#endif

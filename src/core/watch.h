@@ -1,7 +1,6 @@
 /* Decides when a long call on the host asks options.cancel whether to stop. A watch belongs to the
  * calling thread. */
-#ifndef TSUM_CORE_WATCH_H
-#define TSUM_CORE_WATCH_H
+#pragma once
 
 #include "exact/types.h"
 
@@ -32,5 +31,3 @@ truesum_status tsum_watch_ask(tsum_watch *watch);
 static inline truesum_status tsum_watch_poll(tsum_watch *watch, int64_t bytes) {
     return tsum_watch_is_due(watch, bytes) ? tsum_watch_ask(watch) : TRUESUM_OK;
 }
-
-#endif

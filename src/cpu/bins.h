@@ -1,6 +1,5 @@
 /* Integer bins by exponent, for doubles that span too much for the anchors. */
-#ifndef TSUM_CPU_BINS_H
-#define TSUM_CPU_BINS_H
+#pragma once
 
 #include "cpu/total.h"
 
@@ -33,5 +32,3 @@ static inline void tsum_bins_drain(tsum_bins *bins, tsum_total *total) {
     }
     bins->in_use = false;
 }
-
-#endif

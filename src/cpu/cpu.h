@@ -1,6 +1,5 @@
 /* The CPU back end. */
-#ifndef TSUM_CPU_CPU_H
-#define TSUM_CPU_CPU_H
+#pragma once
 
 #include "core/job.h"
 #include "core/watch.h"
@@ -20,5 +19,3 @@ void tsum_cpu_set_thread_grain(int64_t bytes);
 
 /* The read floor, for benchmarks: a plain, inexact vector sum of floats on the same threads. */
 double tsum_cpu_plain_sum(const void *x, int64_t n, truesum_type type, int threads);
-
-#endif

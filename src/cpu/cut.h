@@ -1,7 +1,6 @@
 /* Cuts the positions along some axes into boxes of one shape: the inner axes whole, and a chunk of
  * the next. One list of offsets then serves every box, however many axes it spans. */
-#ifndef TSUM_CPU_CUT_H
-#define TSUM_CPU_CUT_H
+#pragma once
 
 #include "core/plan.h"
 #include "cpu/leaves.h"
@@ -67,5 +66,3 @@ static inline tsum_place tsum_add_places(tsum_place a, tsum_place b) {
     for (int k = 0; k < TSUM_OPERANDS; k++) a.at[k] += b.at[k];
     return a;
 }
-
-#endif

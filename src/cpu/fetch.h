@@ -1,6 +1,5 @@
 /* From any strides, byte order and mask to the dense elements that the leaves read. */
-#ifndef TSUM_CPU_FETCH_H
-#define TSUM_CPU_FETCH_H
+#pragma once
 
 #include "core/job.h"
 #include "cpu/leaves.h"
@@ -35,5 +34,3 @@ const char *tsum_fetch_operand(const tsum_source *source, const tsum_tile *tile,
                                const tsum_leaves *leaves, tsum_fetch_room *room);
 tsum_elements tsum_fetch(const tsum_source *source, const tsum_tile *tile,
                          const tsum_leaves *leaves, tsum_fetch_room *room);
-
-#endif

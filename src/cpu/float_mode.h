@@ -1,7 +1,6 @@
 /* The floating-point mode that the leaves need: to nearest, with subnormals, and with no traps.
  * Restoring the caller's also restores its exception flags. */
-#ifndef TSUM_CPU_FLOAT_MODE_H
-#define TSUM_CPU_FLOAT_MODE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -73,5 +72,3 @@ static inline void tsum_round_upward(bool upward) {
 
 /* Some emulators, Valgrind among them, ignore the rounding mode. Needs the default mode. */
 bool tsum_can_round_upward(void);
-
-#endif

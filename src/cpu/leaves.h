@@ -1,7 +1,6 @@
 /* The leaf loops, which are compiled once for each instruction set. They read dense elements in
  * native order at any alignment, and need the default floating-point mode. */
-#ifndef TSUM_CPU_LEAVES_H
-#define TSUM_CPU_LEAVES_H
+#pragma once
 
 #include "core/plan.h"
 #include "cpu/bins.h"
@@ -141,5 +140,3 @@ extern const tsum_leaves tsum_leaves_portable, tsum_leaves_avx2, tsum_leaves_avx
 
 /* The leaves in use. */
 const tsum_leaves *tsum_cpu_leaves(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The panel walk: many outputs at once, each in an interval of doubles that holds its total. */
-#ifndef TSUM_CPU_PANEL_H
-#define TSUM_CPU_PANEL_H
+#pragma once
 
 #include "cpu/walk.h"
 
@@ -44,5 +43,3 @@ bool tsum_is_added_in_place(const tsum_source *source, const int64_t *stride,
 /* Needs rounding upward. */
 void tsum_add_tile(const tsum_walker *walker, tsum_lanes *lanes, const tsum_tile *tile,
                    const tsum_addition *how);
-
-#endif

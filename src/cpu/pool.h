@@ -1,6 +1,5 @@
 /* The thread pool. It starts its workers when they are first needed. */
-#ifndef TSUM_CPU_POOL_H
-#define TSUM_CPU_POOL_H
+#pragma once
 
 #include "cpu/walk.h"
 
@@ -11,5 +10,3 @@ typedef void tsum_task(const tsum_walker *walker, void *context, int64_t begin, 
  * the caller's is one. That one does them all if the pool is busy, or cannot start a worker. */
 void tsum_parallel_for(const tsum_walker *walker, int64_t count, int threads, tsum_task *task,
                        void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* How many threads a piece of work gets. */
-#ifndef TSUM_CPU_THREADS_H
-#define TSUM_CPU_THREADS_H
+#pragma once
 
 #include "exact/types.h"
 
@@ -10,5 +9,3 @@ int tsum_threads_for(int64_t count, int64_t bytes, int limit);
 
 /* The elements that a box may have. It is `wanted`, unless a test has made threads' shares tiny. */
 int64_t tsum_box_limit(int64_t wanted);
-
-#endif

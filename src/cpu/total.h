@@ -1,6 +1,5 @@
 /* One output's exact total. It tracks the digits in use, so that a short sum costs little. */
-#ifndef TSUM_CPU_TOTAL_H
-#define TSUM_CPU_TOTAL_H
+#pragma once
 
 #include "exact/round.h"
 
@@ -37,5 +36,3 @@ void tsum_total_add_doubles(tsum_total *total, const char *x, const char *y, int
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc);
 void tsum_total_merge(tsum_total *total, const tsum_total *other);
 void tsum_total_finish(const tsum_total *total, tsum_finish finish, void *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* The walks. From the top: segments, outputs, and then panels or exact sums. */
-#ifndef TSUM_CPU_WALK_H
-#define TSUM_CPU_WALK_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -61,5 +60,3 @@ void tsum_sum_segments(const tsum_walker *walker);
 /* Up to TSUM_GROUP outputs, in integer accumulators. This takes any job. */
 void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
                       int64_t terms);
-
-#endif

@@ -1,6 +1,5 @@
 /* One thread's scratch memory. It is too large for a caller's stack, and needs no clearing. */
-#ifndef TSUM_CPU_WORKSPACE_H
-#define TSUM_CPU_WORKSPACE_H
+#pragma once
 
 #include "cpu/cut.h"
 #include "cpu/fetch.h"
@@ -33,5 +32,3 @@ typedef struct {
 /* Cannot fail: with no memory left, it waits for the one that is static. */
 tsum_workspace *tsum_workspace_take(void);
 void tsum_workspace_give_back(tsum_workspace *workspace);
-
-#endif

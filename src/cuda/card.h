@@ -1,6 +1,5 @@
 /* A GPU, and how work is laid over it. */
-#ifndef TSUM_CUDA_CARD_H
-#define TSUM_CUDA_CARD_H
+#pragma once
 
 #include "exact/types.h"
 
@@ -31,5 +30,3 @@ typedef struct {
 } tsum_geometry;
 
 enum { TSUM_SCRATCH_LIMIT = 2 << 20 }; /* the device memory that one call may use */
-
-#endif

@@ -1,6 +1,5 @@
 /* The GPU back end. */
-#ifndef TSUM_CUDA_GPU_H
-#define TSUM_CUDA_GPU_H
+#pragma once
 
 #include "core/validate.h"
 #include "cuda/card.h"
@@ -50,5 +49,3 @@ truesum_status tsum_cuda_run_list(const tsum_request *list, size_t count, tsum_q
 /* The same, but it waits, and stores their total on the host. The list's output is left alone. */
 truesum_status tsum_cuda_fetch_list(const tsum_request *list, size_t count, truesum_acc *total,
                                     tsum_queue queue);
-
-#endif

@@ -1,6 +1,5 @@
 /* From a job and a card to a walk and its geometry. Pure functions, which need no GPU. */
-#ifndef TSUM_CUDA_SELECT_H
-#define TSUM_CUDA_SELECT_H
+#pragma once
 
 #include "cuda/card.h"
 #include "cuda/device/tiling.h"
@@ -111,5 +110,3 @@ tsum_selection tsum_select_dense_segments(const tsum_card *card, const tsum_job 
 
 /* For a walk that leaves long segments to the general one. */
 tsum_selection tsum_add_general_chunks(tsum_selection selection, const tsum_job *job);
-
-#endif

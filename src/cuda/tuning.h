@@ -1,6 +1,5 @@
 /* The autotuner, and the cache that keeps its choices from one process to the next. */
-#ifndef TSUM_CUDA_TUNING_H
-#define TSUM_CUDA_TUNING_H
+#pragma once
 
 #include "cuda/card.h"
 
@@ -55,5 +54,3 @@ truesum_status tsum_prepare_tuning_file(const tsum_card *card, char path[TSUM_PA
 
 /* Replaces the cache file at tuning->path atomically, and the choices that this process uses. */
 truesum_status tsum_save_tuning(const tsum_tuning *tuning);
-
-#endif

@@ -3,8 +3,7 @@
  * A total is the sum of words[i] * 2^(32 i + TSUM_UNIT_EXPONENT). A carried word is a balanced
  * digit, in [-2^31, 2^31). That form is unique, and the words above a total are 0 whatever its
  * sign, so a narrow total touches few of them. */
-#ifndef TSUM_EXACT_DIGITS_H
-#define TSUM_EXACT_DIGITS_H
+#pragma once
 
 #include "exact/term.h"
 
@@ -112,5 +111,3 @@ TSUM_INLINE tsum_tally tsum_merge_tallies(tsum_tally a, tsum_tally b) {
     }
     return sum;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The one rounding, in integers, so that no floating-point mode can touch it.
  * Compiles as C and as CUDA. */
-#ifndef TSUM_EXACT_ROUND_H
-#define TSUM_EXACT_ROUND_H
+#pragma once
 
 #include "exact/digits.h"
 
@@ -170,5 +169,3 @@ TSUM_INLINE uint64_t tsum_round(tsum_wide total, tsum_tally tally, tsum_finish f
     if (finish.kind == TSUM_ROOT) total = tsum_root(total);
     return tsum_encode(total, format);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A term of a sum, taken apart into integers. Compiles as C and as CUDA. */
-#ifndef TSUM_EXACT_TERM_H
-#define TSUM_EXACT_TERM_H
+#pragma once
 
 #include "exact/types.h"
 
@@ -63,5 +62,3 @@ TSUM_INLINE unsigned tsum_negate_specials(unsigned specials) {
     return (specials & TSUM_NAN) | (specials & TSUM_PLUS_INF) << 1 |
            (specials & TSUM_MINUS_INF) >> 1;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Facts about the element types. Compiles as C and as CUDA. */
-#ifndef TSUM_EXACT_TYPES_H
-#define TSUM_EXACT_TYPES_H
+#pragma once
 
 #include <assert.h>
 #include <float.h>
@@ -153,5 +152,3 @@ TSUM_INLINE int tsum_leading_zeros(uint64_t value) {
     return __builtin_clzll(value);
 #endif
 }
-
-#endif

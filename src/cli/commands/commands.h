@@ -1,6 +1,5 @@
 /* `truesum bench`, `tune` and `info`. A failure sets the exit status, through its message. */
-#ifndef TSUM_CLI_COMMANDS_COMMANDS_H
-#define TSUM_CLI_COMMANDS_COMMANDS_H
+#pragma once
 
 #include "cli/message.h"
 #include "cli/options.h"
@@ -13,5 +12,3 @@ void tsum_bench_make_data(tsum_data_kind kind, float *x, int64_t n);
 
 /* The correctly rounded sum of finite values, by a method that shares no code with the library. */
 float tsum_bench_true_sum(const float *x, int64_t n);
-
-#endif

@@ -1,6 +1,5 @@
 /* A total: rounded, printed and saved. */
-#ifndef TSUM_CLI_OUTPUT_OUTPUT_H
-#define TSUM_CLI_OUTPUT_OUTPUT_H
+#pragma once
 
 #include "cli/options.h"
 #include "cli/subtotal.h"
@@ -24,5 +23,3 @@ bool tsum_save_begin(const tsum_subtotal *total, const tsum_settings *settings);
 
 /* Puts the temporary file, if there is one, in the target's place if `keep`, or else removes it. */
 void tsum_save_end(bool keep);
-
-#endif

@@ -2,8 +2,7 @@
  * empty or has two words, so each word is matched with the one that it stands under in a guide
  * row: the header if the column was chosen by name, or else a full row of data, if one has no cell
  * of two words. */
-#ifndef TSUM_CLI_TEXT_ALIGN_H
-#define TSUM_CLI_TEXT_ALIGN_H
+#pragma once
 
 #include "cli/text/layout.h"
 
@@ -33,5 +32,3 @@ bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *l
  * neither way is safe, it refuses and returns NULL. */
 const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
                                const tsum_row *row);
-
-#endif

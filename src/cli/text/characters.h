@@ -1,6 +1,5 @@
 /* Characters, whatever the locale. A byte that is not UTF-8 is read as Windows-1252. */
-#ifndef TSUM_CLI_TEXT_CHARACTERS_H
-#define TSUM_CLI_TEXT_CHARACTERS_H
+#pragma once
 
 #include <iconv.h>
 #include <stdbool.h>
@@ -54,5 +53,3 @@ typedef struct {
     char text[128];
 } tsum_quoted;
 tsum_quoted tsum_quote(tsum_string text);
-
-#endif

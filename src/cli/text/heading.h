@@ -1,6 +1,5 @@
 /* Finds the header of a table, among titles and data. */
-#ifndef TSUM_CLI_TEXT_HEADING_H
-#define TSUM_CLI_TEXT_HEADING_H
+#pragma once
 
 #include "cli/text/layout.h"
 
@@ -30,5 +29,3 @@ bool tsum_check_first_row_is_data(tsum_text_layout *layout, tsum_heading *head);
 
 /* Makes it the layout's header, and moves the start past it. Rows of units are found too. */
 void tsum_use_heading(tsum_text_layout *layout, const tsum_heading *head);
-
-#endif

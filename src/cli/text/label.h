@@ -1,6 +1,5 @@
 /* What the other cells of a row say about whether its number is a total. */
-#ifndef TSUM_CLI_TEXT_LABEL_H
-#define TSUM_CLI_TEXT_LABEL_H
+#pragma once
 
 #include "cli/text/row.h"
 
@@ -37,5 +36,3 @@ static inline bool tsum_is_labelled_total(const tsum_row *row, int summed) {
     }
     return false;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Works out, from the start of a text, how it is laid out. Where two readings are both likely and
  * give different sums, it refuses and names the option that settles the matter. */
-#ifndef TSUM_CLI_TEXT_LAYOUT_H
-#define TSUM_CLI_TEXT_LAYOUT_H
+#pragma once
 
 #include "cli/options.h"
 #include "cli/text/number.h"
@@ -74,5 +73,3 @@ bool tsum_choose_scale(tsum_text_layout *layout, const tsum_row *row, const tsum
 /* Always false. Says where the cell is, and then `before`, the cell, and `after`. */
 bool tsum_refuse_cell(const tsum_text_layout *layout, const tsum_row *row, const char *before,
                       const char *after);
-
-#endif

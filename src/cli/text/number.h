@@ -1,6 +1,5 @@
 /* Reads one cell as a number. */
-#ifndef TSUM_CLI_TEXT_NUMBER_H
-#define TSUM_CLI_TEXT_NUMBER_H
+#pragma once
 
 #include <string.h>
 
@@ -130,5 +129,3 @@ static inline bool tsum_is_ambiguous(const tsum_number *number) {
 
 /* Whether text starts as a number does, and so is likelier a bad number than a name. */
 bool tsum_starts_like_number(tsum_string cell);
-
-#endif

@@ -1,7 +1,6 @@
 /* Decimals modulo a large prime. Sums of these are equal whenever the true sums are, with no
  * rounding at any length or scale, and take one word. Unequal sums agree once in 2^62. */
-#ifndef TSUM_CLI_TEXT_RESIDUE_H
-#define TSUM_CLI_TEXT_RESIDUE_H
+#pragma once
 
 #include "cli/text/number.h"
 
@@ -48,5 +47,3 @@ static inline tsum_residue tsum_residue_of(tsum_addend term) {
     uint64_t swap = (a ^ b) & -(uint64_t)term.negative;
     return tsum_residue_minus(a ^ swap, b ^ swap);
 }
-
-#endif

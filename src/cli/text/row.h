@@ -1,6 +1,5 @@
 /* Splits text into rows of cells, with CSV's quoting. */
-#ifndef TSUM_CLI_TEXT_ROW_H
-#define TSUM_CLI_TEXT_ROW_H
+#pragma once
 
 #include "cli/text/number.h"
 #include "cli/text/window.h"
@@ -73,5 +72,3 @@ int tsum_find_name(const tsum_row *row, const char *name, bool *twice);
 static inline bool tsum_has_name(const tsum_row *row, const char *name) {
     return tsum_find_name(row, name, &(bool){false}) >= 0;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The places in a table where a section may start, found by the running sum there. The rows from
  * such a place on add up to x exactly when the sum has grown by x, so one look-up tells whether a
  * number is the sum of any section above it. */
-#ifndef TSUM_CLI_TEXT_SECTIONS_H
-#define TSUM_CLI_TEXT_SECTIONS_H
+#pragma once
 
 #include "cli/text/residue.h"
 
@@ -45,5 +44,3 @@ static inline void tsum_add_section(tsum_sections *sections, tsum_running_sum at
     sections->ring[n % TSUM_MAX_SECTIONS].earlier = *latest;
     *latest = n;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Takes the number out of each row of a text whose layout is known. */
-#ifndef TSUM_CLI_TEXT_TABLE_H
-#define TSUM_CLI_TEXT_TABLE_H
+#pragma once
 
 #include "cli/text/align.h"
 #include "cli/text/totals.h"
@@ -23,5 +22,3 @@ bool tsum_table_add(tsum_table *table, tsum_cursor *cursor, size_t keep, tsum_ro
 
 /* Rows this near the end of the input are looked at closely, since one may be the last number. */
 enum { TSUM_TAIL_BYTES = TSUM_WINDOW_STEP / 16 };
-
-#endif

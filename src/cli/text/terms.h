@@ -1,6 +1,5 @@
 /* Where the numbers of a text go: into a decimal sum, or, under --parse, rounded into floats. */
-#ifndef TSUM_CLI_TEXT_TERMS_H
-#define TSUM_CLI_TEXT_TERMS_H
+#pragma once
 
 #include "cli/options.h"
 #include "cli/subtotal.h"
@@ -41,5 +40,3 @@ static inline void tsum_terms_add(tsum_terms *terms, tsum_addend number) {
                                                     number.negative, total->type));
     }
 }
-
-#endif

@@ -6,8 +6,7 @@
  *
  * Reading a label is slow. It is done for the first and last rows, and for those whose numbers
  * stand out. */
-#ifndef TSUM_CLI_TEXT_TOTALS_H
-#define TSUM_CLI_TEXT_TOTALS_H
+#pragma once
 
 #include "cli/text/label.h"
 #include "cli/text/layout.h"
@@ -97,5 +96,3 @@ tsum_totals_add(tsum_totals *totals, const tsum_row *row, tsum_addend term, bool
     totals->above_text = row->text.begin;
     return true;
 }
-
-#endif

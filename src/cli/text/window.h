@@ -1,6 +1,5 @@
 /* A window of whole lines that moves over a text input. Other encodings arrive as UTF-8. */
-#ifndef TSUM_CLI_TEXT_WINDOW_H
-#define TSUM_CLI_TEXT_WINDOW_H
+#pragma once
 
 #include "cli/input.h"
 #include "cli/text/characters.h"
@@ -46,5 +45,3 @@ static inline const char *tsum_after_line_end(const char *at) {
 }
 
 void tsum_skip_line(tsum_cursor *cursor);
-
-#endif

@@ -1,7 +1,6 @@
 /* From the interval of a total to that of its result, and then to the result's bits where both ends
  * round alike. docs/cpu.md has the proof. */
-#ifndef TSUM_CPU_LEAVES_CERTIFY_H
-#define TSUM_CPU_LEAVES_CERTIFY_H
+#pragma once
 
 #include "cpu/leaves/interval.h"
 
@@ -120,5 +119,3 @@ static __attribute__((flatten)) int certify(uint64_t *results, const tsum_lanes 
     WITH_FLOAT_TYPE(finish.type, known,
                     return certify_as(results, lanes, width, known, terms == TRUESUM_F64))
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Between strided memory and dense copies. The compiler vectorises the loops with a known stride.
  */
-#ifndef TSUM_CPU_LEAVES_COPY_H
-#define TSUM_CPU_LEAVES_COPY_H
+#pragma once
 
 #include "cpu/leaves/integers.h"
 
@@ -77,5 +76,3 @@ static void scatter(const tsum_operand *out, int groups, int width, const uint64
                     int size) {
     WITH_SIZE(size, known, scatter_of(*out, groups, width, results, known))
 }
-
-#endif

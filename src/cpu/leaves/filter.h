@@ -1,7 +1,6 @@
 /* Byte order, masks and NaN skipping. These are plain loops, which the compiler vectorises.
  * The casts keep it from working in 64 bits. */
-#ifndef TSUM_CPU_LEAVES_FILTER_H
-#define TSUM_CPU_LEAVES_FILTER_H
+#pragma once
 
 #include "cpu/leaves/integers.h"
 
@@ -51,5 +50,3 @@ static int select_kept(char *to, const char *from, const uint8_t *keep, int coun
     for (int i = 0; i < count; i++) kept += keep[i];
     return kept;
 }
-
-#endif

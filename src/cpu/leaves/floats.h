@@ -1,7 +1,6 @@
 /* The exact sum of floats. Each block is summed in levels that would have covered the one before,
  * and summed again, from the cache, if they turn out not to cover it. */
-#ifndef TSUM_CPU_LEAVES_FLOATS_H
-#define TSUM_CPU_LEAVES_FLOATS_H
+#pragma once
 
 #include "cpu/leaves/halves.h"
 #include "cpu/leaves/levels.h"
@@ -112,5 +111,3 @@ static void add_floats(tsum_total *total, const tsum_float_context *context, con
                        int count, truesum_type type) {
     WITH_FLOAT_TYPE(type, known, add_blocks(total, context, x, count, known))
 }
-
-#endif

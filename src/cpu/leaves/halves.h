@@ -1,7 +1,6 @@
 /* The pass of levels.h for 16-bit floats of a modest span, in two levels of float32, which has
  * twice the lanes. */
-#ifndef TSUM_CPU_LEAVES_HALVES_H
-#define TSUM_CPU_LEAVES_HALVES_H
+#pragma once
 
 #include "cpu/leaves/span.h"
 
@@ -64,5 +63,3 @@ SPECIALISED tsum_span sum_in_float_levels(const block *terms, truesum_type type,
     }
     return span_of(seen, type);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The exact sum of a block of integers. These are plain loops, which the compiler vectorises. */
-#ifndef TSUM_CPU_LEAVES_INTEGERS_H
-#define TSUM_CPU_LEAVES_INTEGERS_H
+#pragma once
 
 #include "cpu/leaves/vector.h"
 
@@ -100,5 +99,3 @@ static void add_integers(tsum_total *total, const char *x, const char *y, int co
         add_long_products(total, x, y, count, false);
     }
 }
-
-#endif

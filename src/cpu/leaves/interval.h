@@ -1,8 +1,7 @@
 /* Totals that are known to lie in an interval. All of it needs rounding upward: each operation then
  * gives an upper bound, and one on a negated value gives a lower bound. docs/cpu.md has the proof.
  */
-#ifndef TSUM_CPU_LEAVES_INTERVAL_H
-#define TSUM_CPU_LEAVES_INTERVAL_H
+#pragma once
 
 #include "cpu/leaves/vector.h"
 
@@ -90,5 +89,3 @@ SPECIALISED void add_to_lanes(tsum_lanes *lanes, int first, interval total,
     if (!fresh) total = merged(load_lanes(lanes, first, LANES, arithmetic), total, arithmetic);
     store_lanes(lanes, first, total, arithmetic);
 }
-
-#endif

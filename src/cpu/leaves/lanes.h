@@ -1,6 +1,5 @@
 /* The two loops that add a tile to lanes: across a run of outputs, or along a run of terms. */
-#ifndef TSUM_CPU_LEAVES_LANES_H
-#define TSUM_CPU_LEAVES_LANES_H
+#pragma once
 
 #include "cpu/leaves/interval.h"
 
@@ -214,5 +213,3 @@ static void merge(tsum_lanes *lanes, const tsum_lanes *share, int groups, int fo
         }
     }
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* One pass over a block of floats, which adds them to levels of anchored doubles while it finds
  * their span. docs/cpu.md has the proof. */
-#ifndef TSUM_CPU_LEAVES_LEVELS_H
-#define TSUM_CPU_LEAVES_LEVELS_H
+#pragma once
 
 #include "cpu/leaves/span.h"
 
@@ -79,5 +78,3 @@ SPECIALISED tsum_span sum_in_levels(const block *terms, truesum_type type, int l
     }
     return span_of(seen, type);
 }
-
-#endif

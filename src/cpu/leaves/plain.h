@@ -1,6 +1,5 @@
 /* A plain, inexact sum: the floor that benchmarks measure against. */
-#ifndef TSUM_CPU_LEAVES_PLAIN_H
-#define TSUM_CPU_LEAVES_PLAIN_H
+#pragma once
 
 #include "cpu/leaves/vector.h"
 
@@ -36,5 +35,3 @@ SPECIALISED double plain_sum_of(const char *x, int64_t count, truesum_type type)
 static double plain_sum(const char *x, int64_t count, truesum_type type) {
     WITH_FLOAT_TYPE(type, known, return plain_sum_of(x, count, known))
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A block of floats, and the bits that it spans. */
-#ifndef TSUM_CPU_LEAVES_SPAN_H
-#define TSUM_CPU_LEAVES_SPAN_H
+#pragma once
 
 #include <math.h>
 
@@ -119,5 +118,3 @@ SPECIALISED unsigned find_specials(const block *terms, truesum_type type) {
     return (any(~ordered) ? TSUM_NAN : 0) | (any(positive) ? TSUM_PLUS_INF : 0) |
            (any(negative) ? TSUM_MINUS_INF : 0);
 }
-
-#endif

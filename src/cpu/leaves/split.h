@@ -1,6 +1,5 @@
 /* From elements to terms, each of which is exactly one double or the sum of two. */
-#ifndef TSUM_CPU_LEAVES_SPLIT_H
-#define TSUM_CPU_LEAVES_SPLIT_H
+#pragma once
 
 #include "cpu/leaves/integers.h"
 
@@ -68,5 +67,3 @@ static tsum_split split(tsum_parts *parts, const char *x, const char *y, int cou
     return multiply(parts, (const char *)parts->high, (const char *)parts->low, count, TRUESUM_F64,
                     2 * 8 * tsum_type_size(type) > DBL_MANT_DIG);
 }
-
-#endif

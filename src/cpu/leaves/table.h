@@ -1,6 +1,5 @@
 /* Every leaf, for the instruction set of the file that includes this. */
-#ifndef TSUM_CPU_LEAVES_TABLE_H
-#define TSUM_CPU_LEAVES_TABLE_H
+#pragma once
 
 #include "cpu/leaves/certify.h"
 #include "cpu/leaves/copy.h"
@@ -19,5 +18,3 @@
         .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept,                     \
         .plain_sum = plain_sum                                                                     \
     }
-
-#endif

@@ -1,7 +1,6 @@
 /* Vector types, and the operations that each instruction set's file must define.
  * That file sets LANE_BITS, the log2 of the doubles in a vector, and HAS_FMA first. */
-#ifndef TSUM_CPU_LEAVES_VECTOR_H
-#define TSUM_CPU_LEAVES_VECTOR_H
+#pragma once
 
 #include <math.h>
 #include <string.h>
@@ -179,5 +178,3 @@ SPECIALISED vf64 product_excess(vf64 a, vf64 b, vf64 c) {
         TYPE_CASE(TRUESUM_F32, constant, statement);                                               \
     default: TYPE_CASE(TRUESUM_F64, constant, statement);                                          \
     }
-
-#endif

@@ -1,6 +1,5 @@
 /* The exact sum of a block of doubles of any span, through integer bins. */
-#ifndef TSUM_CPU_LEAVES_WIDE_H
-#define TSUM_CPU_LEAVES_WIDE_H
+#pragma once
 
 #include "cpu/leaves/span.h"
 
@@ -65,5 +64,3 @@ static tsum_span add_wide_block(tsum_total *total, tsum_bins *bins, const block 
     }
     return span_of(seen, TRUESUM_F64);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the launchers and the exact kernels share. Compiles as C and as CUDA. */
-#ifndef TSUM_CUDA_DEVICE_PARAMS_H
-#define TSUM_CUDA_DEVICE_PARAMS_H
+#pragma once
 
 #include "core/job.h"
 
@@ -230,5 +229,3 @@ typedef struct {
     F(integer_products, TRUESUM_U64, TSUM_PRODUCT)                                                 \
     F(narrow_products, TRUESUM_F32, TSUM_PRODUCT)                                                  \
     F(f64_products, TRUESUM_F64, TSUM_PRODUCT)
-
-#endif

@@ -4,8 +4,7 @@
  * summed, and the thread has one output. In `columns` it is kept, and each element of a piece goes
  * to an output of its own. A piece is one vector where memory allows, and else single loads.
  * The outputs of one thread are a *group*, and the threads that share a group are its *members*. */
-#ifndef TSUM_CUDA_DEVICE_TILING_H
-#define TSUM_CUDA_DEVICE_TILING_H
+#pragma once
 
 #include "cuda/device/params.h"
 
@@ -100,5 +99,3 @@ typedef struct {
     tsum_tiling tiling;
     tsum_chunks chunks;
 } tsum_tiled_params;
-
-#endif

@@ -1,6 +1,5 @@
 /* What we keep for each CUDA context, and the span of one call inside it. */
-#ifndef TSUM_CUDA_RUNTIME_CONTEXT_H
-#define TSUM_CUDA_RUNTIME_CONTEXT_H
+#pragma once
 
 #include "cuda/gpu.h"
 #include "cuda/runtime/driver.h"
@@ -27,5 +26,3 @@ truesum_status tsum_call_end(const tsum_call *call, truesum_status status);
  * can differ for host memory that was pinned by registering it. An error calls the pointer `name`.
  */
 truesum_status tsum_resolve_pointer(const tsum_call *call, void *place, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* The CUDA driver, opened at run time. The declarations are ours, so building needs no toolkit. */
-#ifndef TSUM_CUDA_RUNTIME_DRIVER_H
-#define TSUM_CUDA_RUNTIME_DRIVER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -142,5 +141,3 @@ static inline truesum_status tsum_driver_check(cu_result result, const char *fun
  * that has not relaxed its mode. Pass what the first returns to the second. */
 int tsum_relax_capture_mode(void);
 void tsum_restore_capture_mode(int mode);
-
-#endif

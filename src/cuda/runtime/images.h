@@ -1,9 +1,6 @@
 /* The embedded fatbins: one for each .cu file, loaded when first used. */
-#ifndef TSUM_CUDA_RUNTIME_IMAGES_H
-#define TSUM_CUDA_RUNTIME_IMAGES_H
+#pragma once
 
 /* The build generates this, with `extern const unsigned char tsum_image_NAME[]` for each NAME.cu,
  * and TSUM_IMAGE_COUNT. */
 #include "image_list.h"
-
-#endif

@@ -1,6 +1,5 @@
 /* Finding and launching kernels. */
-#ifndef TSUM_CUDA_RUNTIME_LAUNCH_H
-#define TSUM_CUDA_RUNTIME_LAUNCH_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 #include "cuda/runtime/images.h"
@@ -20,5 +19,3 @@ truesum_status tsum_launch(const tsum_call *call, tsum_kernel kernel, tsum_grid 
 /* For a kernel that calls await_earlier_pass: where the card can, it starts early. */
 truesum_status tsum_launch_later_pass(const tsum_call *call, tsum_kernel kernel, tsum_grid grid,
                                       const void *argument);
-
-#endif

@@ -3,8 +3,7 @@
  * Scratch is all zeros between calls: the kernels that use it put it back so. A stream keeps its
  * own, since its kernels run in order. A captured call gets a fresh one that its graph owns, since
  * graphs captured on one stream may be replayed together. */
-#ifndef TSUM_CUDA_RUNTIME_SCRATCH_H
-#define TSUM_CUDA_RUNTIME_SCRATCH_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 
@@ -22,5 +21,3 @@ truesum_status tsum_scratch_acquire(const tsum_call *call, size_t bytes, tsum_sc
 /* `status` is that of the work. Returns it, or else its own failure. */
 truesum_status tsum_scratch_release(const tsum_call *call, const tsum_scratch *scratch,
                                     truesum_status status);
-
-#endif

@@ -1,7 +1,6 @@
 /* The driver calls that the Python package needs to order streams and to keep accumulators on a
  * GPU. python/truesum/_native.pyi gives each one's operands. */
-#ifndef TSUM_CUDA_TOOLS_CHORES_H
-#define TSUM_CUDA_TOOLS_CHORES_H
+#pragma once
 
 #include "truesum.h"
 
@@ -25,5 +24,3 @@ typedef struct {
 
 /* Runs in the device's context, and is allowed while another stream captures a graph. */
 truesum_status tsum_do_chore(tsum_chore chore, int device, tsum_chore_operands *o);
-
-#endif

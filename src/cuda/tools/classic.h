@@ -1,6 +1,5 @@
 /* The classic designs, as the tuner needs them. */
-#ifndef TSUM_CUDA_TOOLS_CLASSIC_H
-#define TSUM_CUDA_TOOLS_CLASSIC_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 #include "cuda/tools/classic_params.h"
@@ -8,5 +7,3 @@
 enum { TSUM_DOUBLE_ATOMIC_BLOCKS = 4096 }; /* unless tuning chose otherwise */
 
 truesum_status tsum_double_atomic(const tsum_call *call, tsum_classic_task task, int blocks);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the classic kernels and their launcher share. Compiles as C and as CUDA. */
-#ifndef TSUM_CUDA_TOOLS_CLASSIC_PARAMS_H
-#define TSUM_CUDA_TOOLS_CLASSIC_PARAMS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -25,5 +24,3 @@ typedef struct {
     tsum_classic_state *state;
     int partials; /* how many the first of two passes leaves, or 0 if it finishes alone */
 } tsum_classic_task;
-
-#endif

@@ -1,6 +1,5 @@
 /* What the measuring kernels and their launcher share. Compiles as C and as CUDA. */
-#ifndef TSUM_CUDA_TOOLS_PROBES_H
-#define TSUM_CUDA_TOOLS_PROBES_H
+#pragma once
 
 #include <stdint.h>
 
@@ -12,5 +11,3 @@ typedef struct {
     unsigned *sink;  /* may be overwritten */
     int binades;     /* over which a fill spreads its values, at most 64 */
 } tsum_probe;
-
-#endif

@@ -1,6 +1,5 @@
 /* How timings are taken, and summed up. */
-#ifndef TSUM_CUDA_TOOLS_SAMPLES_H
-#define TSUM_CUDA_TOOLS_SAMPLES_H
+#pragma once
 
 /* What the cache holds as the work starts: lines that must be written back, as in the vectorsum_v2
  * task; lines of other data; or whatever the same work left there. */
@@ -11,5 +10,3 @@ double tsum_quantile(double *values, int count, double fraction);
 
 /* On the host's steady clock. */
 double tsum_seconds(void);
-
-#endif

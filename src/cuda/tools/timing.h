@@ -1,6 +1,5 @@
 /* Timing work on a GPU, for the tuner and for `truesum bench`. */
-#ifndef TSUM_CUDA_TOOLS_TIMING_H
-#define TSUM_CUDA_TOOLS_TIMING_H
+#pragma once
 
 #include "cuda/runtime/context.h"
 #include "cuda/tools/samples.h"
@@ -40,5 +39,3 @@ truesum_status tsum_read_floor(const tsum_contest *match, int variant);
 
 /* Queues a fill with positive floats that are spread over 1 to 64 binades. */
 truesum_status tsum_fill_floats(const tsum_timer *timer, const float *x, int64_t n, int binades);
-
-#endif

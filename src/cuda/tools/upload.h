@@ -1,7 +1,6 @@
 /* Streams host data through a GPU. One pinned buffer is filled while another is copied and summed.
  */
-#ifndef TSUM_CUDA_TOOLS_UPLOAD_H
-#define TSUM_CUDA_TOOLS_UPLOAD_H
+#pragma once
 
 #include "truesum.h"
 
@@ -17,5 +16,3 @@ typedef struct {
 
 /* The two accumulators start empty on the device, and are copied to `parts` at the end. */
 truesum_status tsum_upload(int device, tsum_feed feed, truesum_acc parts[2]);
-
-#endif

@@ -1,6 +1,5 @@
 /* The launchers of the exact kernels. Each queues all of a job on the call's stream. */
-#ifndef TSUM_CUDA_WALKS_WALKS_H
-#define TSUM_CUDA_WALKS_WALKS_H
+#pragma once
 
 #include "cuda/runtime/launch.h"
 #include "cuda/runtime/scratch.h"
@@ -33,5 +32,3 @@ truesum_status tsum_launch_long_segments(const tsum_call *call, const tsum_job *
                                          const tsum_scratch_map *space);
 
 tsum_fast_job tsum_make_fast_job(const tsum_job *job);
-
-#endif
