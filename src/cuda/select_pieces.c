@@ -56,8 +56,8 @@ static bool can_overhang(const tsum_job *job, int elements) {
         int64_t step = plan->summed[0].stride[k];
         if (!step) continue;
         if ((address_of(&job->source, k) / (uint64_t)step -
-             address_of(&job->source, TSUM_X) / size) %
-            (uint64_t)elements)
+             address_of(&job->source, TSUM_X) / size) &
+            (uint64_t)(elements - 1))
             return false;
         for (int a = 0; a < plan->kept_rank + plan->summed_rank; a++) {
             const tsum_axis *axis =

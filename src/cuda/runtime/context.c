@@ -119,7 +119,7 @@ truesum_status tsum_call_end(const tsum_call *call, truesum_status status) {
 }
 
 truesum_status tsum_open_card(int device, tsum_card *card) {
-    tsum_call call;
+    tsum_call call = {0};
     TSUM_TRY(tsum_call_begin((tsum_queue){device, NULL}, &call));
     return tsum_call_end(&call, tsum_describe_card(device, card));
 }
