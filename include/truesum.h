@@ -146,6 +146,18 @@ TRUESUM_API truesum_status truesum_reduce_segments(truesum_op op, const truesum_
                                                    const truesum_view *out,
                                                    const truesum_options *options);
 
+/* Slice g of out, along `axis`, reduces the terms whose key is g. keys are integers in any order: a
+ * vector along `axis`, or an array of x's dimensions that broadcasts to it. A key outside out's
+ * length there is treated as bad offsets are, unless the mask leaves its term out.
+ *
+ * start is NULL, or has out's shape and type and may be out itself. Each of its elements is one
+ * more term of a sum, and an output that gets no other keeps its bits. */
+TRUESUM_API truesum_status truesum_reduce_groups(truesum_op op, const truesum_view *x,
+                                                 const truesum_view *y, const truesum_view *keys,
+                                                 int axis, const truesum_view *start,
+                                                 const truesum_view *out,
+                                                 const truesum_options *options);
+
 /* Reduces all of x[0..count) (with y[0..count)), of any real types, into one TRUESUM_ACC. On a GPU
  * this takes a few launches, not one for each array. It takes no mask. If out is on the CPU, the
  * arrays may be on any devices; several GPUs then need a default stream. */

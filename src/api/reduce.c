@@ -3,6 +3,7 @@
 
 #include "core/acc.h"
 #include "core/error.h"
+#include "core/indices.h"
 #include "core/operations.h"
 #include "core/validate.h"
 #include "core/view.h"
@@ -24,7 +25,10 @@ static truesum_status deliver_to_host(const truesum_acc *total, const tsum_reque
 }
 
 static truesum_status run_on_cpu(const tsum_request *request, const tsum_job *job) {
-    return tsum_cpu_run(job, &(tsum_watch){.options = &request->options});
+    truesum_status status = tsum_cpu_run(job, &(tsum_watch){.options = &request->options});
+    if (status != TRUESUM_ERROR_VALUE) return status;
+    TSUM_TRY(tsum_find_bad_key(request));
+    return tsum_fail(TRUESUM_ERROR_VALUE, "the keys changed during the call");
 }
 
 /* Goes by way of a copy, so that a failure or an overflowing count leaves out as it was. */
@@ -59,6 +63,7 @@ static truesum_status run_request(tsum_request *request, const truesum_options *
     if (!tsum_view_is_conjugated(request->x) || job.plan.outputs == 0) return TRUESUM_OK;
     /* The imaginary parts are the same job, one part further on and negated. */
     if (job.source.x) job.source.x += tsum_type_size(job.source.type);
+    if (job.groups.start) job.groups.start += tsum_type_size(job.finish.type);
     job.out += tsum_type_size(job.finish.type);
     job.finish.negate = !job.finish.negate;
     return run_job(request, &job);
@@ -83,6 +88,21 @@ truesum_status truesum_reduce_segments(truesum_op op, const truesum_view *x, con
                             .offsets = offsets,
                             .out = out,
                             .axes = &first_axis,
+                            .axis_count = 1};
+    return run_request(&request, options);
+}
+
+truesum_status truesum_reduce_groups(truesum_op op, const truesum_view *x, const truesum_view *y,
+                                     const truesum_view *keys, int axis, const truesum_view *start,
+                                     const truesum_view *out, const truesum_options *options) {
+    if (!keys) return tsum_fail(TRUESUM_ERROR_VALUE, "keys is a null pointer");
+    tsum_request request = {.op = op,
+                            .x = x,
+                            .y = y,
+                            .keys = keys,
+                            .start = start,
+                            .out = out,
+                            .axes = &axis,
                             .axis_count = 1};
     return run_request(&request, options);
 }

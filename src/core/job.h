@@ -20,6 +20,28 @@ TSUM_INLINE int64_t tsum_segment_offset(const tsum_segments *segments, int64_t i
     return (int64_t)(segments->type == TRUESUM_U32 ? tsum_load_bits(at, 4) : tsum_load_bits(at, 8));
 }
 
+/* Each term of the plan's one summed axis goes to the group that its key names, and each group has
+ * all the plan's outputs. The keys have not been checked. */
+typedef struct {
+    truesum_type type; /* of the keys, in native order; 0 unless the job has groups */
+    bool by_element;   /* the keys differ along a kept axis, and so do not name whole slices */
+    const char *keys;
+    const char *start;    /* NULL, or each output's first term: it has the output's type, and
+                           * finish.negate does not apply to it. It may be the job's `out` */
+    int64_t count;        /* of groups, at least 1 */
+    int64_t key_stride;   /* along the summed axis */
+    int64_t out_stride;   /* from one group's outputs to the next one's */
+    int64_t start_stride; /* likewise */
+} tsum_groups;
+
+/* A negative key comes out too large, so one comparison with the count of groups checks it. */
+TSUM_INLINE uint64_t tsum_read_key(const char *at, truesum_type type) {
+    int size = (int)tsum_min(tsum_type_size(type), sizeof(uint64_t));
+    uint64_t bits = size == 1 ? *(const uint8_t *)at : tsum_load_bits(at, size);
+    int spare = 64 - 8 * size;
+    return tsum_is_signed_integer(type) ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits;
+}
+
 /* The terms. The pointers include the plan's origin, and may have any alignment, except that
  * accumulators are aligned. Complex numbers arrive as their real parts and imaginary parts. */
 typedef struct {
@@ -27,8 +49,9 @@ typedef struct {
     const char *y;    /* NULL unless kind is TSUM_PRODUCT */
     const char *mask; /* NULL, or bytes: a term counts if (byte != 0) != mask_inverted */
     tsum_term_kind kind;
-    truesum_type type; /* real, or TRUESUM_ACC, which has kind TSUM_VALUE and no mask or segments */
-    bool skip_nan;     /* set only for floats */
+    truesum_type
+        type; /* real, or TRUESUM_ACC, which has kind TSUM_VALUE and no mask, segments or groups */
+    bool skip_nan; /* set only for floats */
     bool mask_inverted;
     bool x_swapped; /* CPU only */
     bool y_swapped;
@@ -39,6 +62,7 @@ typedef struct {
     tsum_finish finish;
     char *out; /* at any alignment, unless it is TRUESUM_ACC */
     tsum_segments segments;
+    tsum_groups groups;
     int threads;    /* CPU: the most to use, or 0 for the default */
     tsum_plan plan; /* has at least one output */
 } tsum_job;

@@ -1,23 +1,25 @@
 #include "core/plan.h"
 
-static void reverse(tsum_axis *axis, int64_t origin[TSUM_OPERANDS]) {
-    for (int k = 0; k < TSUM_OPERANDS; k++) {
+static void reverse(tsum_layout_axis *axis, int64_t origin[TSUM_ALL_OPERANDS]) {
+    for (int k = 0; k < TSUM_ALL_OPERANDS; k++) {
         origin[k] += (axis->size - 1) * axis->stride[k];
         axis->stride[k] = -axis->stride[k];
     }
 }
 
 /* A stride of 0 wraps round to the largest key. */
-static uint64_t order_key(const tsum_axis *axis) { return (uint64_t)axis->stride[TSUM_X] - 1; }
+static uint64_t order_key(const tsum_layout_axis *axis) {
+    return (uint64_t)axis->stride[TSUM_X] - 1;
+}
 
-static void insert_in_order(tsum_axis *axes, int count, tsum_axis axis) {
+static void insert_in_order(tsum_layout_axis *axes, int count, tsum_layout_axis axis) {
     for (; count > 0 && order_key(&axes[count - 1]) >= order_key(&axis); count--)
         axes[count] = axes[count - 1];
     axes[count] = axis;
 }
 
-static bool continues(const tsum_axis *inner, const tsum_axis *outer) {
-    for (int k = 0; k < TSUM_OPERANDS; k++) {
+static bool continues(const tsum_layout_axis *inner, const tsum_layout_axis *outer) {
+    for (int k = 0; k < TSUM_ALL_OPERANDS; k++) {
         int64_t span;
         if (__builtin_mul_overflow(inner->stride[k], inner->size, &span) ||
             span != outer->stride[k])
@@ -26,7 +28,7 @@ static bool continues(const tsum_axis *inner, const tsum_axis *outer) {
     return true;
 }
 
-static int merge_neighbours(tsum_axis *axes, int count) {
+static int merge_neighbours(tsum_layout_axis *axes, int count) {
     int last = 0;
     for (int a = 1; a < count; a++) {
         if (continues(&axes[last], &axes[a]))
@@ -38,18 +40,18 @@ static int merge_neighbours(tsum_axis *axes, int count) {
 }
 
 /* Collects the summed or the kept axes, and returns the product of their sizes. */
-static int64_t collect(const tsum_layout *layout, bool summed, tsum_axis *axes, int *rank,
-                       int64_t origin[TSUM_OPERANDS]) {
-    if (summed && layout->segmented) {
-        axes[0] = layout->axes[0];
-        *rank = 1;
-        return axes[0].size;
-    }
+static int64_t collect(const tsum_layout *layout, bool summed, tsum_layout_axis *axes, int *rank,
+                       int64_t origin[TSUM_ALL_OPERANDS]) {
     int count = 0;
     int64_t total = 1;
     for (int a = 0; a < layout->rank; a++) {
-        tsum_axis axis = layout->axes[a];
+        tsum_layout_axis axis = layout->axes[a];
         if (layout->is_summed[a] != summed) continue;
+        if (summed && layout->is_indexed) {
+            axes[0] = axis;
+            *rank = 1;
+            return axis.size;
+        }
         total *= axis.size;
         if (axis.size <= 1) continue;
         if (axis.stride[TSUM_X] < 0) reverse(&axis, origin);
@@ -57,15 +59,28 @@ static int64_t collect(const tsum_layout *layout, bool summed, tsum_axis *axes, 
     }
     if (total <= 1) {
         int64_t step = summed ? layout->element_size : 0;
-        axes[0] = (tsum_axis){total, {[TSUM_X] = step, [TSUM_Y] = layout->has_y ? step : 0}};
+        axes[0] = (tsum_layout_axis){total, {[TSUM_X] = step, [TSUM_Y] = layout->has_y ? step : 0}};
         count = 1;
     }
     *rank = merge_neighbours(axes, count);
     return total;
 }
 
+static tsum_axis common_part(const tsum_layout_axis *axis) {
+    tsum_axis part = {.size = axis->size};
+    for (int k = 0; k < TSUM_OPERANDS; k++) part.stride[k] = axis->stride[k];
+    return part;
+}
+
 void tsum_make_plan(const tsum_layout *layout, tsum_plan *plan) {
-    for (int k = 0; k < TSUM_OPERANDS; k++) plan->origin[k] = 0;
-    plan->outputs = collect(layout, false, plan->kept, &plan->kept_rank, plan->origin);
-    plan->terms = collect(layout, true, plan->summed, &plan->summed_rank, plan->origin);
+    tsum_layout_axis axes[TSUM_MAX_AXES];
+    for (int k = 0; k < TSUM_ALL_OPERANDS; k++) plan->origin[k] = 0;
+    plan->outputs = collect(layout, false, axes, &plan->kept_rank, plan->origin);
+    for (int a = 0; a < plan->kept_rank; a++) {
+        plan->kept[a] = common_part(&axes[a]);
+        plan->group_strides[a] =
+            (tsum_group_strides){axes[a].stride[TSUM_KEYS], axes[a].stride[TSUM_START]};
+    }
+    plan->terms = collect(layout, true, axes, &plan->summed_rank, plan->origin);
+    for (int a = 0; a < plan->summed_rank; a++) plan->summed[a] = common_part(&axes[a]);
 }

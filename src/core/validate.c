@@ -1,12 +1,11 @@
 #include "core/validate.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/error.h"
+#include "core/indices.h"
 #include "core/operations.h"
 #include "core/view.h"
-#include "core/watch.h"
 
 truesum_status tsum_read_options(const truesum_options *given, truesum_options *options) {
     enum { FIRST_SIZE = offsetof(truesum_options, flags) + sizeof(uint32_t), MAX_SIZE = 1024 };
@@ -23,6 +22,11 @@ truesum_status tsum_read_options(const truesum_options *given, truesum_options *
     if (options->threads < 0)
         return tsum_fail(TRUESUM_ERROR_VALUE, "options.threads is negative: %d", options->threads);
     return TRUESUM_OK;
+}
+
+/* The offsets or the keys, or NULL. */
+static const truesum_view *indices_of(const tsum_request *request) {
+    return request->offsets ? request->offsets : request->keys;
 }
 
 static truesum_status check_input(const tsum_request *request, const truesum_view *view,
@@ -44,9 +48,10 @@ static truesum_status check_views(const tsum_request *request) {
     TSUM_TRY(check_input(request, request->y, "y"));
     TSUM_TRY(check_input(request, request->options.mask, "where"));
     TSUM_TRY(check_input(request, request->offsets, "offsets"));
+    TSUM_TRY(check_input(request, request->keys, "keys"));
 
     bool host_total = out->device == TRUESUM_CPU && out->type == TRUESUM_ACC &&
-                      tsum_view_count(out) == 1 && !request->offsets;
+                      tsum_view_count(out) == 1 && !indices_of(request);
     if (!host_total) TSUM_TRY(tsum_view_check_same_device(x, "x", out, "out"));
     if (out->flags)
         return tsum_fail(TRUESUM_ERROR_VALUE,
@@ -62,10 +67,10 @@ static truesum_status check_acc_input(const tsum_request *request,
                                       const tsum_operation *operation) {
     if (!operation->takes_accumulators)
         return tsum_fail(TRUESUM_ERROR_TYPE, "accumulators give their sum, mean or norm only");
-    if (request->options.mask || request->offsets || request->x->flags ||
+    if (request->options.mask || indices_of(request) || request->x->flags ||
         (request->options.flags & TRUESUM_SKIP_NAN))
         return tsum_fail(TRUESUM_ERROR_TYPE,
-                         "accumulators take no mask, segments, view flags or NaN skipping");
+                         "accumulators take no mask, segments, keys, view flags or NaN skipping");
     if (!tsum_view_is_aligned(request->x, sizeof(int64_t)))
         return tsum_fail(TRUESUM_ERROR_VALUE, "accumulators must be aligned to 8 bytes");
     return TRUESUM_OK;
@@ -137,7 +142,7 @@ static truesum_status choose_finish(const tsum_request *request, const tsum_oper
 /* Lines a view up with the layout's last axes. Only if `may_grow` can it stretch the layout. */
 static bool broadcast(tsum_layout *layout, const truesum_view *view, int operand, bool may_grow) {
     if (view->ndim > layout->rank) return false;
-    tsum_axis *axes = layout->axes + (layout->rank - view->ndim);
+    tsum_layout_axis *axes = layout->axes + (layout->rank - view->ndim);
     for (int a = 0; a < view->ndim; a++) {
         if (may_grow && axes[a].size == 1) axes[a].size = view->shape[a];
         if (view->shape[a] != 1 && view->shape[a] != axes[a].size) return false;
@@ -153,15 +158,15 @@ static truesum_status fail_to_broadcast(const truesum_view *view, const char *na
                      tsum_format_shape(x->shape, x->ndim).text);
 }
 
-static truesum_status lay_out_inputs(const tsum_request *request, tsum_layout *layout) {
+static truesum_status broadcast_inputs(const tsum_request *request, tsum_layout *layout) {
     const truesum_view *x = request->x;
     const truesum_view *y = request->y;
     const truesum_view *mask = request->options.mask;
     layout->rank = y && y->ndim > x->ndim ? y->ndim : x->ndim;
     layout->element_size = tsum_type_size(tsum_part_type(x->type));
     layout->has_y = y != NULL;
-    layout->segmented = request->offsets != NULL;
-    for (int a = 0; a < layout->rank; a++) layout->axes[a] = (tsum_axis){.size = 1};
+    layout->is_indexed = indices_of(request) != NULL;
+    for (int a = 0; a < layout->rank; a++) layout->axes[a] = (tsum_layout_axis){.size = 1};
     broadcast(layout, x, TSUM_X, true);
     if (y && !broadcast(layout, y, TSUM_Y, true)) return fail_to_broadcast(y, "y", x);
     if (mask && !broadcast(layout, mask, TSUM_MASK, false))
@@ -191,17 +196,49 @@ static truesum_status mark_summed_axes(const tsum_request *request, tsum_layout 
     return TRUESUM_OK;
 }
 
+static truesum_status lay_out_keys(const tsum_request *request, tsum_layout *layout) {
+    const truesum_view *keys = request->keys;
+    if (keys->ndim == layout->rank) {
+        if (broadcast(layout, keys, TSUM_KEYS, false)) return TRUESUM_OK;
+        return fail_to_broadcast(keys, "keys", request->x);
+    }
+    tsum_layout_axis *axis = &layout->axes[tsum_keyed_axis(request, layout->rank)];
+    if (keys->ndim != 1 || keys->shape[0] != axis->size)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "keys has shape %s; give a vector of %lld, one for each slice along axis "
+                         "%d, or an array of x's %d dimensions",
+                         tsum_format_shape(keys->shape, keys->ndim).text, (long long)axis->size,
+                         *request->axes, layout->rank);
+    axis->stride[TSUM_KEYS] = tsum_view_stride(keys, 0);
+    return TRUESUM_OK;
+}
+
+truesum_status tsum_lay_out_inputs(const tsum_request *request, tsum_layout *layout) {
+    TSUM_TRY(broadcast_inputs(request, layout));
+    TSUM_TRY(mark_summed_axes(request, layout));
+    return request->keys ? lay_out_keys(request, layout) : TRUESUM_OK;
+}
+
+/* The length that the result has along summed axis `a`, if it keeps that axis. */
+static int64_t reduced_length(const tsum_request *request, int a) {
+    if (request->offsets) return request->offsets->shape[0] - 1;
+    return request->keys && a < request->out->ndim ? request->out->shape[a] : 1;
+}
+
 static truesum_status lay_out_output(const tsum_request *request, tsum_layout *layout) {
     const truesum_view *out = request->out;
-    bool keeps_dims = out->ndim == layout->rank || layout->segmented;
+    bool keeps_dims = out->ndim == layout->rank || layout->is_indexed;
     int64_t shape[TRUESUM_MAX_DIMS];
     int ndim = 0;
     for (int a = 0; a < layout->rank; a++) {
         if (!layout->is_summed[a]) {
-            if (ndim < out->ndim) layout->axes[a].stride[TSUM_OUT] = tsum_view_stride(out, ndim);
+            int64_t *stride = layout->axes[a].stride;
+            if (ndim < out->ndim) stride[TSUM_OUT] = tsum_view_stride(out, ndim);
+            if (ndim < out->ndim && request->start)
+                stride[TSUM_START] = tsum_view_stride(request->start, ndim);
             shape[ndim++] = layout->axes[a].size;
         } else if (keeps_dims) {
-            shape[ndim++] = layout->segmented ? request->offsets->shape[0] - 1 : 1;
+            shape[ndim++] = reduced_length(request, a);
         }
     }
     bool matches = ndim == out->ndim;
@@ -214,45 +251,10 @@ static truesum_status lay_out_output(const tsum_request *request, tsum_layout *l
 }
 
 static void add_axis_of_parts(tsum_layout *layout, truesum_type out_part) {
+    int size = tsum_type_size(out_part);
     layout->is_summed[layout->rank] = false;
-    layout->axes[layout->rank++] =
-        (tsum_axis){2, {[TSUM_X] = layout->element_size, [TSUM_OUT] = tsum_type_size(out_part)}};
-}
-
-static truesum_status check_offsets_view(const truesum_view *offsets) {
-    if (!tsum_is_integer(offsets->type) || tsum_type_size(offsets->type) < 4)
-        return tsum_fail(TRUESUM_ERROR_TYPE, "offsets must be 32-bit or 64-bit integers, not %s",
-                         tsum_type_name(offsets->type));
-    if (offsets->ndim != 1 || offsets->shape[0] < 1)
-        return tsum_fail(TRUESUM_ERROR_VALUE,
-                         "offsets must be a vector of at least one entry, but has shape %s",
-                         tsum_format_shape(offsets->shape, offsets->ndim).text);
-    if (offsets->flags)
-        return tsum_fail(TRUESUM_ERROR_VALUE,
-                         "offsets must be in native byte order, and not negated");
-    return TRUESUM_OK;
-}
-
-static truesum_status read_segments(const tsum_request *request, int64_t length,
-                                    tsum_segments *segments) {
-    const truesum_view *offsets = request->offsets;
-    *segments = (tsum_segments){offsets->data, offsets->type, tsum_view_stride(offsets, 0),
-                                offsets->shape[0] - 1, tsum_view_stride(request->out, 0)};
-    if (offsets->device != TRUESUM_CPU) return TRUESUM_OK;
-    tsum_watch watch = {.options = &request->options};
-    int64_t previous = 0;
-    for (int64_t i = 0; i <= segments->count; i++) {
-        int64_t offset = tsum_segment_offset(segments, i);
-        if (offset < previous || offset > length)
-            return tsum_fail(TRUESUM_ERROR_VALUE,
-                             "offsets[%" PRId64 "] is %" PRId64
-                             ", but offsets must never decrease, "
-                             "and must lie between 0 and x's length, %" PRId64,
-                             i, offset, length);
-        previous = offset;
-        TSUM_TRY(tsum_watch_poll(&watch, sizeof offset));
-    }
-    return TRUESUM_OK;
+    layout->axes[layout->rank++] = (tsum_layout_axis){
+        2, {[TSUM_X] = layout->element_size, [TSUM_OUT] = size, [TSUM_START] = size}};
 }
 
 /* The plan follows x through memory, so the larger factor of a product should be x. */
@@ -276,20 +278,16 @@ static int64_t count_distinct(const tsum_layout *layout, int operand) {
     return count;
 }
 
-static const char *start_of(const truesum_view *view, int64_t origin) {
-    return view && view->data ? (const char *)view->data + origin : NULL;
-}
-
 truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     tsum_layout layout;
     TSUM_TRY(check_views(request));
-    if (request->offsets) TSUM_TRY(check_offsets_view(request->offsets));
     const tsum_operation *operation = tsum_describe_operation(request->op);
     if (!operation) return tsum_fail(TRUESUM_ERROR_VALUE, "unknown operation %d", (int)request->op);
     TSUM_TRY(choose_source(request, operation, &job->source));
     TSUM_TRY(choose_finish(request, operation, &job->finish));
-    TSUM_TRY(lay_out_inputs(request, &layout));
-    TSUM_TRY(mark_summed_axes(request, &layout));
+    if (request->offsets) TSUM_TRY(tsum_check_offsets_view(request->offsets));
+    if (request->keys) TSUM_TRY(tsum_check_group_views(request, job->finish));
+    TSUM_TRY(tsum_lay_out_inputs(request, &layout));
     TSUM_TRY(lay_out_output(request, &layout));
     if (tsum_is_complex(request->x->type) && !tsum_view_is_conjugated(request->x))
         add_axis_of_parts(&layout, job->finish.type);
@@ -299,15 +297,14 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     tsum_make_plan(&layout, &job->plan);
 
     job->segments = (tsum_segments){0};
-    if (request->offsets) {
-        TSUM_TRY(read_segments(request, job->plan.terms, &job->segments));
-        if (job->segments.count == 0) job->plan.outputs = 0;
-    }
+    job->groups = (tsum_groups){0};
+    if (request->offsets) TSUM_TRY(tsum_describe_segments(request, job));
+    if (request->keys) TSUM_TRY(tsum_describe_groups(request, job));
     const int64_t *origin = job->plan.origin;
-    job->source.x = start_of(y_is_larger ? request->y : request->x, origin[TSUM_X]);
-    job->source.y = start_of(y_is_larger ? request->x : request->y, origin[TSUM_Y]);
-    job->source.mask = start_of(request->options.mask, origin[TSUM_MASK]);
-    job->out = (char *)start_of(request->out, origin[TSUM_OUT]);
+    job->source.x = tsum_view_at(y_is_larger ? request->y : request->x, origin[TSUM_X]);
+    job->source.y = tsum_view_at(y_is_larger ? request->x : request->y, origin[TSUM_Y]);
+    job->source.mask = tsum_view_at(request->options.mask, origin[TSUM_MASK]);
+    job->out = (char *)tsum_view_at(request->out, origin[TSUM_OUT]);
     job->threads = request->options.threads;
     return TRUESUM_OK;
 }

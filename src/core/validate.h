@@ -8,6 +8,8 @@ typedef struct {
     const truesum_view *x;
     const truesum_view *y;
     const truesum_view *offsets; /* NULL unless by segments */
+    const truesum_view *keys;    /* NULL unless by groups */
+    const truesum_view *start;
     const truesum_view *out;
     const int *axes;
     int axis_count;
@@ -20,6 +22,9 @@ truesum_status tsum_read_options(const truesum_options *given, truesum_options *
 /* The job's plan may have no outputs; there is then nothing to run. The two parts of a conjugated
  * view differ in sign, so its job covers only the real ones. */
 truesum_status tsum_make_job(const tsum_request *request, tsum_job *job);
+
+/* The inputs' axes, with the summed ones marked. */
+truesum_status tsum_lay_out_inputs(const tsum_request *request, tsum_layout *layout);
 
 /* In the request for a list, x and y point to arrays of views. */
 truesum_status tsum_make_list_job(const tsum_request *list, size_t index, tsum_job *job);

@@ -10,6 +10,11 @@ int64_t tsum_view_count(const truesum_view *view);
 int64_t tsum_view_stride(const truesum_view *view, int axis);
 bool tsum_view_is_aligned(const truesum_view *view, int alignment);
 
+/* NULL if there is no view, or it has no data. */
+static inline const char *tsum_view_at(const truesum_view *view, int64_t offset) {
+    return view && view->data ? (const char *)view->data + offset : NULL;
+}
+
 static inline bool tsum_view_is_conjugated(const truesum_view *view) {
     return tsum_is_complex(view->type) && (view->flags & TRUESUM_CONJUGATED);
 }

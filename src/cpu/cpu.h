@@ -4,7 +4,8 @@
 #include "core/job.h"
 #include "core/watch.h"
 
-/* Fails only if cancelled: short of threads or memory, it does the work more slowly. */
+/* Short of threads or memory, it does the work more slowly, except that groups need their scratch.
+ * A bad key gives TRUESUM_ERROR_VALUE before any output is written; the caller words the error. */
 truesum_status tsum_cpu_run(const tsum_job *job, tsum_watch *watch);
 
 /* The instruction set in use: "portable", "avx2", "avx512" or "neon". */

@@ -66,6 +66,7 @@ truesum_status tsum_resolve_inputs(const tsum_call *call, tsum_job *job) {
 }
 
 truesum_status tsum_cuda_run(tsum_job *job, tsum_queue queue) {
+    if (job->groups.type) return tsum_fail(TRUESUM_ERROR_VALUE, "a GPU does not take keys");
     tsum_call call;
     TSUM_TRY(tsum_call_begin(queue, &call));
     truesum_status status = tsum_resolve_inputs(&call, job);

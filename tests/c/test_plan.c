@@ -18,15 +18,15 @@ static tsum_layout random_layout(void) {
     tsum_layout layout = {.rank = random_below(MAX_RANK + 1), .element_size = SIZE};
     int64_t steps[TSUM_OPERANDS] = {SIZE, 0, 0, SIZE};
     layout.has_y = one_in(3);
-    layout.segmented = layout.rank && one_in(6);
+    layout.is_indexed = layout.rank && one_in(6);
     if (layout.has_y) steps[TSUM_Y] = SIZE;
     if (one_in(3)) steps[TSUM_MASK] = 1;
     for (int i = 0, turn = random_below(MAX_RANK); i < layout.rank; i++) {
         int a = (i + turn) % layout.rank;
-        tsum_axis *axis = &layout.axes[a];
+        tsum_layout_axis *axis = &layout.axes[a];
         int64_t sign = one_in(4) ? -1 : 1;
         axis->size = one_in(30) ? 0 : 1 + random_below(MAX_SIZE);
-        layout.is_summed[a] = layout.segmented ? a == 0 : one_in(2);
+        layout.is_summed[a] = layout.is_indexed ? a == 0 : one_in(2);
         for (int k = 0; k < (layout.is_summed[a] ? TSUM_OUT : TSUM_OPERANDS); k++) {
             if (one_in(12)) steps[k] *= 2;
             axis->stride[k] =
@@ -55,7 +55,7 @@ static void check_same_positions(const tsum_layout *layout, const tsum_plan *pla
     int count = list_layout(layout, wanted);
     CHECK(plan->outputs * plan->terms == count);
     for (int i = 0; i < count; i++) {
-        memcpy(visited[i].at, plan->origin, sizeof plan->origin);
+        memcpy(visited[i].at, plan->origin, sizeof(position));
         tsum_locate(plan->kept, plan->kept_rank, i / plan->terms, visited[i].at);
         tsum_locate(plan->summed, plan->summed_rank, i % plan->terms, visited[i].at);
     }
@@ -88,7 +88,7 @@ static void test_properties(void) {
         tsum_make_plan(&layout, &plan);
         check_same_positions(&layout, &plan);
         check_ordered_and_merged(plan.kept, plan.kept_rank, plan.outputs);
-        if (layout.segmented)
+        if (layout.is_indexed)
             CHECK(plan.summed_rank == 1 && !memcmp(plan.summed, layout.axes, sizeof(tsum_axis)));
         else
             check_ordered_and_merged(plan.summed, plan.summed_rank, plan.terms);
@@ -102,7 +102,7 @@ static void test_dense_in_any_order_is_flat(void) {
     for (int a = 0; a < layout.rank; a++) {
         int64_t stride = (int64_t)1 << (a * 7 % layout.rank);
         layout.is_summed[a] = true;
-        layout.axes[a] = (tsum_axis){2, {a % 3 ? stride : -stride}};
+        layout.axes[a] = (tsum_layout_axis){2, {a % 3 ? stride : -stride}};
         if (a % 3 == 0) origin -= stride;
     }
     tsum_make_plan(&layout, &plan);
