@@ -66,3 +66,13 @@ static inline tsum_place tsum_add_places(tsum_place a, tsum_place b) {
     for (int k = 0; k < TSUM_OPERANDS; k++) a.at[k] += b.at[k];
     return a;
 }
+
+/* Some positions along the one summed axis, in any order: the bits of each entry under `mask`. */
+typedef struct {
+    const uint64_t *entries;
+    uint64_t mask;
+} tsum_picks;
+
+static inline void tsum_list_picks(int64_t *offsets, tsum_picks picks, int count, int64_t stride) {
+    for (int i = 0; i < count; i++) offsets[i] = (int64_t)(picks.entries[i] & picks.mask) * stride;
+}

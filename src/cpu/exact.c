@@ -15,6 +15,7 @@ typedef struct {
     const tsum_place *outputs;
     int count;
     const tsum_cut *terms;
+    tsum_picks picks;     /* if it has entries, the cut is of those */
     pthread_mutex_t lock; /* of the owner's totals */
 } group;
 
@@ -78,20 +79,38 @@ static void add_box(const tsum_walker *walker, tsum_total *total, const tsum_cut
     if (source->kind == TSUM_SQUARE) total->tally.squares += elements.kept;
 }
 
+/* A box of picked terms has a run for each, and a list of its own. */
+static tsum_box pick_box(const group *work, int64_t index, tsum_offsets *list) {
+    const tsum_cut *cut = work->terms;
+    int64_t first = index * cut->chunk;
+    tsum_box box = {.width = 1, .count = (int)tsum_min(cut->positions - first, cut->chunk)};
+    const tsum_source *source = &work->owner->job->source;
+    const char *const data[] = {source->x, source->y, source->mask};
+    for (int k = 0; k < TSUM_INPUTS; k++)
+        if (data[k])
+            tsum_list_picks(list->of[k],
+                            (tsum_picks){work->picks.entries + first, work->picks.mask}, box.count,
+                            cut->axes->stride[k]);
+    return box;
+}
+
 /* The outputs take turns at each box, while the cache lines that they share are at hand. */
 static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *totals,
                       int64_t begin, int64_t end) {
     tsum_bins *bins = &walker->workspace->bins;
     int64_t term_bytes = work->count * tsum_term_bytes(&walker->job->source);
+    tsum_cut cut = *work->terms;
+    if (work->picks.entries) cut.offsets = &walker->workspace->picked;
     bins->in_use = false;
     for (int i = 0; i < work->count; i++) tsum_total_clear(&totals[i]);
     for (int64_t index = begin; index < end; index++) {
-        const tsum_box terms = tsum_box_at(work->terms, index);
+        const tsum_box terms =
+            work->picks.entries ? pick_box(work, index, cut.offsets) : tsum_box_at(&cut, index);
         if (!tsum_may_go_on(walker, term_bytes * terms.count * terms.width)) return;
         for (int i = 0; i < work->count; i++) {
             tsum_box box = {tsum_add_places(terms.origin, work->outputs[i]), terms.width,
                             terms.count};
-            add_box(walker, &totals[i], work->terms, &box);
+            add_box(walker, &totals[i], &cut, &box);
             if (work->count > 1 || index + 1 == end) tsum_bins_drain(bins, &totals[i]);
         }
     }
@@ -101,24 +120,25 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
     group *work = context;
     tsum_total *share = walker->workspace->share_totals;
     add_boxes(walker, work, share, begin, end);
-    if (tsum_is_cancelled(walker)) return;
+    if (tsum_is_stopped(walker)) return;
     pthread_mutex_lock(&work->lock);
     for (int i = 0; i < work->count; i++)
         tsum_total_merge(&work->owner->workspace->totals[i], &share[i]);
     pthread_mutex_unlock(&work->lock);
 }
 
-void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
-                      int64_t terms) {
+bool tsum_total_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
+                        int64_t terms, tsum_picks picks) {
     const tsum_job *job = walker->job;
     const tsum_plan *plan = &job->plan;
     tsum_total *totals = walker->workspace->totals;
     int64_t limit = TSUM_BLOCK;
     if (plan->summed[0].size >= LONG_RUN)
         limit = tsum_min(plan->summed[0].size, is_read_in_place(job) ? MAX_RUN : TSUM_BLOCK);
+    if (picks.entries) limit = TSUM_PANEL;
     tsum_cut cut;
     tsum_cut_terms(&cut, plan, terms, true, tsum_box_limit(limit), &walker->workspace->exact_terms);
-    group work = {walker, outputs, count, &cut, PTHREAD_MUTEX_INITIALIZER};
+    group work = {walker, outputs, count, &cut, picks, PTHREAD_MUTEX_INITIALIZER};
     int threads = tsum_threads_for(terms, count * tsum_term_bytes(&job->source), walker->threads);
     if (threads == 1) {
         add_boxes(walker, &work, totals, 0, cut.boxes);
@@ -126,7 +146,14 @@ void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int 
         for (int i = 0; i < count; i++) tsum_total_clear(&totals[i]);
         tsum_parallel_for(walker, cut.boxes, threads, add_share, &work);
     }
-    if (!tsum_may_go_on(walker, (int64_t)count * TSUM_STEP_BYTES)) return;
+    return tsum_may_go_on(walker, (int64_t)count * TSUM_STEP_BYTES);
+}
+
+void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
+                      int64_t terms) {
+    const tsum_job *job = walker->job;
+    if (!tsum_total_exactly(walker, outputs, count, terms, (tsum_picks){0})) return;
     for (int i = 0; i < count; i++)
-        tsum_total_finish(&totals[i], job->finish, job->out + outputs[i].at[TSUM_OUT]);
+        tsum_total_finish(&walker->workspace->totals[i], job->finish,
+                          job->out + outputs[i].at[TSUM_OUT]);
 }

@@ -2,7 +2,7 @@
  * native order at any alignment, and need the default floating-point mode. */
 #pragma once
 
-#include "core/plan.h"
+#include "core/job.h"
 #include "cpu/bins.h"
 
 enum {
@@ -64,6 +64,7 @@ typedef struct {
     tsum_arithmetic arithmetic;
     int pitch;  /* column i of group g goes to lane g * pitch + i; if 0, all of it goes to lane g */
     bool fresh; /* the lanes hold nothing yet */
+    int origin; /* with a pitch, the lane that stands for lane 0 */
 } tsum_addition;
 
 /* Terms as doubles: high[i], plus low[i] if they have two parts. */
@@ -77,6 +78,33 @@ typedef enum {
     TSUM_TWO_PARTS,
     TSUM_UNSPLIT /* two parts, but a float64 product does not fit: its low part is not finite */
 } tsum_split;
+
+/* A cell is one lane's total, with its parts side by side. */
+typedef struct {
+    tsum_arithmetic arithmetic;
+    bool has_count; /* not if it wraps */
+} tsum_cell_format;
+
+static inline int tsum_cell_bytes(tsum_cell_format format) {
+    if (format.arithmetic == TSUM_MODULAR) return sizeof(int64_t);
+    return (format.arithmetic == TSUM_HEAD_AND_TAIL || format.has_count ? 4 : 2) * sizeof(double);
+}
+
+/* Terms that are left out take turns at this many keys after the last group's, so as not to queue.
+ */
+enum { TSUM_SPARE_KEYS = 4 };
+
+typedef struct {
+    tsum_cell_format format;
+    uint64_t *keys;
+    const int *columns;
+    int pitch;
+    const uint8_t *keep;
+    uintptr_t next[2];
+    int next_size[2];
+    bool is_far;
+    tsum_split split;
+} tsum_scattering;
 
 /* Every term is a multiple of 2^low, and less than 2^high in magnitude. */
 typedef struct {
@@ -131,6 +159,18 @@ typedef struct {
     void (*drop_nans)(uint8_t *keep, const char *x, int count, truesum_type type);
     /* Copies the elements to keep and zeroes the others. Returns how many it kept. */
     int (*select)(char *to, const char *from, const uint8_t *keep, int count, int size);
+
+    /* Widens keys. One that is bad, or not to keep, becomes a spare key. `keep` may be NULL, for
+     * all. Fails if a bad one is to keep. */
+    bool (*read_keys)(uint64_t *to, const char *keys, const uint8_t *keep, int count,
+                      const tsum_groups *groups);
+    void (*add_to_cells)(char *table, const tsum_scattering *how, tsum_parts *parts, const char *x,
+                         const char *y, int count, truesum_type type);
+    void (*read_cells)(tsum_lanes *lanes, const char *cells, int count, tsum_cell_format format);
+    /* Adds its start to a result that wraps. Any other is replaced by its start if it is uncertain,
+     * or if `counts` is not NULL and its own is 0. */
+    void (*apply_starts)(uint64_t *results, const char *starts, const int64_t *counts, int count,
+                         tsum_finish finish);
 
     double (*plain_sum)(const char *x, int64_t count, truesum_type type);
 } tsum_leaves;

@@ -24,9 +24,7 @@ static uint64_t reach(const tsum_axis *axis) {
     return (uint64_t)tsum_max(axis->stride[TSUM_X], llabs(axis->stride[TSUM_Y])) - 1;
 }
 
-/* Whether vectors should go across the outputs: if those lie closer together than the terms, or
- * if an output's terms would leave most of a vector empty. */
-static bool lies_in_columns(const tsum_plan *plan, int64_t terms) {
+bool tsum_lies_in_columns(const tsum_plan *plan, int64_t terms) {
     if (plan->terms <= TINY_ROW && plan->kept[0].size >= TINY_ROW * TSUM_MAX_LANES) return true;
     return plan->outputs > 1 && (terms <= 1 || reach(plan->kept) < reach(plan->summed));
 }
@@ -50,7 +48,7 @@ static bool suits_exact_walk(const tsum_job *job, int64_t terms) {
 static void sum_groups(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     const output_walk *walk = context;
     const tsum_plan *plan = &walker->job->plan;
-    for (; begin < end && !tsum_is_cancelled(walker); begin++) {
+    for (; begin < end && !tsum_is_stopped(walker); begin++) {
         tsum_place places[TSUM_GROUP];
         int count = (int)tsum_min(plan->outputs - begin * walk->group, walk->group);
         for (int i = 0; i < count; i++) {
@@ -64,7 +62,7 @@ static void sum_groups(const tsum_walker *walker, void *context, int64_t begin, 
 static void sum_panels(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     const output_walk *walk = context;
     tsum_box next = tsum_box_at(&walk->panels->outputs, begin);
-    while (begin < end && !tsum_is_cancelled(walker)) {
+    while (begin < end && !tsum_is_stopped(walker)) {
         tsum_box outputs = next;
         if (++begin < end) next = tsum_box_at(&walk->panels->outputs, begin);
         outputs.origin = tsum_add_places(outputs.origin, walk->origin);
@@ -75,7 +73,7 @@ static void sum_panels(const tsum_walker *walker, void *context, int64_t begin, 
 void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t terms) {
     const tsum_job *job = walker->job;
     int64_t outputs = job->plan.outputs;
-    bool by_columns = lies_in_columns(&job->plan, terms);
+    bool by_columns = tsum_lies_in_columns(&job->plan, terms);
     tsum_panels panels;
     output_walk walk = {origin, terms, 0, &panels};
     if (tsum_fits_panels(job) && (by_columns || !suits_exact_walk(job, terms)))

@@ -1,14 +1,10 @@
 /* Sums a panel: adds its tiles to lanes, certifies them, and has the rest summed again. */
 #include "cpu/panel.h"
 
-#include <math.h>
 #include <pthread.h>
-#include <string.h>
 
 #include "cpu/pool.h"
 #include "cpu/threads.h"
-
-enum { RETRY_SHARE = 16 }; /* summing one output exactly costs about this many of a panel's */
 
 typedef struct {
     const tsum_walker *owner;
@@ -31,7 +27,7 @@ static void add_box(const tsum_walker *walker, const panel *work, tsum_lanes *la
     const char *const data[] = {source->x, source->y, source->mask};
     int folds = panels->folds;
     tsum_addition how = {source->type, source->kind, work->arithmetic,
-                         panels->outputs.has_run ? outputs->width * folds : 0, fresh};
+                         panels->outputs.has_run ? outputs->width * folds : 0, .fresh = fresh};
     tsum_tile tile = {outputs->count, folds > 1 ? terms->width / folds : terms->count,
                       how.pitch ? how.pitch : terms->width, .widths = panels->lengths};
     tile.elements = panels->lengths ? terms->width : tile.groups * tile.runs * tile.width;
@@ -80,21 +76,13 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
     int folds = work->panels->folds;
     tsum_round_upward(true);
     add_boxes(walker, work, share, begin, end);
-    if (!tsum_is_cancelled(walker)) {
+    if (!tsum_is_stopped(walker)) {
         pthread_mutex_lock(&work->lock);
-        walker->leaves->merge(lanes, share, groups, folds, width, work->arithmetic);
-        if (tsum_counts_terms(walker->job))
-            walker->leaves->merge(lanes, share, groups, folds, width, TSUM_MODULAR);
+        tsum_merge_share(walker, lanes, groups, folds, width, work->arithmetic,
+                         tsum_counts_terms(walker->job));
         pthread_mutex_unlock(&work->lock);
     }
     tsum_round_upward(false);
-}
-
-static void clear_lanes(tsum_lanes *lanes, int first, size_t count) {
-    memset(lanes->head + first, 0, count * sizeof *lanes->head);
-    memset(lanes->above + first, 0, count * sizeof *lanes->above);
-    memset(lanes->below + first, 0, count * sizeof *lanes->below);
-    memset(lanes->whole + first, 0, count * sizeof *lanes->whole);
 }
 
 /* Leaves the totals in the workspace's lanes, and the rounding upward. */
@@ -104,27 +92,13 @@ static void add_terms(const tsum_walker *walker, panel *work, int outputs) {
     int threads = tsum_threads_for(
         terms->positions, outputs * tsum_term_bytes(&walker->job->source), walker->threads);
     bool in_shares = threads > 1 || work->panels->folds > 1 || terms->boxes == 0;
-    clear_lanes(lanes, outputs, TSUM_MAX_LANES); /* the rest of the last vector */
+    tsum_clear_lanes(lanes, outputs, TSUM_MAX_LANES); /* the rest of the last vector */
     if (in_shares) {
-        clear_lanes(lanes, 0, (size_t)outputs);
+        tsum_clear_lanes(lanes, 0, outputs);
         if (terms->boxes) tsum_parallel_for(walker, terms->boxes, threads, add_share, work);
     }
     tsum_round_upward(true);
     if (!in_shares) add_boxes(walker, work, lanes, 0, terms->boxes);
-}
-
-/* Fails unless the lane holds its total exactly. */
-static bool finish_accumulator(const tsum_job *job, const tsum_lanes *lanes, int lane,
-                               int64_t count, char *out) {
-    const double pair[] = {lanes->head[lane], lanes->above[lane]};
-    if (!isfinite(pair[0]) || !isfinite(pair[1]) || pair[1] != -lanes->below[lane]) return false;
-    tsum_total total;
-    tsum_total_clear(&total);
-    tsum_total_add_doubles(&total, (const char *)pair, NULL, 2);
-    total.tally.count = count;
-    if (job->source.kind == TSUM_SQUARE) total.tally.squares = count;
-    tsum_total_finish(&total, job->finish, out);
-    return true;
 }
 
 static void finish_the_rest(const tsum_walker *walker, const panel *work) {
@@ -137,10 +111,11 @@ static void finish_the_rest(const tsum_walker *walker, const panel *work) {
     for (int i = 0; i < work->outputs->count * work->outputs->width; i++) {
         if (!unrounded && walker->workspace->results[i] != TSUM_UNCERTAIN) continue;
         again[waiting] = tsum_place_in_box(&panels->outputs, work->outputs, i);
-        if (unrounded &&
-            finish_accumulator(job, lanes, i, work->count < 0 ? lanes->whole[i] : work->count,
-                               job->out + again[waiting].at[TSUM_OUT]))
+        if (unrounded && tsum_lane_is_exact(lanes, i)) {
+            tsum_finish_accumulator(job, lanes, i, work->count < 0 ? lanes->whole[i] : work->count,
+                                    job->out + again[waiting].at[TSUM_OUT]);
             continue;
+        }
         if (++waiting < TSUM_GROUP && !panels->lengths) continue;
         tsum_sum_exactly(walker, again, waiting,
                          panels->lengths ? panels->lengths[i] : panels->terms.positions);
@@ -157,7 +132,7 @@ static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
     add_terms(walker, work, outputs);
     if (lengths && !tsum_counts_terms(job) && work->arithmetic != TSUM_MODULAR)
         for (int i = 0; i < outputs; i++) lanes->whole[i] = lengths[i];
-    if (tsum_finish_rounds(job->finish) && !tsum_is_cancelled(walker))
+    if (tsum_finish_rounds(job->finish) && !tsum_is_stopped(walker))
         walker->leaves->bound_results(lanes, outputs, job->finish, work->count, work->arithmetic);
     tsum_round_upward(false);
     if (!tsum_may_go_on(walker, (int64_t)outputs * TSUM_STEP_BYTES)) return 0;
@@ -186,7 +161,7 @@ void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const 
                   PTHREAD_MUTEX_INITIALIZER};
     int width = outputs->count * outputs->width;
     int left = try_panel(walker, &work, width);
-    if (left > 1 + width / RETRY_SHARE && work.arithmetic == TSUM_TAIL_ALONE) {
+    if (tsum_should_retry(work.arithmetic, left, width)) {
         work.arithmetic = TSUM_HEAD_AND_TAIL;
         left = try_panel(walker, &work, width);
     }

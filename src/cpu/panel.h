@@ -20,6 +20,12 @@ bool tsum_fits_panels(const tsum_job *job);
 /* The cheapest that is likely to settle the outputs. */
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job);
 
+/* Whether to try head and tail, when `left` of `count` outputs are unsettled. */
+static inline bool tsum_should_retry(tsum_arithmetic tried, int left, int count) {
+    enum { RETRY_SHARE = 16 }; /* summing one output exactly costs about this many of a panel's */
+    return tried == TSUM_TAIL_ALONE && left > 1 + count / RETRY_SHARE;
+}
+
 void tsum_plan_panels(tsum_panels *panels, const tsum_walker *walker, int64_t terms,
                       bool by_columns);
 
@@ -28,12 +34,30 @@ void tsum_plan_panels(tsum_panels *panels, const tsum_walker *walker, int64_t te
 void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const tsum_box *outputs,
                     tsum_place next);
 
+/* ---- lanes.c ---- */
+
+void tsum_clear_lanes(tsum_lanes *lanes, int first, int count);
+
+/* Adds the workspace's share to `lanes`, as leaves.merge does. Needs rounding upward. */
+void tsum_merge_share(const tsum_walker *walker, tsum_lanes *lanes, int groups, int folds,
+                      int width, tsum_arithmetic arithmetic, bool with_counts);
+
+/* Whether a lane with a head holds its total exactly. Only then can it go to an accumulator. */
+bool tsum_lane_is_exact(const tsum_lanes *lanes, int lane);
+void tsum_finish_accumulator(const tsum_job *job, const tsum_lanes *lanes, int lane, int64_t count,
+                             char *out);
+
 /* ---- tiles.c ---- */
+
+/* Whether a result depends on how many terms it has. One with a start does, if it has none. */
+static inline bool tsum_needs_count(const tsum_job *job) {
+    return job->finish.kind == TSUM_DIVIDE || tsum_finish_is_acc(job->finish) ||
+           (job->groups.start && job->finish.kind == TSUM_ROUND);
+}
 
 /* Whether each output needs a count of its own, of the terms that a filter keeps. */
 static inline bool tsum_counts_terms(const tsum_job *job) {
-    return tsum_is_filtered(&job->source) &&
-           (job->finish.kind == TSUM_DIVIDE || tsum_finish_is_acc(job->finish));
+    return tsum_is_filtered(&job->source) && tsum_needs_count(job);
 }
 
 /* If not, a tile may have at most TSUM_MAX_FETCH elements. */

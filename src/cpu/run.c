@@ -5,20 +5,22 @@
 void tsum_ask_caller(tsum_call *call) {
     tsum_float_mode own_mode = tsum_default_float_mode();
     tsum_restore_float_mode(call->callers_mode);
-    if (tsum_watch_ask(call->watch) != TRUESUM_OK) atomic_store(&call->is_cancelled, true);
+    if (tsum_watch_ask(call->watch) != TRUESUM_OK) tsum_stop(call, TRUESUM_ERROR_CANCELLED);
     call->callers_mode = tsum_default_float_mode();
     tsum_restore_float_mode(own_mode);
 }
 
 truesum_status tsum_cpu_run(const tsum_job *job, tsum_watch *watch) {
-    tsum_call call = {watch, tsum_default_float_mode(), tsum_workspace_take(), false};
+    tsum_call call = {watch, tsum_default_float_mode(), tsum_workspace_take(), TRUESUM_OK};
     tsum_walker walker = {job, tsum_cpu_leaves(), &call, call.callers_workspace, job->threads};
     tsum_forget_guesses(walker.workspace);
     if (job->segments.offsets)
         tsum_sum_segments(&walker);
+    else if (job->groups.type)
+        tsum_sum_groups(&walker);
     else
         tsum_sum_outputs(&walker, (tsum_place){{0}}, job->plan.terms);
     tsum_workspace_give_back(walker.workspace);
     tsum_restore_float_mode(call.callers_mode);
-    return call.is_cancelled ? TRUESUM_ERROR_CANCELLED : TRUESUM_OK;
+    return call.status;
 }

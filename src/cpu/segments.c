@@ -6,8 +6,7 @@
 enum {
     SHORT_SEGMENT = 512, /* up to this length, segments are summed side by side */
     BATCH = 128,         /* the most that are */
-    FEW_OUTPUTS = 4,     /* with more than this, a segment is a panel by itself */
-    HEAVY_SHARE = 4      /* a segment is heavy from this fraction of a thread's work */
+    FEW_OUTPUTS = 4      /* with more than this, a segment is a panel by itself */
 };
 
 /* Short segments that wait to be summed. Their offsets are in the workspace. */
@@ -53,7 +52,7 @@ static void sum_light_segments(const tsum_walker *walker, int64_t begin, int64_t
     bool may_batch = job->plan.outputs <= FEW_OUTPUTS && tsum_fits_panels(job);
     short_batch batch;
     batch.count = batch.terms = 0;
-    for (int64_t index = begin; index < end && !tsum_is_cancelled(walker); index++) {
+    for (int64_t index = begin; index < end && !tsum_is_stopped(walker); index++) {
         int64_t length = length_of(&job->segments, index);
         if (length >= heavy) continue;
         tsum_place origin = origin_of(job, index);
@@ -103,10 +102,7 @@ void tsum_sum_segments(const tsum_walker *walker) {
     int64_t weight = weight_before(segments, segments->count);
     int64_t row_bytes = tsum_min(job->plan.outputs, INT32_MAX) * tsum_term_bytes(&job->source);
     int threads = tsum_threads_for(weight, row_bytes, walker->threads);
-    int64_t heavy = INT64_MAX; /* the length from which a segment is left to all the threads */
-    if (threads > 1) heavy = tsum_ceil_div(weight, (int64_t)HEAVY_SHARE * threads);
-    /* One that is too small to split is better run beside the others. */
-    while (threads > 1 && tsum_threads_for(heavy, row_bytes, threads) == 1) heavy *= 2;
+    int64_t heavy = tsum_heavy_length(weight, row_bytes, threads);
 
     tsum_parallel_for(walker, weight, threads, sum_share, &heavy);
     for (int64_t index = 0; threads > 1 && index < segments->count; index++) {

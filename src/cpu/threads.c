@@ -73,3 +73,12 @@ int tsum_threads_for(int64_t count, int64_t bytes, int limit) {
     return (int)tsum_min(tsum_min(work / share, MAX_THREADS),
                          limit ? limit : truesum_get_num_threads());
 }
+
+int64_t tsum_heavy_length(int64_t count, int64_t bytes, int threads) {
+    enum { HEAVY_SHARE = 4 }; /* a stretch is heavy from this fraction of a thread's work */
+    if (threads == 1) return INT64_MAX;
+    int64_t heavy = tsum_ceil_div(count, (int64_t)HEAVY_SHARE * threads);
+    /* One that is too small to split is better run beside the others. */
+    while (tsum_threads_for(heavy, bytes, threads) == 1) heavy *= 2;
+    return heavy;
+}

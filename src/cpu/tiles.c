@@ -71,7 +71,8 @@ void tsum_add_tile(const tsum_walker *walker, tsum_lanes *lanes, const tsum_tile
         leaves->add_tile(lanes, &dense, how);
     }
     if (!tsum_counts_terms(walker->job)) return;
-    tsum_addition counting = {TRUESUM_U8, TSUM_VALUE, TSUM_MODULAR, how->pitch, how->fresh};
+    tsum_addition counting = {TRUESUM_U8, TSUM_VALUE, TSUM_MODULAR,
+                              how->pitch, how->fresh, how->origin};
     add_integers(walker, lanes, &dense, counting,
                  (tsum_elements){.x = (const char *)elements.keep});
 }

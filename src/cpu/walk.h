@@ -1,4 +1,4 @@
-/* The walks. From the top: segments, outputs, and then panels or exact sums. */
+/* The walks. From the top: segments or groups, outputs, and then panels or exact sums. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,7 +12,7 @@ typedef struct {
     tsum_watch *watch;
     tsum_float_mode callers_mode;
     tsum_workspace *callers_workspace;
-    atomic_bool is_cancelled;
+    atomic_int status; /* all threads stop once it is not TRUESUM_OK */
 } tsum_call;
 
 /* A job as one thread sees it. */
@@ -30,8 +30,10 @@ static inline void tsum_forget_guesses(tsum_workspace *workspace) {
 
 void tsum_ask_caller(tsum_call *call);
 
-static inline bool tsum_is_cancelled(const tsum_walker *walker) {
-    return atomic_load_explicit(&walker->call->is_cancelled, memory_order_relaxed);
+static inline void tsum_stop(tsum_call *call, truesum_status reason) { call->status = reason; }
+
+static inline bool tsum_is_stopped(const tsum_walker *walker) {
+    return atomic_load_explicit(&walker->call->status, memory_order_relaxed) != TRUESUM_OK;
 }
 
 /* Every loop that can be long asks this, with the bytes that a turn reads. The caller's callback
@@ -39,9 +41,9 @@ static inline bool tsum_is_cancelled(const tsum_walker *walker) {
 static inline bool tsum_may_go_on(const tsum_walker *walker, int64_t bytes) {
     tsum_call *call = walker->call;
     if (walker->workspace == call->callers_workspace && tsum_watch_is_due(call->watch, bytes) &&
-        !tsum_is_cancelled(walker))
+        !tsum_is_stopped(walker))
         tsum_ask_caller(call);
-    return !tsum_is_cancelled(walker);
+    return !tsum_is_stopped(walker);
 }
 
 /* The bytes read for one term, as a measure of work. */
@@ -55,8 +57,18 @@ enum { TSUM_TERMS_PER_FINISH = 16 };
 /* Each of the plan's outputs, from its first `terms` terms, with the operands moved by `origin`. */
 void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t terms);
 
+/* Whether vectors should go across the outputs: if those lie closer together than the terms, or
+ * if an output's terms would leave most of a vector empty. */
+bool tsum_lies_in_columns(const tsum_plan *plan, int64_t terms);
+
 void tsum_sum_segments(const tsum_walker *walker);
+void tsum_sum_groups(const tsum_walker *walker);
 
 /* Up to TSUM_GROUP outputs, in integer accumulators. This takes any job. */
 void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
                       int64_t terms);
+
+/* The same, but it leaves the totals unfinished in the workspace, and the terms may be picked.
+ * Fails if the call has stopped. */
+bool tsum_total_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,
+                        int64_t terms, tsum_picks picks);

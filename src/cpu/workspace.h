@@ -8,6 +8,11 @@
 enum { TSUM_GROUP = 16 };
 
 typedef struct {
+    int64_t begin;
+    int64_t end;
+} tsum_range;
+
+typedef struct {
     /* For adding a share of the terms. */
     tsum_fetch_room fetched;
     tsum_parts parts;
@@ -17,6 +22,9 @@ typedef struct {
     tsum_bins bins;
     tsum_span guesses[2]; /* for each part of the terms */
     tsum_total share_totals[TSUM_GROUP];
+    tsum_offsets picked;
+    uint64_t keys[TSUM_PANEL + 32];
+    int columns[TSUM_PANEL];
 
     /* For the outputs that this thread will finish. Other threads may read the offsets, and merge
      * their shares into the lanes and totals. */
@@ -27,6 +35,9 @@ typedef struct {
     tsum_lanes lanes;
     uint64_t results[TSUM_PANEL];
     tsum_total totals[TSUM_GROUP];
+    int64_t batch_keys[TSUM_PANEL];
+    tsum_range batch_spans[TSUM_PANEL];
+    int unsettled[TSUM_PANEL];
 } tsum_workspace;
 
 /* Cannot fail: with no memory left, it waits for the one that is static. */

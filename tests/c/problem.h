@@ -83,8 +83,8 @@ static inline void fill_acc(truesum_acc *acc) {
     if (one_in(50)) acc->words[ACC_NAN + random_below(3)] = 2;
 }
 
-static inline void make_input(array *a, truesum_type type, const problem *p) {
-    lay_out(a, type, p->shape, p->rank, true);
+static inline void fill_input(array *a, const problem *p) {
+    truesum_type type = a->view.type;
     flavour kind = random_flavour(type == TRUESUM_ACC ? TRUESUM_F64 : type);
     if (type != TRUESUM_ACC && !for_gpu && one_in(6)) a->view.flags |= TRUESUM_BYTE_SWAPPED;
     if (type != TRUESUM_ACC && one_in(6)) a->view.flags |= TRUESUM_NEGATED;
@@ -98,6 +98,11 @@ static inline void make_input(array *a, truesum_type type, const problem *p) {
         for (int size = TYPES[type].size, b = 0; b < size; b++, bits >>= 8)
             at[a->view.flags & TRUESUM_BYTE_SWAPPED ? size - 1 - b : b] = (char)bits;
     }
+}
+
+static inline void make_input(array *a, truesum_type type, const problem *p) {
+    lay_out(a, type, p->shape, p->rank, true);
+    fill_input(a, p);
 }
 
 static inline void choose_shape(problem *p, int64_t room) {
@@ -240,6 +245,13 @@ static inline bool solves(const problem *p, solver *solve) {
     return right;
 }
 
+static inline void free_arrays(const problem *p) {
+    free(p->x.memory);
+    free(p->y.memory);
+    free(p->mask.memory);
+    free(p->out.memory);
+}
+
 /* A program's arguments, both optional, are the number of cases and the first one. */
 static inline int solve_random_problems(int argc, char **argv, long cases, solver *solve) {
     if (argc > 1) cases = strtol(argv[1], NULL, 10);
@@ -249,10 +261,7 @@ static inline int solve_random_problems(int argc, char **argv, long cases, solve
         random_state = (uint64_t)seed << 32;
         make_problem(&p);
         bool right = solves(&p, solve);
-        free(p.x.memory);
-        free(p.y.memory);
-        free(p.mask.memory);
-        free(p.out.memory);
+        free_arrays(&p);
         if (right) continue;
         (void)fprintf(stderr, "case %ld is wrong: operation %d, type %d to %d\n", seed, p.op,
                       p.x.view.type, p.out.view.type);

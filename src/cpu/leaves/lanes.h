@@ -66,11 +66,11 @@ SPECIALISED interval sum_down(group_of_runs group, int column, int width, loop_k
     return even;
 }
 
-SPECIALISED void add_columns(tsum_lanes *lanes, const tsum_tile *tile, int pitch, bool fresh,
-                             loop_kind loop) {
+SPECIALISED void add_columns(tsum_lanes *lanes, const tsum_tile *tile, int origin, int pitch,
+                             bool fresh, loop_kind loop) {
     for (int index = 0; index < tile->groups; index++) {
         group_of_runs group = group_at(tile, index, loop);
-        int first = index * pitch;
+        int first = origin + index * pitch;
         int column = 0;
         for (; column + ABREAST * LANES <= tile->width; column += ABREAST * LANES) {
             interval totals[ABREAST];
@@ -163,7 +163,7 @@ SPECIALISED void add_tile_by(tsum_lanes *lanes, const tsum_tile *given, const ts
     tsum_tile tile = *given; /* a copy that no store to the lanes can change */
     if (how->kind == TSUM_SQUARE) tile.of[TSUM_Y] = tile.of[TSUM_X];
     if (how->pitch)
-        add_columns(lanes, &tile, how->pitch, how->fresh, loop);
+        add_columns(lanes, &tile, how->origin, how->pitch, how->fresh, loop);
     else
         add_rows(lanes, &tile, how->fresh, loop);
 }

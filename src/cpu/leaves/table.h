@@ -1,6 +1,7 @@
 /* Every leaf, for the instruction set of the file that includes this. */
 #pragma once
 
+#include "cpu/leaves/cells.h"
 #include "cpu/leaves/certify.h"
 #include "cpu/leaves/copy.h"
 #include "cpu/leaves/filter.h"
@@ -16,5 +17,6 @@
         .widen = widen, .add_tile = add_tile, .merge = merge, .bound_results = bound_results,      \
         .gather = gather, .scatter = scatter, .certify = certify, .swap_bytes = swap_bytes,        \
         .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept,                     \
-        .plain_sum = plain_sum                                                                     \
+        .read_keys = read_keys, .add_to_cells = add_to_cells, .read_cells = read_cells,            \
+        .apply_starts = apply_starts, .plain_sum = plain_sum                                       \
     }
