@@ -32,10 +32,11 @@ static PyObject *reduce(PyObject *module, PyObject *args) {
     tsum_request request = {.options = TRUESUM_OPTIONS_INIT};
     int axes[TRUESUM_MAX_DIMS];
     PyObject *axis_tuple = Py_None;
-    if (!PyArg_ParseTuple(args, "iIO&O&O&|O&O&OO&", &request.op, &request.options.flags, to_output,
-                          &request.out, tsum_py_to_pointer, &request.options.stream,
+    if (!PyArg_ParseTuple(args, "iIO&O&O&|O&O&OO&O&O&", &request.op, &request.options.flags,
+                          to_output, &request.out, tsum_py_to_pointer, &request.options.stream,
                           tsum_py_to_view, &request.x, tsum_py_to_view, &request.y, tsum_py_to_view,
-                          &request.options.mask, &axis_tuple, tsum_py_to_view, &request.offsets) ||
+                          &request.options.mask, &axis_tuple, tsum_py_to_view, &request.offsets,
+                          tsum_py_to_view, &request.keys, tsum_py_to_view, &request.start) ||
         !read_axes(axis_tuple, axes, &request))
         return NULL;
     return tsum_py_none_if(tsum_py_run(&request));

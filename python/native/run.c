@@ -28,7 +28,29 @@ bool tsum_py_retake_gil(const truesum_options *options, truesum_status status) {
     return tsum_py_check(status);
 }
 
+/* In Python, a vector mask lies along the axis of a vector of keys. The library lines any mask up
+ * with x's last axes, so it is given one of length 1 for each axis that follows. */
+static truesum_status reduce_groups(const tsum_request *r, truesum_options options) {
+    int axis = r->axes[0]; /* which both callers have brought between 0 and x's last */
+    int64_t shape[TRUESUM_MAX_DIMS];
+    int64_t strides[TRUESUM_MAX_DIMS];
+    truesum_view mask;
+    if (options.mask && options.mask->ndim == 1 && r->keys->ndim == 1) {
+        mask = *options.mask;
+        mask.ndim = r->x->ndim - axis;
+        for (int a = 0; a < mask.ndim; a++) {
+            shape[a] = a ? 1 : options.mask->shape[0];
+            strides[a] = a ? 0 : tsum_view_stride(options.mask, 0);
+        }
+        mask.shape = shape;
+        mask.strides = strides;
+        options.mask = &mask;
+    }
+    return truesum_reduce_groups(r->op, r->x, r->y, r->keys, axis, r->start, r->out, &options);
+}
+
 static truesum_status call_library(const tsum_request *r, const truesum_options *options) {
+    if (r->keys) return reduce_groups(r, *options);
     if (r->offsets) return truesum_reduce_segments(r->op, r->x, r->y, r->offsets, r->out, options);
     return truesum_reduce(r->op, r->x, r->y, r->axes, r->axis_count, r->out, options);
 }

@@ -6,7 +6,22 @@
 #include <string.h>
 
 /* The arguments of try_reduce, which are the fields of a Request. */
-enum { OP, FLAGS, X, Y, AXIS, DTYPE, KEEPDIMS, OUT, WHERE, OFFSETS, ARGUMENTS };
+enum {
+    OP,
+    FLAGS,
+    X,
+    Y,
+    AXIS,
+    DTYPE,
+    KEEPDIMS,
+    OUT,
+    WHERE,
+    OFFSETS,
+    KEYS,
+    GROUPS,
+    START,
+    ARGUMENTS
+};
 
 /* The types that have been named so far, as a dict that Python fills. */
 static PyObject *type_codes;
@@ -45,7 +60,7 @@ typedef struct {
     bool is_torch;
     const library_methods *library;
     bool needs_gradient;
-    tsum_py_array x, y, where, offsets, out;
+    tsum_py_array x, y, where, offsets, keys, start, out;
     tsum_request request;
     int axes[TRUESUM_MAX_DIMS];
     /* The result's */
@@ -94,7 +109,8 @@ static bool read_operand(short_call *call, int argument, tsum_py_array *array,
 }
 
 static bool choose_type(short_call *call) {
-    call->type = call->x.view.type;
+    call->type = (call->request.start ? &call->start : &call->x)->view.type;
+    if (call->request.start) return true;
     PyObject *code;
     if (call->args[DTYPE] != Py_None)
         code = Py_XNewRef(PyDict_GetItemWithError(type_codes, call->args[DTYPE]));
@@ -146,6 +162,27 @@ static bool read_axes(short_call *call, uint64_t *summed) {
     return true;
 }
 
+static bool has_result_shape(const short_call *call, const truesum_view *view) {
+    return view->ndim == call->ndim &&
+           memcmp(view->shape, call->shape, (size_t)call->ndim * sizeof *call->shape) == 0;
+}
+
+/* Puts the number of groups in the shape, in place of x's length at the one axis. */
+static bool place_groups(short_call *call) {
+    const truesum_view *start = call->request.start;
+    if (call->request.axis_count != 1) return false;
+    int axis = call->axes[0];
+    const truesum_view *keys = call->request.keys;
+    if (keys->ndim == 1 && keys->shape[0] != call->shape[axis]) return false;
+    if (start) {
+        if (axis < start->ndim) call->shape[axis] = start->shape[axis];
+        return has_result_shape(call, start);
+    }
+    call->shape[axis] =
+        PyLong_CheckExact(call->args[GROUPS]) ? PyLong_AsLongLong(call->args[GROUPS]) : -1;
+    return call->shape[axis] >= 0;
+}
+
 static bool choose_shape(short_call *call) {
     const tsum_request *request = &call->request;
     call->ndim = (int)tsum_max(request->x->ndim, request->y ? request->y->ndim : 0);
@@ -159,6 +196,7 @@ static bool choose_shape(short_call *call) {
     uint64_t summed = 0;
     PyObject *keepdims = call->args[KEEPDIMS];
     if (!PyBool_Check(keepdims) || !read_axes(call, &summed)) return false;
+    if (request->keys) return place_groups(call);
     int kept = 0;
     for (int a = 0; a < call->ndim; a++) {
         if (!(summed >> a & 1))
@@ -227,8 +265,7 @@ static PyObject *new_result(short_call *call) {
 static PyObject *given_result(short_call *call) {
     const truesum_view *out = &call->out.view;
     if (!read_operand(call, OUT, &call->out, &call->request.out) || call->needs_gradient ||
-        call->out.read_only || out->type != call->type || out->ndim != call->ndim ||
-        memcmp(out->shape, call->shape, (size_t)call->ndim * sizeof *call->shape) != 0)
+        call->out.read_only || out->type != call->type || !has_result_shape(call, out))
         return NULL;
     PyObject *object = call->args[OUT];
     if (call->is_torch &&
@@ -245,7 +282,9 @@ static PyObject *prepare(short_call *call) {
     if (!read_operand(call, X, &call->x, &request->x) ||
         !read_operand(call, Y, &call->y, &request->y) ||
         !read_operand(call, WHERE, &call->where, &request->options.mask) ||
-        !read_operand(call, OFFSETS, &call->offsets, &request->offsets) || !choose_type(call) ||
+        !read_operand(call, OFFSETS, &call->offsets, &request->offsets) ||
+        !read_operand(call, KEYS, &call->keys, &request->keys) ||
+        !read_operand(call, START, &call->start, &request->start) || !choose_type(call) ||
         !choose_shape(call))
         return NULL;
     if (request->x->device == TRUESUM_CUDA &&
@@ -261,10 +300,12 @@ static PyObject *attach_gradient(const short_call *call, PyObject *result) {
     int64_t axes[TRUESUM_MAX_DIMS];
     for (int i = 0; i < call->request.axis_count; i++) axes[i] = call->axes[i];
     PyObject *axis_tuple = tsum_py_shape_tuple(axes, call->request.axis_count);
-    PyObject *facts = axis_tuple ? PyTuple_Pack(7, result, args[OP], args[FLAGS], axis_tuple,
-                                                args[KEEPDIMS], args[WHERE], args[OFFSETS])
-                                 : NULL;
-    PyObject *y = call->request.y ? args[Y] : NULL; /* which ends the arguments early */
+    PyObject *facts = axis_tuple
+                          ? PyTuple_Pack(8, result, args[OP], args[FLAGS], axis_tuple,
+                                         args[KEEPDIMS], args[WHERE], args[OFFSETS], args[KEYS])
+                          : NULL;
+    /* NULL ends the arguments early. */
+    PyObject *y = call->request.y ? args[Y] : call->request.start ? args[START] : NULL;
     PyObject *attached =
         facts ? PyObject_CallFunctionObjArgs(torch.attach_gradient, facts, args[X], y, NULL) : NULL;
     Py_XDECREF(axis_tuple);
@@ -302,7 +343,8 @@ static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t 
         (tsum_request){.op = (truesum_op)PyLong_AsLong(args[OP]), .options = TRUESUM_OPTIONS_INIT};
     call.request.options.flags = (uint32_t)PyLong_AsLong(args[FLAGS]);
 
-    tsum_py_array *arrays[] = {&call.x, &call.y, &call.where, &call.offsets, &call.out, NULL};
+    tsum_py_array *arrays[] = {&call.x,    &call.y,     &call.where, &call.offsets,
+                               &call.keys, &call.start, &call.out,   NULL};
     for (tsum_py_array **array = arrays; *array; array++) tsum_py_array_init(*array);
     PyObject *result = run(&call);
     for (tsum_py_array **array = arrays; *array; array++) tsum_py_array_release(*array);

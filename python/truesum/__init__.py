@@ -5,7 +5,18 @@ import typing as _typing
 
 from . import _native
 from ._accumulator import Accumulator
-from ._functions import dot, mean, nanmean, nansum, norm, segment_sum, sum
+from ._functions import (
+    dot,
+    group_mean,
+    group_sum,
+    index_add,
+    mean,
+    nanmean,
+    nansum,
+    norm,
+    segment_sum,
+    sum,
+)
 from ._machine import get_num_threads, info, set_num_threads, tune
 from ._native import AxisError
 
@@ -15,6 +26,9 @@ __all__ = [
     "AxisError",
     "dot",
     "get_num_threads",
+    "group_mean",
+    "group_sum",
+    "index_add",
     "info",
     "mean",
     "nanmean",

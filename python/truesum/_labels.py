@@ -3,6 +3,10 @@
 import itertools
 from typing import Any
 
+from ._request import Request
+
+_UNLABELLED = (None, None)
+
 
 def _axes_of(array: Any) -> list[tuple[Any, Any]]:
     """Each axis's name and its index of labels, either of which may be None. Last axis first."""
@@ -20,7 +24,20 @@ def _labels_differ(a: Any, b: Any) -> bool:
 
 
 def check_labels(**operands: Any) -> None:
-    axes = {name: _axes_of(array) for name, array in operands.items() if array is not None}
+    _compare({name: _axes_of(array) for name, array in operands.items() if array is not None})
+
+
+def check_keyed_labels(request: Request, later_axes: int, keys_are_vector: bool) -> None:
+    """`later_axes` of x come after the one that is grouped."""
+    axes = {name: _axes_of(getattr(request, name)) for name in ("x", "keys", "where")}
+    for name in ("keys", "where"):
+        if keys_are_vector and len(axes[name]) == 1:
+            axes[name] = [_UNLABELLED] * later_axes + axes[name]
+    target = enumerate(_axes_of(request.start))
+    _compare(axes | {"target": [_UNLABELLED if a == later_axes else axis for a, axis in target]})
+
+
+def _compare(axes: dict[str, list[tuple[Any, Any]]]) -> None:
     for first, second in itertools.combinations(axes, 2):
         for (dim, labels), (its_dim, its_labels) in zip(axes[first], axes[second], strict=False):
             if None not in (dim, its_dim) and dim != its_dim:

@@ -56,8 +56,12 @@ def reduce(
     mask: View | None = None,
     axes: tuple[int, ...] | None = None,
     offsets: View | None = None,
+    keys: View | None = None,
+    start: View | None = None,
     /,
-) -> None: ...
+) -> None:
+    """With a vector of keys, a vector mask lies along the one axis, as they do."""
+
 def reduce_list(
     op: int,
     flags: int,

@@ -1,5 +1,6 @@
 """One call's arguments, and the shape of its result."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, SupportsIndex
@@ -21,6 +22,9 @@ class Request(NamedTuple):
     out: Any = None
     where: Any = None
     offsets: Any = None
+    keys: Any = None
+    groups: Any = None  # how many; a start brings its own number
+    start: Any = None  # index_add's target
 
 
 def broadcast_shapes(x: Shape, y: Shape) -> Shape:
@@ -61,8 +65,56 @@ def _segmented_shape(x: Shape, offsets: Shape) -> Shape:
     return (offsets[0] - 1, *x[1:])
 
 
+def _differ(a: Any, b: Any) -> bool:
+    """Dask gives a length that it does not know yet as NaN."""
+    return a != b and not math.isnan(a + b)
+
+
+def broadcasts_to(shape: Shape, x: Shape) -> bool:
+    sizes = zip(shape[::-1], x[::-1], strict=False)
+    return len(shape) <= len(x) and not any(a != 1 and _differ(a, b) for a, b in sizes)
+
+
+def _check_keys(keys: Shape, x: Shape, axis: int) -> None:
+    if len(keys) == 1:
+        if _differ(keys[0], x[axis]):
+            raise ValueError(f"there are {keys[0]} keys, but x has length {x[axis]} at axis {axis}")
+    elif len(keys) != len(x) or not broadcasts_to(keys, x):
+        raise ValueError(
+            f"keys of shape {keys} must be a vector, or have as many dimensions as x of shape {x} "
+            "and broadcast to it"
+        )
+
+
+def _grouped_shape(x: Shape, axis: int, groups: Any, start: Any) -> Shape:
+    if start is None:
+        if groups < 0:
+            raise ValueError(f"num_groups must not be negative, but is {groups}")
+        return (*x[:axis], groups, *x[axis + 1 :])
+    shape = tuple(start.shape)
+    if len(shape) != len(x) or any(_differ(shape[a], x[a]) for a in range(len(x)) if a != axis):
+        raise ValueError(
+            f"target of shape {shape} and x of shape {x} may differ only at axis {axis}"
+        )
+    return shape
+
+
+def lay_along(vector: Any, axis: int, ndim: int) -> Any:
+    """A vector as it broadcasts along an axis of an array. Anything else is left as it is."""
+    if vector is None or vector.ndim != 1:
+        return vector
+    return vector[(slice(None),) + (None,) * (ndim - 1 - axis)]
+
+
 def lay_out(
-    axis: Axis, keepdims: bool, x: Any, y: Any = None, offsets: Any = None
+    axis: Axis,
+    keepdims: bool,
+    x: Any,
+    y: Any = None,
+    offsets: Any = None,
+    keys: Any = None,
+    groups: Any = None,
+    start: Any = None,
 ) -> tuple[Shape, Shape]:
     """The axes that are reduced and the result's shape, for anything that has a shape."""
     shape = tuple(x.shape)
@@ -76,6 +128,11 @@ def lay_out(
             )
         shape = broadcast_shapes(shape, tuple(y.shape))
     axes = normalize_axes(axis, len(shape))
+    if keys is not None:
+        if len(axes) != 1:
+            raise AxisError(f"keys group x along one axis, but axis is {axis!r} for shape {shape}")
+        _check_keys(tuple(keys.shape), shape, axes[0])
+        return axes, _grouped_shape(shape, axes[0], groups, start)
     if keepdims:
         return axes, tuple([1 if a in axes else size for a, size in enumerate(shape)])
     return axes, tuple([size for a, size in enumerate(shape) if a not in axes])

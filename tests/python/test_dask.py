@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from keyed import expected_groups, expected_index_add, random_keys, whole_numbers, whole_sums
 from processes import run
 
 import truesum
@@ -151,6 +152,66 @@ def test_where_on_chunks_of_unknown_size_gives_a_scalar(da):
         truesum.sum(lazy[:1], where=lazy > 2)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         truesum.dot(chosen, chosen)
+
+
+@pytest.mark.parametrize("key_shape", [(7,), (6, 7, 1)])
+@pytest.mark.parametrize("dtype", ["float32", "int16", "complex128"])
+def test_chunking_changes_no_bit_of_a_keyed_sum(da, dtype, key_shape):
+    x, keys = cube(dtype)[..., :2], random_keys(key_shape, 4) - 1
+    target, options = make("normal", 48, dtype).reshape(6, 4, 2), {"axis": 1, "where": keys >= 0}
+    target[0] = -0.0
+    sums, means = (expected_groups(op, x, keys, 4, **options) for op in ("sum", "mean"))
+    added = expected_index_add(target, keys, x, **options)
+    for chunks in (-1, (4, 3, 1), (6, (2, 0, 5), 2)):
+        lazy, lazy_keys = da.from_array(x, chunks), da.from_array(keys, 5)
+        check(truesum.group_sum(lazy, keys, 4, **options), sums)
+        check(truesum.group_mean(lazy, lazy_keys, 4, axis=-2, where=lazy_keys >= 0), means)
+        for start in (target, da.from_array(target, 3)):
+            check(truesum.index_add(start, lazy_keys, lazy, **options), added)
+
+
+def test_many_groups_keep_each_task_small(da):
+    groups = 40_000
+    x, keys = whole_numbers(3000), random_keys(3000, groups).astype(np.uint16)
+    lazy, want = da.from_array(x, 2000), whole_sums(x, keys, groups)
+    sums = truesum.group_sum(lazy, keys, groups)
+    assert max(sums.chunks[0]) <= 2**14
+    check(sums, want)
+    check(truesum.index_add(np.zeros(groups, np.float32), keys, lazy), want)
+    small = (keys % 100).astype(np.int8)
+    check(truesum.group_sum(lazy, small, groups), whole_sums(x, small, groups))
+    for bad in (-1, groups):
+        with pytest.raises(ValueError, match=f"is {bad}"):
+            truesum.group_sum(lazy, np.where(x == x[5], bad, small.astype(int)), groups).compute()
+
+
+def test_keyed_sums_of_masked_arrays_and_of_no_groups(da):
+    x = np.ma.array([[1, 2], [3, math.nan], [5, 6], [7, 8]], mask=np.eye(4, 2))
+    lazy, keys = da.from_array(x, 2), np.ma.array([0, 0, 9, 0], mask=[0, 0, 1, 0])
+    check(truesum.group_mean(lazy, keys, 1), np.array([[5.0, 5]]))
+    check(truesum.group_sum(lazy, [0, 1, 1, 1], 0, where=False), np.zeros((0, 2)))
+    with pytest.raises(ValueError, match="target has masked elements"):
+        truesum.index_add(x, keys, lazy).compute()
+
+
+def test_keys_in_chunks_of_unknown_length(da):
+    x, keys = make("wide", 100, "float64"), random_keys(100, 3)
+    lazy, lazy_keys = da.from_array(x, 30), da.from_array(keys, 30)
+    got = truesum.group_sum(lazy[lazy > 0], lazy_keys[lazy > 0], 3)
+    check(got, expected_groups("sum", x, keys, 3, where=x > 0))
+
+
+def test_bad_keyed_calls_fail_at_once(da):
+    lazy, keys = da.ones((4, 2), chunks=2), da.zeros(4, dtype=int)
+    for error, message, call in [
+        (ValueError, "num_groups must be given", lambda: truesum.group_sum(lazy, keys)),
+        (ValueError, "there are 4 keys", lambda: truesum.group_sum(lazy, keys, 1, axis=1)),
+        (TypeError, "keys must be integers", lambda: truesum.group_sum(lazy, lazy, 1)),
+        (ValueError, "may differ only", lambda: truesum.index_add(np.ones(2), keys, lazy)),
+        (TypeError, "compute it first", lambda: truesum.group_sum(np.ones(4), keys)),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
 
 
 def test_query_planning_mode(da, monkeypatch):

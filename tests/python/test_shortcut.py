@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from keyed import expected_groups, expected_index_add
 
 import truesum
 from backends import backend_named
@@ -38,6 +39,20 @@ def test_axes_masks_broadcasting_and_integers(on, dtype):
             on.check("dot", y, x, axis=axis, **options)
     got = truesum.segment_sum(on.put(y), on.put(np.array([0, 0, 2])), dtype="float64")
     assert_same_bits(on.get(got), expected_segments(y, [0, 0, 2], dtype="float64"))
+
+
+@pytest.mark.parametrize("on", NAMES, indirect=True)
+def test_keys(on):
+    x, keys = make("normal", 9, "float32").reshape(3, 3), np.array([1, -1, 1])
+    for axis in (0, -1):
+        operands, options = (on.put(x), on.put(keys)), {"axis": axis, "where": on.put(keys > 0)}
+        want = expected_groups("mean", x, keys, 2, axis=axis, where=keys > 0)
+        assert_same_bits(on.get(truesum.group_mean(*operands, 2, **options)), want)
+        target = on.put(np.ones((3, 3)))
+        want = expected_index_add(np.ones((3, 3)), keys, x, axis=axis, where=keys > 0)
+        for out in (None, target):
+            got = truesum.index_add(target, *operands[::-1], out=out, **options)
+            assert_same_bits(on.get(got), want)
 
 
 @pytest.mark.parametrize("on", NAMES, indirect=True)

@@ -7,7 +7,7 @@ import pytest
 
 import truesum
 from backends import need
-from truesum._codes import DOT, NORM, SUM
+from truesum._codes import DOT, MEAN, NORM, SUM
 
 pytestmark = pytest.mark.heavy
 
@@ -33,7 +33,18 @@ def calls(torch, device):
     mask = torch.tensor([[1, 0, 1], [0, 0, 0], [1, 1, 1], [0, 1, 0]], device=device).bool()
     holes = torch.where(mask, 0.0, torch.nan)
     offsets = torch.tensor([1, 1, 3], device=device)
+    keys, dropped = torch.tensor([[2, 0, 2, 1], [1, -1, 1, 9]], device=device)
+    each = torch.tensor([[1, 0, 1], [5, 5, -1], [0, 0, 1], [1, 1, 0]], device=device).to(torch.int8)
     return {
+        "groups": lambda x, y: truesum.group_sum(x, keys, 4),
+        "groups_of_columns": lambda x, y: truesum.group_mean(x, keys[1:], 3, axis=-1),
+        "groups_where": lambda x, y: truesum.group_sum(x, dropped, 2, where=dropped == 1),
+        "groups_skip_nan": lambda x, y: truesum.group_mean(
+            x + holes, keys, 4, skip_nan=True
+        ).nan_to_num(),
+        "groups_of_elements": lambda x, y: truesum.group_mean(x, each, 2, where=mask).nan_to_num(),
+        "index_add": lambda x, y: truesum.index_add(y, keys, x[:, 0], where=keys > 0),
+        "index_add_counts": lambda x, y: truesum.index_add(y, keys, keys),
         "sum": lambda x, y: truesum.sum(x),
         "sum_axis": lambda x, y: truesum.sum(x, dim=0, keepdim=True, where=mask),
         "sum_no_axes": lambda x, y: truesum.mean(x, ()),
@@ -246,6 +257,8 @@ def test_the_operators_pass_opcheck(torch, device):
         (NORM, 0, x, None, [0, 1], torch.float32, False, None, None),
         (DOT, 0, x, y, [1], torch.float64, True, x > 0, None),
         (SUM, 0, x, None, [0], torch.float64, False, None, offsets),
+        (MEAN, 0, x, None, [1], torch.float32, False, None, None, offsets // 3, 2),
+        (SUM, 0, x[0], None, [0], torch.float64, False, None, None, offsets // 3, None, y),
     ):
         torch.library.opcheck(operators.reduce.with_flags, arguments)
     tensors = [x.detach(), y.detach().float()]

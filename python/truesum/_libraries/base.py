@@ -1,10 +1,10 @@
 """What truesum needs from an array library."""
 
 import re
-from typing import Any
+from typing import Any, NoReturn
 
-from .._codes import ACC, BOOL, F64, I64, INTEGERS, OPERATIONS, SUM, TYPES, U64
-from .._native import ACC_WORDS, View
+from .._codes import ACC, BOOL, CPU, F64, I64, INTEGERS, OPERATIONS, SUM, TYPES, U64
+from .._native import ACC_WORDS, View, is_capturing
 from .._request import Shape
 
 
@@ -21,6 +21,10 @@ def require_version(module: Any, oldest: str) -> None:
             f"truesum needs {module.__name__} {oldest} or later for its arrays, but "
             f"{module.__version__} is loaded; upgrade it"
         )
+
+
+def refuse_to_count_groups(when: str) -> NoReturn:
+    raise ValueError(f"the keys cannot be read {when}, so num_groups must be given")
 
 
 class Library:
@@ -40,7 +44,7 @@ class Library:
         raise NotImplementedError
 
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
-        """The values of a mask or of offsets, as an array on the device of `like`."""
+        """The values of a mask, offsets or keys, as an array on the device of `like`."""
         raise NotImplementedError
 
     def default_type(self, op: int, input_type: int) -> int:
@@ -51,6 +55,22 @@ class Library:
             return F64
         is_unsigned = TYPES[input_type].family == "unsigned" and input_type != BOOL
         return U64 if is_unsigned and self.has_unsigned_sums else I64
+
+    def largest_key(self, keys: Any) -> int:
+        """-1 if there are none. On a GPU, this waits."""
+        view = self.view(keys)
+        self.check_keys(view.type, view.device)
+        return -1 if 0 in view.shape else int(self.maximum(keys))
+
+    def check_keys(self, element_type: int, device: int) -> None:
+        """Raises unless such keys have a largest one that can be read now."""
+        if element_type == BOOL or element_type not in INTEGERS:
+            raise TypeError(f"keys must be integers, not {TYPES[element_type].name}")
+        if device != CPU and is_capturing(device, self.stream(device)):
+            refuse_to_count_groups("while a CUDA graph is captured")
+
+    def maximum(self, keys: Any) -> Any:
+        return keys.max()
 
     def stream(self, device: int) -> int:
         """The stream that the library is using on a GPU; by default, CUDA's legacy one."""

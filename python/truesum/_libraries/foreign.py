@@ -8,7 +8,7 @@ from .._codes import BOOL, CPU, F32, INTEGERS, TYPES
 from .._cuda import DeviceWords
 from .._native import View
 from .._request import Shape
-from .base import Library
+from .base import Library, refuse_to_count_groups
 
 _DLPACK_GPUS = (2, 13)  # CUDA's device memory and managed memory
 _DLPACK_LEGACY_STREAM = 1
@@ -88,6 +88,15 @@ class Foreign(Library):
         if element_type == BOOL:
             return _numpy().from_list(values, element_type, like)
         return array.array("q", values)
+
+    def maximum(self, keys: Any) -> Any:
+        if namespace := _namespace(keys):
+            return namespace.max(keys)
+        if self._device(keys) != CPU:
+            refuse_to_count_groups(f"from a {type(keys).__name__} on a GPU")
+        import numpy
+
+        return (numpy.from_dlpack if hasattr(keys, "__dlpack__") else numpy.asarray)(keys).max()
 
     def stand_in(self, x: Any) -> Any:
         return self.empty((0,), F32, x) if _namespace(x) else self._device(x)

@@ -95,9 +95,14 @@ class Jax(Library):
             return jax.numpy.zeros(shape, dtype, device=device)
 
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
-        array = numpy.array(values, numpy_type(element_type))
+        # With 64-bit types off, device_put would wrap a large int where NumPy refuses it.
+        array = numpy.array(values, jax.dtypes.canonicalize_dtype(numpy_type(element_type)))
         device = _placement_of(like).device
         return array if device.platform == "cpu" else jax.device_put(array, device)
+
+    def maximum(self, keys: Any) -> Any:
+        with jax.ensure_compile_time_eval():
+            return keys.max()
 
     def stand_in(self, x: Any) -> Any:
         return _placement_of(x)

@@ -50,6 +50,11 @@ class NumPy(Library):
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
         return numpy.array(values, numpy_type(element_type))
 
+    def maximum(self, keys: Any) -> Any:
+        if self.has_hidden(keys):
+            return keys.max() if keys.count() else -1
+        return self.as_array(keys).max()
+
     def hidden(self, x: Any) -> Any:
         masked = sys.modules.get("numpy.ma")
         if masked and isinstance(x, masked.MaskedArray) and x.mask is not masked.nomask:

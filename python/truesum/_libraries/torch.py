@@ -10,7 +10,7 @@ from .. import _native
 from .._codes import CONJUGATED, CPU, NEGATED, TYPES, look_up_type
 from .._native import View
 from .._request import Shape
-from .base import Library, require_version
+from .base import Library, refuse_to_count_groups, require_version
 
 require_version(torch, "2.4")
 
@@ -76,6 +76,18 @@ class Torch(Library):
 
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
         return torch.tensor(values, dtype=DTYPES[element_type], device=like.device)
+
+    def largest_key(self, keys: Any) -> int:
+        """With no view, which a tensor under torch.func does not have."""
+        if torch.compiler.is_compiling() or keys.is_meta:
+            refuse_to_count_groups("while the call is compiled or traced")
+        self.check_keys(code_of(keys.dtype), keys.get_device())
+        if keys.numel() == 0:
+            return -1
+        if keys.dtype.is_signed:
+            return int(keys.max())
+        # PyTorch has no max for the wider unsigned types. This maps them to int64, in order.
+        return int((keys.to(torch.int64) ^ -(2**63)).max()) + 2**63
 
     def stream(self, device: int) -> int:
         return 0 if device == CPU else int(torch._C._cuda_getCurrentRawStream(device))

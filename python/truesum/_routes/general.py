@@ -1,41 +1,52 @@
 """The route for arrays whose memory can be read: take views, make the result, and run."""
 
 import operator
+import sys
 from typing import Any
 
 from .. import _native
 from .._codes import BOOL, CPU, I64, NEGATED, TYPES, type_code
 from .._cuda import Queue
-from .._labels import check_labels
+from .._labels import check_keyed_labels, check_labels
 from .._libraries import library_of
 from .._libraries.base import Library
 from .._native import View
-from .._request import Request, Shape, check_out, lay_out
+from .._request import Request, Shape, check_out, lay_along, lay_out
 
 
-def reduce(request: Request) -> Any:
+def reduce(request: Request, element_type: int | None = None) -> Any:
+    """`element_type` overrides the request's, and may be ACC."""
     library = library_of(request.x)
     x = library.view(request.x)
+    request = settle_keys(library, request)
     with Queue(library, x) as queue:
         y = view_of_input(request.y, queue)
-        if library_of(request.offsets).has_hidden(request.offsets):
-            raise ValueError("offsets has masked elements, which cannot bound a segment")
+        refuse_hidden(request.offsets, "offsets")
+        refuse_hidden(request.start, "target")
         offsets = view_of_input(offsets_as_array(library, request, x.shape), queue)
-        axes, shape = lay_out(request.axis, request.keepdims, x, y, offsets)
-        if request.dtype is None:
-            element_type = library.default_type(request.op, x.type)
-        else:
-            element_type = type_code(request.dtype)
+        keys, start = view_of_input(request.keys, queue), view_of_input(request.start, queue)
+        axes, shape = lay_out(
+            request.axis, request.keepdims, x, y, offsets, keys, request.groups, start
+        )
+        element_type = element_type or _result_type(library, request, x, start)
         if request.out is None:
             result, out = new_result(library, shape, element_type, request.x, queue)
         else:
             owner = library_of(request.out)
             out = queue.admit(owner, owner.view_of_out(request.out))
             check_out(out.shape, TYPES[out.type].name, shape, TYPES[element_type].name)
-        run(request, queue, out, x, y, axes, offsets)
+        run(request, queue, out, x, y, axes, offsets, keys, start)
     if request.out is None:
         return library.deliver(result, request.x, queue.device, queue.stream)
     return request.out
+
+
+def _result_type(library: Library, request: Request, x: View, start: View | None) -> int:
+    if start is not None:
+        return start.type
+    if request.dtype is None:
+        return library.default_type(request.op, x.type)
+    return type_code(request.dtype)
 
 
 def run(
@@ -46,22 +57,33 @@ def run(
     y: View | None,
     axes: Shape | None = None,
     offsets: View | None = None,
+    keys: View | None = None,
+    start: View | None = None,
 ) -> None:
     """Reduces the views of a request's operands into out, under the request's masks."""
-    if y is not None or request.where is not None:
+    if keys is not None and axes:
+        check_keyed_labels(request, len(x.shape) - 1 - axes[0], len(keys.shape) == 1)
+    elif y is not None or request.where is not None:
         check_labels(x=request.x, y=request.y, where=request.where)
     where = where_as_array(library_of(request.x), request)
     mask = view_of_input(where, queue)
-    operands = (request.x, request.y, where)
+    operands = (request.x, request.y, request.keys, where)
     hidden = [h for a in operands if a is not None and (h := library_of(a).hidden(a)) is not None]
     if len(hidden) == 1 and mask is None:
         mask = library_of(hidden[0]).view(hidden[0]).toggle(NEGATED)
     elif hidden and (mask is None or (mask.device, mask.type) == (CPU, BOOL)):
         from . import masks  # which needs NumPy
 
-        masks.run(request._replace(where=True if mask is None else where), out, x, y, hidden, axes)
-        return
-    _native.reduce(request.op, request.flags, out, queue.stream, x, y, mask, axes, offsets)
+        where = masks.as_array(True if mask is None else where)
+        if keys is None or not axes:
+            masks.run(request._replace(where=where), out, x, y, hidden, axes)
+            return
+        if len(keys.shape) == 1:
+            where, *hidden = [lay_along(a, axes[0], len(x.shape)) for a in (where, *hidden)]
+        mask = masks.view_of_mask(hidden, where)
+    _native.reduce(
+        request.op, request.flags, out, queue.stream, x, y, mask, axes, offsets, keys, start
+    )
 
 
 def new_result(
@@ -78,6 +100,41 @@ def view_of_input(array: Any, queue: Queue) -> View | None:
     if library.needs_gradient(array):
         raise TypeError("a tensor that requires a gradient can be paired only with another tensor")
     return queue.admit(library, library.view(array))
+
+
+def refuse_hidden(array: Any, name: str) -> None:
+    if array is not None and library_of(array).has_hidden(array):
+        raise ValueError(f"{name} has masked elements, which stand for no value; fill them")
+
+
+def settle_keys(library: Library, request: Request) -> Request:
+    """The request with its keys, if it has any, as an array, and a known number of groups."""
+    keys = request.keys
+    if isinstance(keys, (list, tuple, range)):
+        keys = library.from_list(ints_of_keys(keys), I64, request.x)
+        request = request._replace(keys=keys)
+    if keys is None or request.groups is not None or request.start is not None:
+        return request
+    return request._replace(groups=count_groups(library_of(keys).largest_key(keys)))
+
+
+def ints_of_keys(keys: Any) -> Any:
+    """A library would truncate floats as it made an array of ints."""
+    if isinstance(keys, (list, tuple, range)):
+        return [ints_of_keys(key) for key in keys]
+    return int_of_key(keys)
+
+
+def int_of_key(key: Any) -> int:
+    if isinstance(key, bool) or not (isinstance(key, int) or hasattr(key, "__index__")):
+        raise TypeError(f"keys must be integers, not {type(key).__name__}")
+    return operator.index(key)
+
+
+def count_groups(largest_key: int) -> int:
+    if largest_key >= sys.maxsize:
+        raise ValueError(f"the largest key is {largest_key}, and no array has that many groups")
+    return max(largest_key + 1, 0)
 
 
 def offsets_as_array(library: Library, request: Request, shape: Shape) -> Any:

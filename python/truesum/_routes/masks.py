@@ -1,7 +1,8 @@
 """Calls in which a NumPy masked array meets another mask.
 
 The C library takes one mask, so they must be combined. Broadcast together they can be far larger
-than any operand, so a long call is halved until each part's mask is small.
+than any operand, so a long call is halved until each part's mask is small. A keyed sum's
+are combined whole, which takes at most a byte for each element of x.
 """
 
 import functools
@@ -22,7 +23,14 @@ _MAX_MASK = 1 << 18
 _MAX_PARTIALS = 64
 
 
-def _view_of_mask(hidden: list[Any], where: Any) -> View:
+def as_array(where: Any) -> Any:
+    """`where` is True, or any library's array of bools on the CPU."""
+    array = numpy.asarray(where)
+    # If it has only DLPack, NumPy takes it for an object.
+    return array if array.dtype == bool else numpy.from_dlpack(where)
+
+
+def view_of_mask(hidden: list[Any], where: Any) -> View:
     """`where` chooses terms, and each of the others hides some."""
     left_out = functools.reduce(numpy.logical_or, hidden, numpy.logical_not(where))
     return LIBRARY.view(left_out).toggle(NEGATED)
@@ -35,9 +43,7 @@ def _reduce(request: Request, arrays: list[Any], axes: Shape, out_type: int) -> 
     if x.size <= _MAX_MASK:
         result, out = LIBRARY.new_result(shape, out_type, None)
         views = LIBRARY.view(x), None if request.y is None else LIBRARY.view(y)
-        _native.reduce(
-            request.op, request.flags, out, 0, *views, _view_of_mask(hidden, where), axes
-        )
+        _native.reduce(request.op, request.flags, out, 0, *views, view_of_mask(hidden, where), axes)
         return result
 
     lengths = x.shape if math.prod(shape) <= _MAX_PARTIALS else shape
@@ -57,10 +63,8 @@ def _reduce(request: Request, arrays: list[Any], axes: Shape, out_type: int) -> 
 def run(
     request: Request, out: View, x: View, y: View | None, hidden: list[Any], axes: Shape | None
 ) -> None:
-    """request.where is True, or an array of bools on the CPU."""
-    where = numpy.asarray(request.where)
-    if where.dtype != bool:  # it has only DLPack, and NumPy took it for an object
-        where = numpy.from_dlpack(request.where)
+    """request.where is from as_array."""
+    where = request.where
     operands = [request.x, request.x if request.y is None else request.y]
     must_split = numpy.broadcast(where, *hidden).size > _MAX_MASK
     # There is no complex accumulator. Nor is there a complex dot, so that mask is no larger than x.
@@ -68,7 +72,7 @@ def run(
         library_of(a) is LIBRARY for a in operands
     )
     if not (must_split and can_split):
-        _native.reduce(request.op, request.flags, out, 0, x, y, _view_of_mask(hidden, where), axes)
+        _native.reduce(request.op, request.flags, out, 0, x, y, view_of_mask(hidden, where), axes)
         return
 
     operands = [LIBRARY.as_array(operand) for operand in operands]

@@ -7,6 +7,7 @@ from typing import Any
 from .. import _native
 from .._codes import F64, INTEGERS, OPERATIONS, SKIP_NAN, TYPES, type_code
 from .._request import Request, normalize_axes
+from .general import count_groups, int_of_key, refuse_hidden
 
 
 def is_number(item: Any) -> bool:
@@ -49,7 +50,39 @@ def words_of(request: Request) -> bytes:
     return _native.total_of_numbers(xs, ys, squares, skip_nan, _to_float_or_int)
 
 
-def reduce(request: Request) -> float:
+def _rounded(request: Request, element_type: int) -> float:
+    return _native.round_total(words_of(request), OPERATIONS[request.op].finish, element_type)
+
+
+def _reduce_groups(request: Request, element_type: int) -> list[Any]:
+    """Sorts the numbers into a list for each group."""
+    start = request.start
+    if not (start is None or isinstance(start, (list, tuple))):
+        raise TypeError(f"target is a {type(start).__name__}, so x must be an array; make it one")
+    refuse_hidden(request.keys, "keys")
+    xs, keys = list(iterate(request.x)), [int_of_key(key) for key in iterate(request.keys)]
+    if len(keys) != len(xs):
+        raise ValueError(f"there are {len(keys)} keys, but x has length {len(xs)}")
+    groups = request.groups if start is None else len(start)
+    if groups is None:
+        groups = count_groups(max(keys, default=-1))
+    if groups < 0:
+        raise ValueError(f"num_groups must not be negative, but is {groups}")
+    members: dict[int, list[Any]] = {}
+    for position, (key, value) in enumerate(zip(keys, xs, strict=True)):
+        if not 0 <= key < groups:
+            raise ValueError(
+                f"the key at position {position} is {key}, but there are {groups} groups"
+            )
+        members.setdefault(key, [] if start is None else [start[key]]).append(value)
+    empty = _rounded(request._replace(x=()), element_type)
+    results = [empty] * groups if start is None else list(start)
+    for key, terms in members.items():
+        results[key] = _rounded(request._replace(x=terms), element_type)
+    return results
+
+
+def reduce(request: Request) -> Any:
     needs_array = (
         request.keepdims
         or request.out is not None
@@ -67,4 +100,4 @@ def reduce(request: Request) -> float:
     element_type = F64 if request.dtype is None else type_code(request.dtype)
     if TYPES[element_type].family != "float":
         raise TypeError("an iterable gives a float, so dtype must be a float type")
-    return _native.round_total(words_of(request), OPERATIONS[request.op].finish, element_type)
+    return (_rounded if request.keys is None else _reduce_groups)(request, element_type)

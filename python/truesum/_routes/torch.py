@@ -74,7 +74,8 @@ def without_default_device(tensors: list[Tensor]) -> Any:
 
 
 def _tensors_of(request: Request) -> list[Tensor]:
-    operands = (request.x, request.y, request.where, request.offsets, request.out)
+    r = request
+    operands = (r.x, r.y, r.where, r.offsets, r.keys, r.start, r.out)
     return [operand for operand in operands if operand is not None and isinstance(operand, Tensor)]
 
 
@@ -85,6 +86,7 @@ def _needs_gradient(tensors: list[Tensor]) -> bool:
 def reduce(request: Request) -> Any:
     tensors = _tensors_of(request)
     with without_default_device(tensors):
+        request = general.settle_keys(LIBRARY, request)
         if (result := _native.try_reduce(*request)) is not None:  # now that the mode is off
             return result
         if is_watched(tensors) or _needs_gradient(tensors):
@@ -106,26 +108,36 @@ def reduce_by_operator(request: Request) -> Any:
 
 
 def _operator_arguments(request: Request) -> tuple[Any, ...]:
-    x, y = request.x, request.y
+    request = general.settle_keys(LIBRARY, request)
+    x, y, keys, start = request.x, request.y, request.keys, request.start
     where = general.where_as_array(LIBRARY, request)
     offsets = general.offsets_as_array(LIBRARY, request, x.shape)
-    for name, operand in (("y", y), ("where", where), ("offsets", offsets)):
+    operands = {"y": y, "where": where, "offsets": offsets, "keys": keys, "target": start}
+    for name, operand in operands.items():
         if operand is not None and not isinstance(operand, Tensor):
             raise TypeError(f"{name} must be a tensor here, not {type(operand).__name__}")
-    axes, _ = lay_out(request.axis, request.keepdims, x, y, offsets)
-    if request.dtype is None:
+    split = (offsets, keys, request.groups, start)
+    axes, _ = lay_out(request.axis, request.keepdims, x, y, *split)
+    if start is not None:
+        dtype = DTYPES[code_of(start.dtype)]
+    elif request.dtype is None:
         dtype = DTYPES[LIBRARY.default_type(request.op, code_of(x.dtype))]
     else:
         dtype = DTYPES[code_of(request.dtype)]
     keepdims = bool(request.keepdims)
-    return request.op, request.flags, x, y, list(axes), dtype, keepdims, where, offsets
+    return request.op, request.flags, x, y, list(axes), dtype, keepdims, where, *split
+
+
+def _request_of(arguments: tuple[Any, ...]) -> Request:
+    """The operator takes every field but `out`. PyTorch leaves off trailing defaults."""
+    op, flags, x, y, axes, dtype, keepdims, *others = arguments
+    return Request(op, flags, x, y, axes, dtype, keepdims, None, *others)
 
 
 def _compute(*arguments: Any) -> Any:
-    op, flags, x, y, axes, dtype, keepdims, where, offsets = arguments
-    request = Request(op, flags, x, y, axes, dtype, keepdims, None, where, offsets)
+    request = _request_of(arguments)
     # Autograd has seen the call already, so neither way may attach a gradient or refuse one.
-    needs_gradient = _needs_gradient([x] if y is None else [x, y])
+    needs_gradient = _needs_gradient(_tensors_of(request))
     if not needs_gradient and (result := _native.try_reduce(*request)) is not None:
         return result
     with torch.no_grad(), forward_ad._set_fwd_grad_enabled(False):
@@ -133,17 +145,22 @@ def _compute(*arguments: Any) -> Any:
 
 
 def _describe(*arguments: Any) -> Any:
-    _, _, x, y, axes, dtype, keepdims, _, offsets = arguments
-    return x.new_empty(lay_out(axes, keepdims, x, y, offsets)[1], dtype=dtype)
+    _, _, x, y, axes, dtype, keepdims, _, *split = arguments
+    return x.new_empty(lay_out(axes, keepdims, x, y, *split)[1], dtype=dtype)
+
+
+def _differentiate(result: Tensor, *arguments: Any) -> Any:
+    return torch_gradients.differentiate(result, _request_of(arguments))
 
 
 define_operator(
     "reduce.with_flags",
     "(int op, int flags, Tensor x, Tensor? y, int[] axes, ScalarType dtype, bool keepdims, "
-    "Tensor? where, Tensor? offsets) -> Tensor",
+    "Tensor? where, Tensor? offsets, Tensor? keys=None, SymInt? groups=None, Tensor? start=None) "
+    "-> Tensor",
     _compute,
     _describe,
-    torch_gradients.differentiate,
+    _differentiate,
 )
 
 

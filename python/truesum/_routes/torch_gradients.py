@@ -11,7 +11,7 @@ from torch.autograd import forward_ad
 
 from .._codes import DOT, MEAN, NORM, SKIP_NAN, SUM
 from .._libraries.torch import LIBRARY
-from .._request import Shape, broadcast_shapes
+from .._request import Request, Shape, broadcast_shapes, lay_along
 
 _LINEAR = (SUM, MEAN)
 
@@ -27,14 +27,15 @@ class _Call(NamedTuple):
 
 def _forward(ctx: Any, facts: tuple[Any, ...], x: Tensor, y: Tensor | None = None) -> Any:
     """The result has been computed already. It comes in a tuple, or autograd would take it for an
-    input. This runs in every call that needs a gradient, so all else is left to _backward."""
-    result, op, flags, axes, keepdims, where, offsets = facts
+    input. This runs in every call that needs a gradient, so all else is left to _backward.
+    With keys, y is the target of index_add."""
+    result, op, flags, axes, keepdims, where, offsets, keys = facts
     ctx.call = op, flags, axes, keepdims, x.shape, x.dtype
     # As with torch.sum, x may be freed or changed if the derivative does not depend on it.
     if flags or op not in _LINEAR:
-        ctx.save_for_backward(x, y, where, offsets, result if op == NORM else None)
-    elif where is not None or offsets is not None:
-        ctx.save_for_backward(None, None, where, offsets, None)
+        ctx.save_for_backward(x, y, where, offsets, keys, result if op == NORM else None)
+    elif where is not None or offsets is not None or keys is not None:
+        ctx.save_for_backward(None, None, where, offsets, keys, None)
     return result
 
 
@@ -42,8 +43,12 @@ def _backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
     if gradient is None:
         return None, None, None
     call = _Call(*ctx.call)
-    saved: Any = ctx.saved_tensors or (None,) * 5
-    x, y, where, offsets, norm = saved
+    saved: Any = ctx.saved_tensors or (None,) * 6
+    x, y, where, offsets, keys, norm = saved
+    if keys is not None:
+        _, wants_x, *wants_target = ctx.needs_input_grad
+        of_x = _spread_over_groups(call, gradient, keys, x, where) if wants_x else None
+        return None, of_x, gradient if any(wants_target) else None
     if offsets is not None:
         gradient = _spread_over_segments(_cast(gradient, call.dtype), offsets, call.shape[0])
         return None, gradient, None
@@ -87,18 +92,21 @@ class _OperatorReduction(torch.autograd.function._SingleLevelFunction):  # type:
 
     @staticmethod
     def forward(ctx: Any, facts: tuple[Any, ...], x: Tensor, y: Tensor | None) -> Any:
-        result, *_, where, offsets = facts
-        ctx.save_for_forward(x, y, where, offsets, result)
+        result, *_, where, offsets, keys = facts
+        ctx.save_for_forward(x, y, where, offsets, keys, result)
         ctx.set_materialize_grads(False)  # a tangent of zeros times an infinity would be NaN
         return _forward(ctx, facts, x, y)
 
     @staticmethod
     def jvp(ctx: Any, _: None, x_tangent: Any, y_tangent: Any) -> Any:
         call = _Call(*ctx.call)
-        x, y, where, offsets, result = ctx.saved_tensors
+        x, y, where, offsets, keys, result = ctx.saved_tensors
         # PyTorch calls this with forward mode off, which would hide these steps from an outer jvp.
         with forward_ad._set_fwd_grad_enabled(True):
             x, y, result = map(_without_tangent, (x, y, result))
+            if keys is not None:
+                mask = _counted(call, x, where, keys)
+                return _tangent_of_groups(call, result, keys, mask, x_tangent, y_tangent)
             mask = _counted(call, x, where)
             options = (call.axes, result.dtype, call.keepdims, mask, offsets)
             if call.op == NORM:
@@ -110,13 +118,15 @@ class _OperatorReduction(torch.autograd.function._SingleLevelFunction):  # type:
             return from_y if x_tangent is None else from_y + _reduce(DOT, x_tangent, y, *options)
 
 
-def differentiate(result: Tensor, *arguments: Any) -> Any:
+def differentiate(result: Tensor, request: Request) -> Any:
     """The operator's part in autograd."""
-    op, flags, x, y, axes, _, keepdims, where, offsets = arguments
+    op, flags, x, y, axes, _, keepdims, _, where, offsets, keys, _, start = request
+    y = y if start is None else start
     if not any(LIBRARY.needs_gradient(tensor) for tensor in (x, y) if tensor is not None):
         return result
+    facts = (result, op, flags, axes, keepdims, where, offsets, keys)
     with enable_single_level_autograd_function():
-        return _OperatorReduction.apply((result, op, flags, axes, keepdims, where, offsets), x, y)
+        return _OperatorReduction.apply(facts, x, y)
 
 
 def _reduce(op: int, *arguments: Any) -> Any:
@@ -127,8 +137,10 @@ def _without_tangent(tensor: Tensor | None) -> Any:
     return None if tensor is None else forward_ad.unpack_dual(tensor).primal
 
 
-def _counted(call: _Call, x: Tensor, where: Tensor | None) -> Tensor | None:
+def _counted(call: _Call, x: Tensor, where: Tensor | None, keys: Any = None) -> Tensor | None:
     """The mask of the terms that count, or None for all of them."""
+    if keys is not None and keys.ndim == 1:
+        where = lay_along(where, call.axes[0], len(call.shape))
     if not call.flags & SKIP_NAN:
         return where
     return ~x.isnan() if where is None else where & ~x.isnan()
@@ -192,3 +204,43 @@ def _spread_over_segments(gradient: Tensor, offsets: Tensor, length: int) -> Ten
     place = torch.searchsorted(offsets.to(torch.int64).contiguous(), rows, right=True)
     outside = gradient.new_zeros((1, *gradient.shape[1:]))
     return torch.cat([outside, gradient, outside])[place]
+
+
+def _sizes_of_groups(call: _Call, keys: Tensor, mask: Tensor | None, groups: int) -> Any:
+    """They broadcast to the result: slices are counted once, unless their masks differ."""
+    (axis,), ndim = call.axes, len(call.shape)
+    ones = keys.new_ones([call.shape[a] if a == axis else 1 for a in range(ndim)], dtype=torch.bool)
+    operands = [ones, lay_along(keys, axis, ndim), *([] if mask is None else [mask])]
+    ones = torch.broadcast_tensors(*operands)[0]
+    return _reduce(SUM, ones, None, call.axes, torch.int64, False, mask, None, keys, groups)
+
+
+def _spread_over_groups(
+    call: _Call, gradient: Tensor, keys: Tensor, x: Tensor, where: Tensor | None
+) -> Tensor:
+    (axis,), mask = call.axes, _counted(call, x, where, keys)
+    groups = gradient.shape[axis]
+    if groups == 0:
+        return gradient.new_zeros(call.shape, dtype=call.dtype)
+    if call.op == MEAN:
+        sizes = _sizes_of_groups(call, keys, mask, groups).clamp(min=1)
+        gradient = _cast(gradient, _working_type(call, gradient)) / sizes
+    gradient = _cast(gradient, call.dtype)
+    # Any key may lie out of range if it is masked, or on a GPU.
+    places = _cast(keys, torch.int64).clamp(0, groups - 1)
+    if keys.ndim == 1:
+        return _masked(gradient.index_select(axis, places), mask)
+    return _masked(gradient.gather(axis, places.expand(call.shape)), mask)
+
+
+def _tangent_of_groups(
+    call: _Call, result: Tensor, keys: Tensor, mask: Tensor | None, of_x: Any, of_target: Any
+) -> Any:
+    if of_x is None:
+        return of_target.clone()
+    groups = result.shape[call.axes[0]]
+    options = (call.axes, result.dtype, False, mask, None, keys, groups, of_target)
+    tangent = _reduce(call.op, of_x, None, *options)
+    if call.op == MEAN:  # that of an empty group is NaN whatever x is
+        return _masked(tangent, _sizes_of_groups(call, keys, mask, groups) > 0)
+    return tangent
