@@ -60,6 +60,19 @@ def test_gradient_clipping():
     assert float(steps[-1][3]) < float(steps[0][3])
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_graph_network(device, monkeypatch):
+    need("torch")
+    if device == "cpu":
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    report = run(sys.executable, EXAMPLES / "graph_network.py")
+    theirs, ours = [line.split() for line in report.splitlines()]
+    assert (theirs[0], ours[0]) == ("PyTorch:", "truesum:")
+    assert float(ours[2]) == pytest.approx(float(theirs[2]), abs=2e-4)
+    assert int(theirs[4]) > 0 and int(ours[4]) == 0
+
+
 def sparse_file(path, size):
     """Zeros that take no room on the disk, between 1e30 and 3 at the start and -1e30 at the end."""
     with open(path, "wb") as file:
