@@ -1,1 +1,1 @@
-"""The cases of bench/shapes.py."""
+"""The cases of bench/shapes.py and bench/keyed.py, and what times them."""
