@@ -94,16 +94,16 @@ static inline int tsum_cell_bytes(tsum_cell_format format) {
  */
 enum { TSUM_SPARE_KEYS = 4 };
 
+/* Where each of some terms goes. */
 typedef struct {
-    tsum_cell_format format;
-    uint64_t *keys;
-    const int *columns;
-    int pitch;
-    const uint8_t *keep;
-    uintptr_t next[2];
-    int next_size[2];
-    bool is_far;
-    tsum_split split;
+    char *table;
+    const uint64_t *cells;
+    const uint8_t *keep; /* what each adds to its cell's count */
+    bool is_cached;      /* or else the cells are prefetched */
+    struct {
+        uintptr_t address;
+        int size; /* of an element; as many are prefetched as terms are added */
+    } next[2];    /* elements and keys */
 } tsum_scattering;
 
 /* Every term is a multiple of 2^low, and less than 2^high in magnitude. */
@@ -127,9 +127,11 @@ typedef struct {
     /* Adds integers exactly, or, for 64-bit ones, their products with y unless it is NULL. */
     void (*add_integers)(tsum_total *total, const char *x, const char *y, int count,
                          truesum_type type);
-    /* Turns x * y into doubles. Not for 64-bit integers. */
+    /* Turns x, times y unless it is NULL, into doubles. Not for products of 64-bit integers. */
     tsum_split (*split)(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type);
+    /* Turns the same, of integers, into 64-bit ones that wrap, in the high parts. */
+    void (*wrap)(tsum_parts *parts, const char *x, const char *y, int count, truesum_type type);
 
     /* Turns integers into `wide`, which is float64 or int64: x into the high parts, and y, unless
      * it is NULL, into the low ones. A 64-bit x takes two doubles, and no y. */
@@ -164,8 +166,11 @@ typedef struct {
      * all. Fails if a bad one is to keep. */
     bool (*read_keys)(uint64_t *to, const char *keys, const uint8_t *keep, int count,
                       const tsum_groups *groups);
-    void (*add_to_cells)(char *table, const tsum_scattering *how, tsum_parts *parts, const char *x,
-                         const char *y, int count, truesum_type type);
+    /* Turns each key into its cell, in a table that has `width` of them for each. */
+    void (*locate_cells)(uint64_t *keys, const int *columns, int count, int width);
+    /* Needs rounding upward. */
+    void (*add_to_cells)(const tsum_scattering *how, const double *terms, int count,
+                         tsum_cell_format format);
     void (*read_cells)(tsum_lanes *lanes, const char *cells, int count, tsum_cell_format format);
     /* Adds its start to a result that wraps. Any other is replaced by its start if it is uncertain,
      * or if `counts` is not NULL and its own is 0. */

@@ -5,7 +5,7 @@
 void tsum_ask_caller(tsum_call *call) {
     tsum_float_mode own_mode = tsum_default_float_mode();
     tsum_restore_float_mode(call->callers_mode);
-    if (tsum_watch_ask(call->watch) != TRUESUM_OK) tsum_stop(call, TRUESUM_ERROR_CANCELLED);
+    if (tsum_watch_ask(call->watch) != TRUESUM_OK) call->status = TRUESUM_ERROR_CANCELLED;
     call->callers_mode = tsum_default_float_mode();
     tsum_restore_float_mode(own_mode);
 }
@@ -17,7 +17,7 @@ truesum_status tsum_cpu_run(const tsum_job *job, tsum_watch *watch) {
     if (job->segments.offsets)
         tsum_sum_segments(&walker);
     else if (job->groups.type)
-        tsum_sum_groups(&walker);
+        tsum_sum_by_keys(&walker);
     else
         tsum_sum_outputs(&walker, (tsum_place){{0}}, job->plan.terms);
     tsum_workspace_give_back(walker.workspace);

@@ -30,7 +30,10 @@ static inline void tsum_forget_guesses(tsum_workspace *workspace) {
 
 void tsum_ask_caller(tsum_call *call);
 
-static inline void tsum_stop(tsum_call *call, truesum_status reason) { call->status = reason; }
+/* The first reason stands, unless the caller cancels. */
+static inline void tsum_stop(tsum_call *call, truesum_status reason) {
+    atomic_compare_exchange_strong(&call->status, &(int){TRUESUM_OK}, (int)reason);
+}
 
 static inline bool tsum_is_stopped(const tsum_walker *walker) {
     return atomic_load_explicit(&walker->call->status, memory_order_relaxed) != TRUESUM_OK;
@@ -62,7 +65,7 @@ void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t term
 bool tsum_lies_in_columns(const tsum_plan *plan, int64_t terms);
 
 void tsum_sum_segments(const tsum_walker *walker);
-void tsum_sum_groups(const tsum_walker *walker);
+void tsum_sum_by_keys(const tsum_walker *walker);
 
 /* Up to TSUM_GROUP outputs, in integer accumulators. This takes any job. */
 void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int count,

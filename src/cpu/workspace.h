@@ -22,9 +22,9 @@ typedef struct {
     tsum_bins bins;
     tsum_span guesses[2]; /* for each part of the terms */
     tsum_total share_totals[TSUM_GROUP];
-    tsum_offsets picked;
-    uint64_t keys[TSUM_PANEL + 32];
-    int columns[TSUM_PANEL];
+    tsum_offsets picked; /* of terms that a sort has listed */
+    uint64_t keys[TSUM_PANEL];
+    int columns[TSUM_PANEL]; /* each term's cell, in the row of group 0 */
 
     /* For the outputs that this thread will finish. Other threads may read the offsets, and merge
      * their shares into the lanes and totals. */
@@ -36,8 +36,8 @@ typedef struct {
     uint64_t results[TSUM_PANEL];
     tsum_total totals[TSUM_GROUP];
     int64_t batch_keys[TSUM_PANEL];
-    tsum_range batch_spans[TSUM_PANEL];
-    int unsettled[TSUM_PANEL];
+    tsum_range batch_spans[TSUM_PANEL]; /* of each group's sorted terms */
+    int unsettled[TSUM_PANEL];          /* lanes */
 } tsum_workspace;
 
 /* Cannot fail: with no memory left, it waits for the one that is static. */

@@ -82,6 +82,19 @@ static void test_segments(void) {
     check_cancelled(truesum_reduce_segments(TRUESUM_SUM, &x, NULL, &offsets, &out, &options));
 }
 
+/* The columns of x are dense, and `key_stride` gives each a key of its own, or not. */
+static void test_keys(truesum_type type, int64_t terms, int64_t columns, int64_t key_stride) {
+    static const int8_t zero_keys[MANY];
+    const int64_t shape[] = {terms, columns};
+    const int64_t strides[] = {0, sizeof *ones};
+    const int64_t key_strides[] = {0, key_stride};
+    const int64_t out_shape[] = {2, columns};
+    truesum_view x = {ones, type, 2, shape, strides, TRUESUM_CPU, 0, 0};
+    truesum_view keys = {zero_keys, TRUESUM_I8, 2, shape, key_strides, TRUESUM_CPU, 0, 0};
+    truesum_view out = {.data = results, .type = type, .ndim = 2, .shape = out_shape};
+    check_cancelled(truesum_reduce_groups(TRUESUM_SUM, &x, NULL, &keys, 0, NULL, &out, &options));
+}
+
 /* No array of the list is long enough to be watched by itself. */
 static void test_list(void) {
     static truesum_view list[LIST];
@@ -162,6 +175,9 @@ int main(void) {
         test_many_outputs(MANY, ENDLESS, sizeof *ones);
         test_many_outputs(3, ENDLESS, sizeof *ones);
         test_segments();
+        test_keys(TRUESUM_I32, ENDLESS, 1, 0);              /* while it adds to cells */
+        test_keys(TRUESUM_I32, ENDLESS, MANY, 1);           /* while it checks the keys */
+        test_keys(TRUESUM_F32, 4 * (int64_t)MANY, MANY, 0); /* while it sorts them, or adds rows */
         test_list();
         test_rounding_survives_the_callback();
         test_calls_that_go_on();

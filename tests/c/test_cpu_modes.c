@@ -2,6 +2,7 @@
  */
 #include <fenv.h>
 
+#include "groups.h"
 #include "vectors.h"
 
 #ifdef __x86_64__
@@ -25,27 +26,44 @@ static void set_control(uint64_t bits) { (void)bits; }
 
 enum { ROWS = 80, LENGTH = 70, MODES = 16 };
 
-static void enter_mode(int mode) {
+typedef struct {
+    uint64_t control;
+    int rounding;
+} mode_found;
+
+static mode_found enter_mode(int mode) {
     static const int roundings[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
     CHECK(fesetround(roundings[mode % 4]) == 0);
     if (mode & 4) set_control(control() | FLUSH_BITS);
     (void)feclearexcept(FE_ALL_EXCEPT);
     /* Many ARM cores cannot trap, and then this does nothing. */
     if (mode & 8) (void)feenableexcept(FE_ALL_EXCEPT);
+    return (mode_found){control(), fegetround()};
+}
+
+/* Returns whether the mode was still as entered. */
+static bool leave_mode(mode_found entered) {
+    bool as_found = control() == entered.control && fegetround() == entered.rounding &&
+                    !fetestexcept(FE_ALL_EXCEPT);
+    CHECK(fesetenv(FE_DFL_ENV) == 0);
+    set_control(control() & ~(uint64_t)FLUSH_BITS);
+    return as_found;
 }
 
 static void reduce_in_mode(int mode, truesum_op op, const truesum_view *x, const int *axis,
                            const truesum_view *out) {
     truesum_options options = TRUESUM_OPTIONS_INIT;
     options.threads = 1 + random_below(3);
-    enter_mode(mode);
-    uint64_t before = control();
-    int rounding = fegetround();
+    mode_found entered = enter_mode(mode);
     truesum_status status = truesum_reduce(op, x, NULL, axis, axis != NULL, out, &options);
-    bool as_found = control() == before && fegetround() == rounding && !fetestexcept(FE_ALL_EXCEPT);
-    CHECK(fesetenv(FE_DFL_ENV) == 0);
-    set_control(control() & ~(uint64_t)FLUSH_BITS);
-    CHECK(status == TRUESUM_OK && as_found);
+    CHECK(leave_mode(entered) && status == TRUESUM_OK);
+}
+
+static bool solve_keyed_in_a_mode(const keyed_problem *k, const char *before) {
+    (void)before;
+    mode_found entered = enter_mode(random_below(MODES));
+    truesum_status status = run_keyed(k);
+    return leave_mode(entered) && status == (k->has_bad_key ? TRUESUM_ERROR_VALUE : TRUESUM_OK);
 }
 
 static void test_modes(truesum_op op, truesum_type type, flavour kind) {
@@ -75,7 +93,7 @@ static void test_modes(truesum_op op, truesum_type type, flavour kind) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     static const truesum_op ops[] = {TRUESUM_SUM, TRUESUM_MEAN, TRUESUM_NORM};
     tsum_cpu_set_thread_grain(512);
     for (truesum_type type = TRUESUM_F16; type <= TRUESUM_F64; type++) {
@@ -86,5 +104,5 @@ int main(void) {
         for (int i = 0; i < COUNT_OF(ops) * COUNT_OF(kinds); i++)
             test_modes(ops[i % COUNT_OF(ops)], type, kinds[i / COUNT_OF(ops)]);
     }
-    return 0;
+    return solve_random_keyed_problems(argc, argv, 500, solve_keyed_in_a_mode);
 }

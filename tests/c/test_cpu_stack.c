@@ -2,8 +2,8 @@
 #include <limits.h>
 #include <pthread.h>
 
+#include "groups.h"
 #include "paths.h"
-#include "problem.h"
 
 enum { SMALL_STACK = 32 << 10 }; /* the least that Python allows */
 
@@ -28,6 +28,20 @@ static bool solve_on_small_stack(const problem *p, const char *before) {
     FOR_EACH_PATH {
         memcpy(p->out.memory, before, p->out.bytes);
         on_small_stack(run_problem, p);
+    }
+    return true;
+}
+
+static void *run_keyed_problem(void *argument) {
+    const keyed_problem *k = argument;
+    CHECK(run_keyed(k) == (k->has_bad_key ? TRUESUM_ERROR_VALUE : TRUESUM_OK));
+    return NULL;
+}
+
+static bool solve_keyed_on_small_stack(const keyed_problem *k, const char *before) {
+    FOR_EACH_PATH {
+        memcpy(k->base.out.memory, before, k->base.out.bytes);
+        on_small_stack(run_keyed_problem, k);
     }
     return true;
 }
@@ -60,5 +74,6 @@ int main(int argc, char **argv) {
     if (UNDER_A_TOOL) return SKIPPED; /* tools change the frames */
     tsum_cpu_set_thread_grain(512);
     on_small_stack(run_other_calls, NULL);
-    return solve_random_problems(argc, argv, 1000, solve_on_small_stack);
+    return solve_random_problems(argc, argv, 1000, solve_on_small_stack) ||
+           solve_random_keyed_problems(argc, argv, 500, solve_keyed_on_small_stack);
 }

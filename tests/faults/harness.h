@@ -11,6 +11,9 @@ extern const char *driver_file;
 /* What the library takes for the version of its kernels, so that CPU-only builds are tested too. */
 extern int __wrap_tsum_images_cuda_major;
 
+/* By the library so far, whether freed since or not. */
+extern atomic_long heap_bytes_requested;
+
 typedef struct {
     const char *name;
     void (*prepare)(void); /* runs without faults; may be NULL */

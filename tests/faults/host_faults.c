@@ -18,28 +18,32 @@ void *__real_dlopen(const char *name, int flags);
 const char *driver_file = "libcuda.so.1";
 int __wrap_tsum_images_cuda_major = 13;
 
-static void *counted(void *block) {
+atomic_long heap_bytes_requested;
+
+static void *counted(void *block, size_t bytes) {
+    heap_bytes_requested += (long)bytes;
     fake_count.held[FAKE_HEAP_BLOCK] += block != NULL;
     fake_count.allocations++;
     return block;
 }
 
 void *__wrap_malloc(size_t bytes) {
-    return fault_strikes("malloc") ? NULL : counted(__real_malloc(bytes));
+    return fault_strikes("malloc") ? NULL : counted(__real_malloc(bytes), bytes);
 }
 
 void *__wrap_calloc(size_t count, size_t bytes) {
-    return fault_strikes("calloc") ? NULL : counted(__real_calloc(count, bytes));
+    return fault_strikes("calloc") ? NULL : counted(__real_calloc(count, bytes), count * bytes);
 }
 
 void *__wrap_aligned_alloc(size_t alignment, size_t bytes) {
-    return fault_strikes("aligned_alloc") ? NULL : counted(__real_aligned_alloc(alignment, bytes));
+    return fault_strikes("aligned_alloc") ? NULL
+                                          : counted(__real_aligned_alloc(alignment, bytes), bytes);
 }
 
 void *__wrap_realloc(void *block, size_t bytes) {
     if (fault_strikes("realloc")) return NULL;
     fake_count.held[FAKE_HEAP_BLOCK] -= block != NULL;
-    return counted(__real_realloc(block, bytes));
+    return counted(__real_realloc(block, bytes), bytes);
 }
 
 void __wrap_free(void *block) {

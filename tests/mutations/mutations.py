@@ -6,6 +6,8 @@ ASSERTION = "an assertion"  # for limits that no test could reach in reasonable 
 ACC = "test_acc"
 CANCEL = "test_cpu_cancel"
 CERTIFY = "test_cpu_certify"
+GROUPS = "test_cpu_groups"
+GROUP_LIMITS = "test_cpu_group_limits"
 LIMITS = "test_cpu_limits"
 MODES = "test_cpu_modes"
 ROUND = "test_round"
@@ -94,8 +96,45 @@ BY_FILE = {
         ("shares round to nearest", "tsum_round_upward(true); add_boxes(", "add_boxes(", CERTIFY),
         ("results round upward", "tsum_round_upward(false); if (!tsum_may_go_on",
          "if (!tsum_may_go_on", CERTIFY),
-        ("inexact lane taken as exact", "|| pair[1] != -lanes->below[lane]", "", WALKS),
         ("end of a folded run dropped", "terms->width % folds == 0", "1", WALKS),
+    ],
+    "cpu/lanes.c": [
+        ("inexact lane taken as exact", "&& lanes->above[lane] == -lanes->below[lane]", "", WALKS),
+    ],
+    "cpu/groups/cells.c": [
+        ("cells round to nearest", "tsum_round_upward(true); leaves->add_to_cells",
+         "leaves->add_to_cells", GROUP_LIMITS),
+        ("tables merge to nearest", "tsum_round_upward(true); merge_tables", "merge_tables",
+         GROUP_LIMITS),
+        ("low parts dropped", "split != TSUM_ONE_PART", "0", GROUPS),
+        ("keys checked after writing", "strips > 1", "0", GROUPS),
+    ],
+    "cpu/groups/sorted.c": [
+        ("rows round to nearest", "tsum_round_upward(true); for (", "for (", GROUP_LIMITS),
+        ("shares of rows round to nearest", "tsum_round_upward(true); add_entries(",
+         "add_entries(", GROUP_LIMITS),
+        ("group of just the heavy length lost", "< walk->heavy) continue;",
+         "<= walk->heavy) continue;", GROUPS),
+        ("too many rows copied", "TSUM_MAX_FETCH / strip->width", "TILE_ROWS", GROUPS),
+    ],
+    "cpu/groups/sort.c": [
+        ("a bit too few", "(uint64_t)end - 1", "(uint64_t)end - 1 - (end > 2)", GROUP_LIMITS),
+        ("entry a bit too wide", "> 64", "> 65", GROUP_LIMITS),
+        ("top bits of a key unsorted", "(int)tsum_ceil_div(key_bits, passes)", "key_bits / passes",
+         GROUP_LIMITS),
+    ],
+    "cpu/groups/finish.c": [
+        ("start cannot overflow", "starts && finish.type == TRUESUM_F64", "0", GROUP_LIMITS),
+        ("start of an empty group rounded", "total->tally.count == 0", "0", GROUPS),
+    ],
+    "cpu/leaves/keys.h": [
+        ("one key too many", "last = groups - 1", "last = groups", GROUPS),
+    ],
+    "cpu/leaves/cells.h": [
+        ("cell's head taken as the larger", "magnitudes(head) < magnitudes(term)", "(pair_bits){0}",
+         GROUP_LIMITS),
+        ("cell's error taken as exact", "negate_second(term ^ swap) - negate_second((pair_bits)taken)",
+         "negate_second((pair_bits)((pair)(term ^ swap) - taken))", GROUP_LIMITS),
     ],
     "cpu/leaves/levels.h": [
         ("levels a bit too wide", "TERM_BITS = FRACTION_BITS - 1 -", "TERM_BITS = FRACTION_BITS -",

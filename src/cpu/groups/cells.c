@@ -8,42 +8,39 @@
 
 enum {
     CACHED_TABLE = 1 << 18, /* bytes */
-    MIN_ROW = 16,           /* columns of a strip of rows, so that it reads whole cache lines */
+    SMALL_TABLE = 1 << 12,  /* bytes; its copies still fit the first-level cache */
+    MIN_ROW = 16,           /* columns, so that a strip of rows reads whole cache lines */
     COPIES = 4,
-    TERMS_PER_CELL = 8,    /* fewer do not repay clearing and merging one more copy of it */
-    SMALL_TABLE = 1 << 12, /* bytes; its copies still fit the first-level cache */
-    SHORT_GROUP =
-        1 << 24, /* terms; beyond that, the tail alone grows too wide to settle a float32 */
-    FREE_BYTES = 32 << 20, /* the tables may take this, and so much for each output: */
-    BYTES_PER_OUTPUT = 128
+    TERMS_PER_COPY = 2,  /* of a cell; fewer do not repay clearing and merging it */
+    LONG_GROUP = 1 << 24 /* terms, over which the tail alone grows too wide to settle a float32 */
 };
+
+/* What the tables may take: a fixed amount, and more for each output. One table always fits. */
+enum { TABLE_ALLOWANCE = 32 << 20, BYTES_PER_OUTPUT = 128 };
 
 void tsum_plan_cells(tsum_cells *cells, const tsum_walker *walker) {
     const tsum_job *job = walker->job;
     const tsum_plan *plan = &job->plan;
-    int64_t groups = job->groups.count;
-    tsum_cell_format *format = &cells->format;
-    format->arithmetic = tsum_first_arithmetic(job);
-    if (format->arithmetic == TSUM_TAIL_ALONE && plan->terms / groups > SHORT_GROUP)
-        format->arithmetic = TSUM_HEAD_AND_TAIL;
-    format->has_count = tsum_needs_count(job);
-    int64_t column_bytes = (groups + TSUM_SPARE_KEYS) * tsum_cell_bytes(*format);
-    int64_t width = tsum_lies_in_rows(job) ? tsum_max(CACHED_TABLE / column_bytes, MIN_ROW)
-                                           : tsum_min(CACHED_TABLE / column_bytes,
-                                                      TSUM_PANEL / tsum_max(plan->terms, 1));
-    cells->width = (int)tsum_max(tsum_min(tsum_min(width, TSUM_PANEL), plan->kept[0].size), 1);
-    int64_t bytes = column_bytes * cells->width;
-    int64_t repaid = tsum_max(plan->terms / groups / TERMS_PER_CELL, 1);
-    cells->copies = bytes <= SMALL_TABLE && repaid >= COPIES ? COPIES : 1;
+    const int64_t groups = job->groups.count;
+    cells->format = (tsum_cell_format){tsum_first_arithmetic(job), tsum_needs_count(job)};
+    if (cells->format.arithmetic == TSUM_TAIL_ALONE && plan->terms / groups > LONG_GROUP)
+        cells->format.arithmetic = TSUM_HEAD_AND_TAIL;
+
+    int64_t column_bytes = (groups + TSUM_SPARE_KEYS) * tsum_cell_bytes(cells->format);
+    int64_t width = tsum_max(CACHED_TABLE / column_bytes,
+                             tsum_lies_in_columns(plan, plan->terms) ? MIN_ROW : 1);
+    cells->strips = tsum_all_strips(plan, (int)tsum_min(width, tsum_columns_per_tile(plan)));
+    int64_t bytes = column_bytes * cells->strips.width;
+    int64_t repaid = plan->terms / groups / TERMS_PER_COPY;
+    cells->copies = bytes <= SMALL_TABLE && repaid >= COPIES * COPIES ? COPIES : 1;
     cells->table_bytes = tsum_ceil_div(bytes * cells->copies, TSUM_CACHE_LINE) * TSUM_CACHE_LINE;
 
-    int64_t outputs = groups * plan->outputs;
-    int64_t affordable = (FREE_BYTES + outputs * BYTES_PER_OUTPUT) / cells->table_bytes;
-    int64_t useful = tsum_max(tsum_count_strips(plan, cells->width), repaid * TERMS_PER_CELL / 2);
-    cells->threads = tsum_threads_for(plan->terms + groups,
-                                      tsum_min(plan->outputs, INT32_MAX) * TSUM_KEYED_TERM_BYTES,
-                                      walker->threads);
-    cells->tables = (int)tsum_min(cells->threads, tsum_min(affordable, useful));
+    int64_t affordable =
+        (TABLE_ALLOWANCE + groups * plan->outputs * BYTES_PER_OUTPUT) / cells->table_bytes;
+    int threads = tsum_threads_for(tsum_max(plan->terms, groups),
+                                   plan->outputs * TSUM_KEYED_TERM_BYTES, walker->threads);
+    cells->tables =
+        (int)tsum_min(tsum_min(threads, affordable), tsum_max(cells->strips.count, repaid));
 }
 
 /* One strip, and the tables that its terms are shared among. */
@@ -63,39 +60,60 @@ static void list_columns(const tsum_reader *reader, int copies) {
     const tsum_tile *tile = &reader->tile;
     int copy = copies > 1 ? (int)cells_in_a_copy(reader->walker->job, reader->strip) : 0;
     int *columns = reader->walker->workspace->columns;
-    for (int run = 0; run < tile->runs; run++)
-        for (int i = 0; i < tile->width; i++)
-            *columns++ = reader->by_rows ? i + run % COPIES * copy : run + i % COPIES * copy;
+    const int width = tile->width;
+    for (int run = 0; run < tile->runs; run++, columns += width) {
+        if (reader->by_rows)
+            for (int i = 0; i < width; i++) columns[i] = i + run % COPIES * copy;
+        else
+            for (int i = 0; i < width; i++) columns[i] = run + i % COPIES * copy;
+    }
 }
 
+/* The reader has left the tile's keys in the workspace, and they take account of the mask. */
 static void add_tile(const tsum_reader *reader, const tsum_cells *cells, char *table) {
     const tsum_walker *walker = reader->walker;
     const tsum_leaves *leaves = walker->leaves;
-    const tsum_tile *tile = &reader->tile;
-    tsum_workspace *workspace = walker->workspace;
-    tsum_source source = walker->job->source;
-    source.mask = NULL; /* the keys have taken account of it */
-    tsum_elements elements = tsum_fetch(&source, tile, leaves, &workspace->fetched);
-    if (source.kind == TSUM_SQUARE) elements.y = elements.x;
-    const tsum_operand *x = &tile->of[TSUM_X];
+    const tsum_operand *x = &reader->tile.of[TSUM_X];
     const tsum_operand *keys = &reader->keys.of[TSUM_X];
-    tsum_scattering how = {cells->format,
-                           workspace->keys,
-                           workspace->columns,
-                           reader->strip->width,
-                           elements.keep,
-                           {(uintptr_t)x->data + x->ahead, (uintptr_t)keys->data + keys->ahead},
-                           {tsum_type_size(source.type), tsum_type_size(walker->job->groups.type)},
-                           cells->table_bytes > CACHED_TABLE,
-                           TSUM_ONE_PART};
-    if (elements.y && cells->format.arithmetic != TSUM_MODULAR) {
-        tsum_round_upward(false);
-        how.split =
-            leaves->split(&workspace->parts, elements.x, elements.y, tile->elements, source.type);
-        tsum_round_upward(true);
+    const int count = reader->tile.elements;
+    tsum_workspace *workspace = walker->workspace;
+    tsum_parts *parts = &workspace->parts;
+    tsum_source source = walker->job->source;
+    source.mask = NULL;
+    tsum_elements elements = tsum_fetch(&source, &reader->tile, leaves, &workspace->fetched);
+    if (source.kind == TSUM_SQUARE) elements.y = elements.x;
+    if (!elements.keep && cells->format.has_count)
+        leaves->read_mask(workspace->fetched.keep, NULL, count, false);
+    tsum_split split = TSUM_ONE_PART;
+    if (cells->format.arithmetic == TSUM_MODULAR)
+        leaves->wrap(parts, elements.x, elements.y, count, source.type);
+    else
+        split = leaves->split(parts, elements.x, elements.y, count, source.type);
+    if (reader->strip->width * cells->copies > 1)
+        leaves->locate_cells(workspace->keys, workspace->columns, count, reader->strip->width);
+
+    tsum_scattering how = {
+        table,
+        workspace->keys,
+        workspace->fetched.keep,
+        cells->table_bytes <= CACHED_TABLE,
+        {{(uintptr_t)x->data + x->ahead, tsum_type_size(source.type)},
+         {(uintptr_t)keys->data + keys->ahead, tsum_type_size(walker->job->groups.type)}}};
+    tsum_round_upward(true);
+    leaves->add_to_cells(&how, parts->high, count, cells->format);
+    /* A product that could not be split has a low part that is not finite, and stays unsettled. */
+    if (split != TSUM_ONE_PART)
+        leaves->add_to_cells(&how, parts->low, count,
+                             (tsum_cell_format){TSUM_HEAD_AND_TAIL, false});
+    tsum_round_upward(false);
+}
+
+static void clear_table(const tsum_walker *walker, char *table, int64_t bytes) {
+    for (int64_t at = 0, step; at < bytes; at += step) {
+        step = tsum_min(bytes - at, CACHED_TABLE);
+        if (!tsum_may_go_on(walker, step)) return;
+        memset(table + at, 0, (size_t)step);
     }
-    leaves->add_to_cells(table, &how, &workspace->parts, elements.x, elements.y, tile->elements,
-                         source.type);
 }
 
 static void fill_tables(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
@@ -109,15 +127,13 @@ static void fill_tables(const tsum_walker *walker, void *context, int64_t begin,
         char *table = work->memory + index * cells->table_bytes;
         int64_t first = index * share;
         int64_t last = tsum_min(first + share, terms);
-        memset(table, 0, (size_t)cells->table_bytes);
-        tsum_round_upward(true);
+        clear_table(walker, table, cells->table_bytes);
         for (int64_t at = first; at < last; at += reader.step) {
-            if (!tsum_may_go_on(walker, (int64_t)TSUM_PANEL * TSUM_KEYED_TERM_BYTES)) break;
+            if (!tsum_may_go_on(walker, (int64_t)TSUM_PANEL * TSUM_KEYED_TERM_BYTES)) return;
             if (!tsum_read_keys(&reader, at, last)) tsum_stop(walker->call, TRUESUM_ERROR_VALUE);
             if (at == first || last - at < reader.step) list_columns(&reader, cells->copies);
             add_tile(&reader, cells, table);
         }
-        tsum_round_upward(false);
     }
 }
 
@@ -165,7 +181,8 @@ static void finish_groups(const tsum_walker *walker, void *context, int64_t begi
 
 static void sum_strip(const tsum_walker *walker, const tsum_cells *cells, int64_t index,
                       char *memory, int tables) {
-    strip_work work = {cells, tsum_strip_at(walker->job, cells->width, index), memory, tables};
+    strip_work work = {cells, tsum_strip_at(walker->job, cells->strips.width, index), memory,
+                       tables};
     int64_t groups = walker->job->groups.count;
     int64_t row_bytes = (int64_t)work.strip.width * tables * TSUM_KEYED_TERM_BYTES;
     tsum_parallel_for(walker, tables, tables, fill_tables, &work);
@@ -176,25 +193,26 @@ static void sum_strip(const tsum_walker *walker, const tsum_cells *cells, int64_
 
 typedef struct {
     const tsum_cells *cells;
-    int64_t count;
     _Atomic int64_t next;
 } strip_queue;
 
-/* The items are tables, and whoever has one draws strips for it. */
+/* The items are tables. Whoever has some draws strips for the first, until none is left. */
 static void draw_strips(const tsum_walker *walker, void *context, int64_t table, int64_t end) {
     strip_queue *queue = context;
     const tsum_cells *cells = queue->cells;
     (void)end;
-    for (int64_t index; !tsum_is_stopped(walker) && (index = queue->next++) < queue->count;)
+    for (int64_t index; !tsum_is_stopped(walker) && (index = queue->next++) < cells->strips.count;)
         sum_strip(walker, cells, index, cells->memory + table * cells->table_bytes, 1);
 }
 
+/* Threads share the strips if there are enough, and otherwise each one's terms. */
 void tsum_sum_in_cells(const tsum_walker *walker, const tsum_cells *cells) {
-    strip_queue queue = {cells, tsum_count_strips(&walker->job->plan, cells->width), 0};
-    if (queue.count > 1) tsum_check_keys(walker); /* one strip meets them all before it writes */
-    if (queue.count >= cells->tables)
-        tsum_parallel_for(walker, cells->tables, cells->tables, draw_strips, &queue);
+    int64_t strips = cells->strips.count;
+    if (strips > 1) tsum_check_keys(walker); /* a lone strip meets them all before it writes */
+    if (cells->tables > 1 && strips >= cells->tables)
+        tsum_parallel_for(walker, cells->tables, cells->tables, draw_strips,
+                          &(strip_queue){cells, 0});
     else
-        for (int64_t index = 0; index < queue.count && !tsum_is_stopped(walker); index++)
+        for (int64_t index = 0; index < strips && !tsum_is_stopped(walker); index++)
             sum_strip(walker, cells, index, cells->memory, cells->tables);
 }

@@ -1,26 +1,28 @@
 /* Chooses between cells and a sort, and gets all their memory before any output is written. */
+#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
 #include <string.h>
+#include <sys/mman.h>
 
 #include "core/error.h"
 #include "cpu/groups/groups.h"
 
 enum {
-    WIDE_ROW = 16, /* columns, from which vectors repay the sort */
-    SPARSE = 8, /* groups for each term, from which most cells would be cleared and read in vain */
-    FEW_GROUPS = 64, /* cost less than starting a sort */
+    WIDE_ROW = 16,   /* columns, from which vectors repay the sort */
+    SPARSE = 8,      /* groups for each term, from which too many cells would stay empty */
+    FEW_GROUPS = 64, /* whose cells cost less than starting a sort */
     HUGE_PAGE = 2 << 20
 };
 
 static bool suits_cells(const tsum_job *job) {
-    if (!tsum_fits_panels(job) || (job->groups.count - FEW_GROUPS) / SPARSE > job->plan.terms)
+    const tsum_plan *plan = &job->plan;
+    if (!tsum_fits_panels(job) || (job->groups.count - FEW_GROUPS) / SPARSE > plan->terms)
         return false;
-    return job->groups.by_element || job->plan.kept[0].size < WIDE_ROW || !tsum_lies_in_rows(job);
+    return job->groups.by_element || plan->kept[0].size < WIDE_ROW ||
+           !tsum_lies_in_columns(plan, plan->terms);
 }
 
-/* Scratch is touched at random and only once, so page faults could cost more than the sums. */
+/* Large scratch asks for huge pages, as faulting in small ones could cost more than the sums. */
 static void *allocate(int64_t count, size_t size) {
     size_t bytes;
     if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > PTRDIFF_MAX)
@@ -32,29 +34,26 @@ static void *allocate(int64_t count, size_t size) {
     return memory;
 }
 
-/* Sorts by the keys of the first of these strips, which the others must share. */
-static void sum_by_sorting(const tsum_walker *walker, tsum_order *order, int width, int64_t first,
-                           int64_t count) {
+/* The strips must share their keys. A mask that they do not share is left to the sums. */
+static void sum_by_sorting(const tsum_walker *walker, tsum_order *order, tsum_strips strips) {
     const tsum_job *job = walker->job;
-    tsum_strip column = tsum_strip_at(job, width, first);
+    tsum_strip column = tsum_strip_at(job, strips.width, strips.first);
     column.width = 1;
-    bool sort_applies_mask = job->groups.by_element || tsum_masks_slices(job);
-    if (!sort_applies_mask) column.data[TSUM_MASK] = NULL;
+    if (!job->groups.by_element && !tsum_masks_slices(job)) column.data[TSUM_MASK] = NULL;
     tsum_sort_keys(walker, order, &column, NULL);
-    tsum_write_empty_groups(walker, order, width, first, count);
-    tsum_sum_sorted(walker, order, width, first, count, width > 1 && tsum_fits_panels(job));
+    tsum_write_empty_groups(walker, order, strips);
+    tsum_sum_sorted(walker, order, strips, tsum_fits_panels(job));
 }
 
 static void sum_all_by_sorting(const tsum_walker *walker, tsum_order *order) {
-    const tsum_job *job = walker->job;
+    const tsum_plan *plan = &walker->job->plan;
     tsum_check_keys(walker);
-    if (job->groups.by_element) {
-        for (int64_t column = 0; column < job->plan.outputs && !tsum_is_stopped(walker); column++)
-            sum_by_sorting(walker, order, 1, column, 1);
-        return;
-    }
-    int width = (int)tsum_min(job->plan.kept[0].size, TSUM_PANEL);
-    sum_by_sorting(walker, order, width, 0, tsum_count_strips(&job->plan, width));
+    if (!walker->job->groups.by_element)
+        sum_by_sorting(walker, order,
+                       tsum_all_strips(plan, (int)tsum_min(plan->kept[0].size, TSUM_PANEL)));
+    else
+        for (int64_t index = 0; index < plan->outputs && !tsum_is_stopped(walker); index++)
+            sum_by_sorting(walker, order, tsum_one_column(index));
 }
 
 static void sum_unsettled(const tsum_walker *walker, tsum_order *order, const uint8_t *flags) {
@@ -66,12 +65,12 @@ static void sum_unsettled(const tsum_walker *walker, tsum_order *order, const ui
         int64_t index = (at - flags) / groups;
         tsum_strip column = tsum_strip_at(job, 1, index);
         tsum_sort_keys(walker, order, &column, flags + index * groups);
-        tsum_sum_sorted(walker, order, 1, index, 1, false);
+        tsum_sum_sorted(walker, order, tsum_one_column(index), false);
         at = flags + (index + 1) * groups;
     }
 }
 
-void tsum_sum_groups(const tsum_walker *walker) {
+void tsum_sum_by_keys(const tsum_walker *walker) {
     const tsum_job *job = walker->job;
     bool in_cells = suits_cells(job);
     bool may_sort = !in_cells || job->finish.kind != TSUM_WRAP;
@@ -89,12 +88,11 @@ void tsum_sum_groups(const tsum_walker *walker) {
     }
     if ((in_cells && !(cells.memory && cells.unsettled)) ||
         (may_sort && !(order.counts && order.entries && order.spare))) {
-        tsum_stop(
-            walker->call,
-            tsum_fail(
-                TRUESUM_ERROR_MEMORY,
-                "there is not enough memory to sum %lld keys into %lld groups; give them in parts",
-                (long long)job->plan.terms, (long long)job->groups.count));
+        tsum_stop(walker->call,
+                  tsum_fail(TRUESUM_ERROR_MEMORY,
+                            "there is not enough memory to sum by %" PRId64 " keys into %" PRId64
+                            " groups; sum them in parts, into accumulators",
+                            job->plan.terms, job->groups.count));
     } else if (in_cells) {
         tsum_sum_in_cells(walker, &cells);
         sum_unsettled(walker, &order, cells.unsettled);

@@ -1,12 +1,19 @@
-/* From the lanes of a batch of groups to their outputs, and the outputs of empty groups. */
+/* Writes outputs, with their starts: from a batch of lanes, from an exact total, or from nothing.
+ */
 #include <string.h>
 
+#include "core/acc.h"
 #include "cpu/groups/groups.h"
-#include "cpu/pool.h"
 #include "cpu/threads.h"
 
 static int64_t group_of(const tsum_batch *batch, int index) {
     return batch->list ? batch->list[index] : batch->first + index;
+}
+
+/* In out or in start. */
+static char *output_at(const tsum_strip *strip, int operand, int64_t group, int column) {
+    return (char *)strip->data[operand] + group * strip->down[operand] +
+           column * strip->across[operand];
 }
 
 /* Where the batch lies in out or in start, as the x of a tile whose groups have one run each. */
@@ -25,28 +32,29 @@ static tsum_tile locate_batch(const tsum_walker *walker, const tsum_batch *batch
     return tile;
 }
 
-/* Returns a dense copy of the starts. Floats are added to the lanes, which hold bounded results. */
-static const char *add_starts(const tsum_walker *walker, const tsum_batch *batch) {
-    static const int64_t zero = 0;
-    truesum_type type = walker->job->finish.type;
+static const char *copy_starts(const tsum_walker *walker, const tsum_batch *batch) {
     char *starts = walker->workspace->fetched.gathered[TSUM_X];
     tsum_tile tile = locate_batch(walker, batch, TSUM_START);
-    walker->leaves->gather(starts, &tile, TSUM_X, tsum_type_size(type));
-    if (!tsum_is_float(type)) return starts;
-    tsum_tile dense = {1, 1, tile.elements, .elements = tile.elements,
-                       .of = {{starts, &zero, &zero, tsum_type_size(type), 0}}};
+    walker->leaves->gather(starts, &tile, TSUM_X, tsum_type_size(walker->job->finish.type));
+    return starts;
+}
+
+/* The lanes are as leaves.bound_results left them: already negated, and with a head for float64. */
+static void add_starts(const tsum_walker *walker, const char *starts, int count) {
+    static const int64_t zero = 0;
+    truesum_type type = walker->job->finish.type;
+    tsum_tile tile = {1, 1, count, .elements = count,
+                      .of = {{starts, &zero, &zero, tsum_type_size(type), 0}}};
     tsum_addition how = {type, TSUM_VALUE,
                          type == TRUESUM_F64 ? TSUM_HEAD_AND_TAIL : TSUM_TAIL_ALONE,
-                         .pitch = dense.width};
-    walker->leaves->add_tile(&walker->workspace->lanes, &dense, &how);
-    return starts;
+                         .pitch = count};
+    walker->leaves->add_tile(&walker->workspace->lanes, &tile, &how);
 }
 
 static uint64_t result_of_nothing(tsum_finish finish) {
     return finish.kind == TSUM_DIVIDE ? tsum_nan_bits(tsum_format_of(finish.type)) : 0;
 }
 
-/* An accumulator's result only says whether its lane is exact. */
 static int settle_accumulators(tsum_workspace *workspace, int count) {
     int left = 0;
     tsum_round_upward(false);
@@ -55,36 +63,41 @@ static int settle_accumulators(tsum_workspace *workspace, int count) {
     return left;
 }
 
+/* An empty group needs no second look, even if its lane is uncertain. */
+static int list_unsettled(tsum_workspace *workspace, const int64_t *counts, int count) {
+    int left = 0;
+    for (int lane = 0; lane < count; lane++) {
+        workspace->unsettled[left] = lane;
+        left += (workspace->results[lane] == TSUM_UNCERTAIN) & (!counts || counts[lane] != 0);
+    }
+    return left;
+}
+
 int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     const tsum_job *job = walker->job;
     const tsum_leaves *leaves = walker->leaves;
     const tsum_finish finish = job->finish;
-    tsum_workspace *workspace = walker->workspace;
-    tsum_lanes *lanes = &workspace->lanes;
-    uint64_t *results = workspace->results;
+    tsum_lanes *lanes = &walker->workspace->lanes;
+    uint64_t *results = walker->workspace->results;
     int count = batch->count * batch->strip->width;
-    if (tsum_finish_is_acc(finish)) return settle_accumulators(workspace, count);
-    if (tsum_finish_rounds(finish))
+    if (tsum_finish_is_acc(finish)) return settle_accumulators(walker->workspace, count);
+    const char *starts = job->groups.start ? copy_starts(walker, batch) : NULL;
+    if (finish.kind != TSUM_WRAP) {
         leaves->bound_results(lanes, count, finish, -1, batch->arithmetic);
-    const char *starts = job->groups.start ? add_starts(walker, batch) : NULL;
+        if (starts) add_starts(walker, starts, count);
+    }
     tsum_round_upward(false);
 
     /* A float64 start is a term that can overflow. */
     truesum_type widest = starts && finish.type == TRUESUM_F64 ? TRUESUM_F64 : job->source.type;
-    bool any_left = leaves->certify(results, lanes, count, finish, widest);
-    if (!any_left && !(starts && (batch->may_be_empty || finish.kind == TSUM_WRAP))) return 0;
-    int left = 0;
-    for (int lane = 0; any_left && lane < count; lane++) {
-        workspace->unsettled[left] = lane;
-        left +=
-            results[lane] == TSUM_UNCERTAIN && !(batch->may_be_empty && lanes->whole[lane] == 0);
-    }
-    if (starts)
-        leaves->apply_starts(results, starts, batch->may_be_empty ? lanes->whole : NULL, count,
-                             finish);
-    else
-        for (int lane = 0; lane < count; lane++)
-            if (results[lane] == TSUM_UNCERTAIN) results[lane] = result_of_nothing(finish);
+    const int64_t *counts = batch->may_be_empty ? lanes->whole : NULL;
+    bool is_certain = leaves->certify(results, lanes, count, finish, widest) == 0;
+    int left = is_certain ? 0 : list_unsettled(walker->workspace, counts, count);
+    if (starts && (!is_certain || counts || finish.kind == TSUM_WRAP))
+        leaves->apply_starts(results, starts, counts, count, finish);
+    const uint64_t nothing = result_of_nothing(finish);
+    for (int lane = 0; !starts && !is_certain && lane < count; lane++)
+        results[lane] = results[lane] == TSUM_UNCERTAIN ? nothing : results[lane];
     return left;
 }
 
@@ -100,69 +113,74 @@ void tsum_write_batch(const tsum_walker *walker, const tsum_batch *batch) {
     }
     for (int lane = 0; lane < batch->count * width; lane++)
         if (tsum_lane_is_exact(lanes, lane))
-            tsum_finish_accumulator(job, lanes, lane, lanes->whole[lane],
-                                    tsum_output_at(batch->strip, TSUM_OUT,
-                                                   group_of(batch, lane / width), lane % width));
+            tsum_finish_accumulator(
+                job, lanes, lane, lanes->whole[lane],
+                output_at(batch->strip, TSUM_OUT, group_of(batch, lane / width), lane % width));
 }
 
-/* Gives each output of the batch its start, or else the result of no terms. */
+void tsum_write_total(const tsum_job *job, tsum_total *total, const tsum_strip *strip,
+                      int64_t group, int column) {
+    truesum_type type = job->finish.type;
+    char *out = output_at(strip, TSUM_OUT, group, column);
+    if (job->groups.start) {
+        uint64_t bits = tsum_load_bits(output_at(strip, TSUM_START, group, column),
+                                       (int)tsum_min(tsum_type_size(type), sizeof bits));
+        if (total->tally.count == 0) {
+            tsum_store_bits(out, bits, type);
+            return;
+        }
+        /* The start is negated with the total, so that cancels out. */
+        tsum_term start = tsum_is_float(type) ? tsum_float_term(bits, tsum_format_of(type))
+                                              : tsum_integer_term(bits, type);
+        start.negative ^= job->finish.negate;
+        if (job->finish.negate) start.special = tsum_negate_specials(start.special);
+        tsum_total_add_term(total, start);
+    }
+    tsum_total_finish(total, job->finish, out);
+}
+
+/* Without a start, the results that are there already serve. */
 static void write_empty_batch(const tsum_walker *walker, const tsum_batch *batch) {
+    static const int64_t no_terms[TSUM_PANEL];
     const tsum_job *job = walker->job;
-    tsum_workspace *workspace = walker->workspace;
+    uint64_t *results = walker->workspace->results;
     int count = batch->count * batch->strip->width;
-    if (tsum_finish_is_acc(job->finish)) {
-        tsum_clear_lanes(&workspace->lanes, 0, count);
-    } else if (job->groups.start) {
-        char *starts = workspace->fetched.gathered[TSUM_X];
-        tsum_tile tile = locate_batch(walker, batch, TSUM_START);
-        walker->leaves->gather(starts, &tile, TSUM_X, tsum_type_size(job->finish.type));
-        memset(workspace->results, job->finish.kind == TSUM_WRAP ? 0 : 0xFF,
-               (size_t)count * sizeof(uint64_t));
-        walker->leaves->apply_starts(workspace->results, starts, NULL, count, job->finish);
+    if (tsum_finish_is_acc(job->finish)) tsum_clear_lanes(&walker->workspace->lanes, 0, count);
+    if (job->groups.start) {
+        memset(results, 0, (size_t)count * sizeof *results);
+        walker->leaves->apply_starts(results, copy_starts(walker, batch), no_terms, count,
+                                     job->finish);
     }
     tsum_write_batch(walker, batch);
 }
 
-typedef struct {
-    const tsum_order *order;
-    int width;
-    int64_t first_strip;
-} empty_walk;
-
-/* The items are the groups, for one strip after another. */
-static void write_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
-    const empty_walk *walk = context;
-    const tsum_order *order = walk->order;
-    const int64_t groups = walker->job->groups.count;
-    int64_t *list = walker->workspace->batch_keys;
-    for (int64_t i = 0, count = tsum_min((end - begin) * walk->width, TSUM_PANEL); i < count; i++)
-        walker->workspace->results[i] = result_of_nothing(walker->job->finish);
-    for (int64_t index = begin / groups; index * groups < end; index++) {
-        tsum_strip strip = tsum_strip_at(walker->job, walk->width, walk->first_strip + index);
-        int64_t group = tsum_max(begin - index * groups, 0);
-        int64_t last = tsum_min(end - index * groups, groups);
-        int64_t entry = tsum_first_entry_from(order, 0, group);
-        while (group < last) {
-            tsum_batch batch = {&strip, .list = list};
-            for (; group < last && batch.count < TSUM_PANEL / strip.width; group++) {
-                if (entry < order->count && tsum_key_at(order, entry) == group)
-                    entry = tsum_end_of_group(order, entry);
-                else
-                    list[batch.count++] = group;
-            }
-            if (!tsum_may_go_on(walker, (int64_t)TSUM_PANEL * TSUM_KEYED_TERM_BYTES)) return;
+static void write_gaps(const tsum_walker *walker, void *context, const tsum_strip *strip,
+                       int64_t group, int64_t end) {
+    const tsum_order *order = context;
+    const int capacity = (int)tsum_min(TSUM_PANEL / strip->width, end - group);
+    const uint64_t nothing = result_of_nothing(walker->job->finish);
+    for (int lane = 0; lane < capacity * strip->width; lane++)
+        walker->workspace->results[lane] = nothing;
+    for (int64_t entry = tsum_first_entry_from(order, 0, group); group < end;) {
+        int64_t gap_end = entry < order->count ? tsum_min(tsum_key_at(order, entry), end) : end;
+        tsum_batch batch = {strip, .first = group, (int)tsum_min(gap_end - group, capacity)};
+        if (!tsum_may_go_on(walker,
+                            batch.count * strip->width * TSUM_KEYED_TERM_BYTES + TSUM_STEP_BYTES))
+            return;
+        if (batch.count)
             write_empty_batch(walker, &batch);
-        }
+        else
+            entry = tsum_end_of_group(order, entry);
+        group += tsum_max(batch.count, 1);
     }
 }
 
-void tsum_write_empty_groups(const tsum_walker *walker, const tsum_order *order, int width,
-                             int64_t first, int64_t count) {
+void tsum_write_empty_groups(const tsum_walker *walker, const tsum_order *order,
+                             tsum_strips strips) {
     const tsum_job *job = walker->job;
     if (job->groups.start == job->out) return;
-    empty_walk walk = {order, width, first};
-    int64_t items = count * job->groups.count;
-    int64_t row_bytes = (int64_t)width * tsum_type_size(job->finish.type);
-    tsum_parallel_for(walker, items, tsum_threads_for(items, row_bytes, walker->threads),
-                      write_share, &walk);
+    int threads =
+        tsum_threads_for(strips.count * job->groups.count,
+                         (int64_t)strips.width * tsum_type_size(job->finish.type), walker->threads);
+    tsum_share_strips(walker, strips, job->groups.count, threads, write_gaps, (void *)order);
 }

@@ -16,25 +16,35 @@ typedef struct {
     int width;
 } tsum_strip;
 
-/* In out or in start. NULL if there is no start. */
-static inline char *tsum_output_at(const tsum_strip *strip, int operand, int64_t group,
-                                   int column) {
-    if (!strip->data[operand]) return NULL;
-    return (char *)strip->data[operand] + group * strip->down[operand] +
-           column * strip->across[operand];
+/* Of the strips that have up to `width` columns, `count` from the `first`. */
+typedef struct {
+    int width;
+    int64_t first;
+    int64_t count;
+} tsum_strips;
+
+static inline tsum_strips tsum_all_strips(const tsum_plan *plan, int width) {
+    int64_t length = plan->kept[0].size;
+    return (tsum_strips){width, 0, plan->outputs / length * tsum_ceil_div(length, width)};
 }
 
-static inline int64_t tsum_count_strips(const tsum_plan *plan, int width) {
-    return plan->outputs / plan->kept[0].size * tsum_ceil_div(plan->kept[0].size, width);
-}
+static inline tsum_strips tsum_one_column(int64_t index) { return (tsum_strips){1, index, 1}; }
+
+/* ---- strips.c ---- */
+
+tsum_strip tsum_strip_at(const tsum_job *job, int width, int64_t index);
+
+typedef void tsum_strip_task(const tsum_walker *walker, void *context, const tsum_strip *strip,
+                             int64_t begin, int64_t end);
+
+/* As tsum_parallel_for, over [0, length) of each strip. */
+void tsum_share_strips(const tsum_walker *walker, tsum_strips strips, int64_t length, int threads,
+                       tsum_strip_task *task, void *context);
 
 /* ---- keys.c ---- */
 
-/* Strip `index` of those that have up to `width` columns. */
-tsum_strip tsum_strip_at(const tsum_job *job, int width, int64_t index);
-
-/* Whether a term's columns lie closer together than a column's terms. */
-bool tsum_lies_in_rows(const tsum_job *job);
+/* The widest strip that a reader takes in the order of memory. */
+int tsum_columns_per_tile(const tsum_plan *plan);
 
 /* Whether the mask keeps or drops whole slices, as it does if there is none. */
 bool tsum_masks_slices(const tsum_job *job);
@@ -62,10 +72,9 @@ void tsum_check_keys(const tsum_walker *walker);
 
 typedef struct {
     tsum_cell_format format;
-    int width;   /* of a strip */
-    int copies;  /* of each cell in a table, so that equal keys in a row do not queue */
-    int tables;  /* one for each thread that adds */
-    int threads; /* that finish the outputs */
+    tsum_strips strips;
+    int copies; /* of each cell in a table, so that equal keys in a row do not queue */
+    int tables; /* one for each thread that adds */
     int64_t table_bytes;
     char *memory;
     uint8_t *unsettled; /* a flag for each group of each column, cleared beforehand */
@@ -116,9 +125,9 @@ static inline int64_t tsum_end_of_group(const tsum_order *order, int64_t index) 
 
 /* ---- sorted.c ---- */
 
-/* Sums the listed groups, for `count` strips from `first`, in lanes or else exactly. */
-void tsum_sum_sorted(const tsum_walker *walker, const tsum_order *order, int width, int64_t first,
-                     int64_t count, bool in_lanes);
+/* Sums the groups that the order lists. Unless `in_lanes`, it goes straight to the exact walk. */
+void tsum_sum_sorted(const tsum_walker *walker, const tsum_order *order, tsum_strips strips,
+                     bool in_lanes);
 
 /* ---- finish.c ---- */
 
@@ -139,6 +148,10 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch);
 /* Writes the results. An unsettled output gets its start, or some other value for now. */
 void tsum_write_batch(const tsum_walker *walker, const tsum_batch *batch);
 
+/* Adds an output's start to its exact total, and writes the result. */
+void tsum_write_total(const tsum_job *job, tsum_total *total, const tsum_strip *strip,
+                      int64_t group, int column);
+
 /* Writes the outputs of the groups that the order does not list. */
-void tsum_write_empty_groups(const tsum_walker *walker, const tsum_order *order, int width,
-                             int64_t first, int64_t count);
+void tsum_write_empty_groups(const tsum_walker *walker, const tsum_order *order,
+                             tsum_strips strips);

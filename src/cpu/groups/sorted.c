@@ -2,22 +2,21 @@
  * Threads share the groups out by length, and all work together on any that is too heavy. */
 #include <pthread.h>
 
-#include "core/acc.h"
 #include "cpu/groups/groups.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
 
 enum {
-    BYTES_AHEAD = 2048, /* of the rows that come next, which are prefetched */
-    TILE_RUNS = 16
+    TILE_ROWS = 16,
+    ROWS_AHEAD = 12,  /* the row this far on in the order is prefetched, */
+    BYTES_AHEAD = 256 /* up to this much of it; the rest, this far ahead of the loads */
 };
+static_assert(TSUM_MAX_FETCH >= TSUM_PANEL, "a tile must hold a row");
 
 typedef struct {
     const tsum_order *order;
-    int width;
-    int64_t first_strip;
     bool in_lanes;
-    int64_t heavy;
+    int64_t heavy; /* the length from which a group is left to all the threads */
 } sorted_walk;
 
 /* A batch, whose keys and spans of entries are in the owner's workspace. */
@@ -25,11 +24,29 @@ typedef struct {
     const tsum_walker *owner;
     const tsum_order *order;
     tsum_batch batch;
+    int tile_rows;
     pthread_mutex_t lock; /* of the owner's lanes */
 } batch_work;
 
 static tsum_picks picks_from(const tsum_order *order, int64_t index) {
     return (tsum_picks){order->entries + index, ((uint64_t)1 << order->shift) - 1};
+}
+
+/* Returns how far ahead of its loads the rest of a row should be prefetched. */
+static uintptr_t prefetch_rows(const tsum_order *order, int64_t first, int count,
+                               const tsum_strip *strip, int operand) {
+    uint64_t row_bytes = (uint64_t)(strip->width - 1) * (uint64_t)strip->across[operand];
+    const int last = row_bytes < BYTES_AHEAD ? (int)row_bytes : BYTES_AHEAD;
+    const tsum_picks picks = picks_from(order, 0);
+    for (int64_t i = first; i < tsum_min(first + count, order->count); i++) {
+        uintptr_t row =
+            (uintptr_t)(strip->data[operand] +
+                        (int64_t)(picks.entries[i] & picks.mask) * strip->down[operand]);
+        for (int at = 0; at < last; at += TSUM_CACHE_LINE)
+            __builtin_prefetch((const void *)(row + (uintptr_t)at));
+        __builtin_prefetch((const void *)(row + (uintptr_t)last));
+    }
+    return row_bytes < BYTES_AHEAD ? 0 : BYTES_AHEAD;
 }
 
 /* Adds the terms of entries [begin, end), of one group, to the lanes from `lane` on. */
@@ -38,30 +55,21 @@ static void add_entries(const tsum_walker *walker, const batch_work *work, tsum_
     static const int64_t one_group = 0;
     const tsum_source *source = &walker->job->source;
     const tsum_strip *strip = work->batch.strip;
-    const tsum_picks all = picks_from(work->order, 0);
     tsum_offsets *runs = &walker->workspace->picked;
     tsum_addition how = {source->type, source->kind, work->batch.arithmetic,
                          strip->width, true,         lane};
-    int size = tsum_type_size(source->type);
-    int most = tsum_is_added_in_place(source, strip->across, how.arithmetic)
-                   ? TILE_RUNS
-                   : (int)tsum_min(TSUM_MAX_FETCH / strip->width, TILE_RUNS);
-    int row_bytes = (int)tsum_min(strip->width * size, 256);
-    int rows_ahead = 16;
-    for (; begin < end; begin += most, how.fresh = false) {
-        tsum_tile tile = {1, (int)tsum_min(end - begin, most), .width = strip->width};
+    tsum_tile tile = {1, .width = strip->width};
+    for (; begin < end; begin += tile.runs, how.fresh = false) {
+        tile.runs = (int)tsum_min(end - begin, work->tile_rows);
         tile.elements = tile.runs * tile.width;
-        if (!tsum_may_go_on(walker, (int64_t)tile.elements * size + TSUM_STEP_BYTES)) return;
+        if (!tsum_may_go_on(walker, tile.elements * (int64_t)sizeof(double) + TSUM_STEP_BYTES))
+            return;
         for (int k = 0; k < TSUM_INPUTS; k++) {
             if (!strip->data[k]) continue;
             tsum_list_picks(runs->of[k], picks_from(work->order, begin), tile.runs, strip->down[k]);
             tile.of[k] =
-                (tsum_operand){strip->data[k], &one_group, runs->of[k], strip->across[k], 256};
-            for (int64_t i = begin + rows_ahead;
-                 i < tsum_min(begin + rows_ahead + tile.runs, work->order->count); i++)
-                for (int at = 0; at < row_bytes + 48; at += 64)
-                    __builtin_prefetch(strip->data[k] +
-                                       (int64_t)(all.entries[i] & all.mask) * strip->down[k] + at);
+                (tsum_operand){strip->data[k], &one_group, runs->of[k], strip->across[k],
+                               prefetch_rows(work->order, begin + ROWS_AHEAD, tile.runs, strip, k)};
         }
         tsum_add_tile(walker, lanes, &tile, &how);
     }
@@ -109,84 +117,64 @@ static int try_batch(const tsum_walker *walker, batch_work *work) {
     return 0;
 }
 
-/* Adds an output's start to its total, and finishes it. */
-static void finish_total(const tsum_job *job, tsum_total *total, const char *start, char *out) {
-    truesum_type type = job->finish.type;
-    if (start) {
-        uint64_t bits = tsum_load_bits(start, (int)tsum_min(tsum_type_size(type), sizeof bits));
-        tsum_term term = tsum_is_float(type) ? tsum_float_term(bits, tsum_format_of(type))
-                                             : tsum_integer_term(bits, type);
-        if (total->tally.count == 0) {
-            tsum_store_bits(out, bits, type);
-            return;
-        }
-        term.negative ^= job->finish.negate;
-        if (job->finish.negate) term.special = tsum_negate_specials(term.special);
-        tsum_total_add_term(total, term);
-    }
-    tsum_total_finish(total, job->finish, out);
+static tsum_place place_of(const tsum_source *source, const tsum_strip *strip, int column) {
+    const char *const origins[] = {source->x, source->y, source->mask};
+    tsum_place place = {{0}};
+    for (int k = 0; k < TSUM_INPUTS; k++)
+        if (origins[k]) place.at[k] = strip->data[k] - origins[k] + column * strip->across[k];
+    return place;
 }
 
-/* Sums exactly the first `count` of the lanes that the workspace lists, in order. */
+/* Sums the first `count` of the workspace's unsettled lanes, several of one group at a time. */
 static void sum_exactly(const tsum_walker *walker, const batch_work *work, int count) {
-    const tsum_job *job = walker->job;
     const tsum_strip *strip = work->batch.strip;
     tsum_workspace *workspace = walker->workspace;
     const int *lanes = workspace->unsettled;
-    const char *const origins[] = {job->source.x, job->source.y, job->source.mask};
     for (int taken; count > 0; lanes += taken, count -= taken) {
-        int index = lanes[0] / strip->width;
-        const int first_lane = index * strip->width;
+        const int index = lanes[0] / strip->width;
+        const int first = index * strip->width;
+        const tsum_range span = workspace->batch_spans[index];
         tsum_place places[TSUM_GROUP];
-        for (taken = 0;
-             taken < tsum_min(count, TSUM_GROUP) && lanes[taken] < first_lane + strip->width;
-             taken++) {
-            places[taken] = (tsum_place){{0}};
-            for (int k = 0; k < TSUM_INPUTS; k++)
-                if (origins[k])
-                    places[taken].at[k] = strip->data[k] - origins[k] +
-                                          (lanes[taken] - first_lane) * strip->across[k];
-        }
-        tsum_range span = workspace->batch_spans[index];
+        for (taken = 0; taken < tsum_min(count, TSUM_GROUP) && lanes[taken] - first < strip->width;
+             taken++)
+            places[taken] = place_of(&walker->job->source, strip, lanes[taken] - first);
         if (!tsum_total_exactly(walker, places, taken, span.end - span.begin,
                                 picks_from(work->order, span.begin)))
             return;
-        for (int i = 0; i < taken; i++) {
-            int64_t group = work->batch.list[index];
-            int column = lanes[i] - first_lane;
-            finish_total(job, &workspace->totals[i],
-                         tsum_output_at(strip, TSUM_START, group, column),
-                         tsum_output_at(strip, TSUM_OUT, group, column));
-        }
+        for (int i = 0; i < taken; i++)
+            tsum_write_total(walker->job, &workspace->totals[i], strip, work->batch.list[index],
+                             lanes[i] - first);
     }
 }
 
 static void sum_batch(const tsum_walker *walker, const sorted_walk *walk, const tsum_strip *strip,
                       int count) {
     const tsum_job *job = walker->job;
-    batch_work work = {walker,
-                       walk->order,
-                       {strip, walker->workspace->batch_keys, 0, count, tsum_first_arithmetic(job),
-                        tsum_counts_terms(job)},
-                       PTHREAD_MUTEX_INITIALIZER};
-    int left = count * strip->width;
+    const int lanes = count * strip->width;
+    tsum_batch batch = {strip, walker->workspace->batch_keys, 0,
+                        count, tsum_first_arithmetic(job),    tsum_counts_terms(job)};
+    bool in_place = tsum_is_added_in_place(&job->source, strip->across, batch.arithmetic);
+    int rows = in_place ? TILE_ROWS : (int)tsum_min(TILE_ROWS, TSUM_MAX_FETCH / strip->width);
+    batch_work work = {walker, walk->order, batch, rows, PTHREAD_MUTEX_INITIALIZER};
+    int left = lanes;
     if (walk->in_lanes) {
         left = try_batch(walker, &work);
-        if (tsum_should_retry(work.batch.arithmetic, left, count * strip->width)) {
+        if (tsum_should_retry(batch.arithmetic, left, lanes)) {
             work.batch.arithmetic = TSUM_HEAD_AND_TAIL;
             left = try_batch(walker, &work);
         }
         if (tsum_is_stopped(walker)) return;
         tsum_write_batch(walker, &work.batch);
     } else {
-        for (int i = 0; i < left; i++) walker->workspace->unsettled[i] = i;
+        for (int i = 0; i < lanes; i++) walker->workspace->unsettled[i] = i;
     }
     sum_exactly(walker, &work, left);
 }
 
 /* Sums the light groups that begin among these entries. */
-static void sum_light_groups(const tsum_walker *walker, const sorted_walk *walk,
-                             const tsum_strip *strip, int64_t begin, int64_t end) {
+static void sum_light_groups(const tsum_walker *walker, void *context, const tsum_strip *strip,
+                             int64_t begin, int64_t end) {
+    const sorted_walk *walk = context;
     tsum_workspace *workspace = walker->workspace;
     const int capacity = TSUM_PANEL / strip->width;
     if (begin) begin = tsum_end_of_group(walk->order, begin - 1);
@@ -203,40 +191,31 @@ static void sum_light_groups(const tsum_walker *walker, const sorted_walk *walk,
     }
 }
 
-/* The items are the entries, for one strip after another. */
-static void sum_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
-    const sorted_walk *walk = context;
-    int64_t count = walk->order->count;
-    for (int64_t index = begin / count; index * count < end && !tsum_is_stopped(walker); index++) {
-        tsum_strip strip = tsum_strip_at(walker->job, walk->width, walk->first_strip + index);
-        sum_light_groups(walker, walk, &strip, tsum_max(begin - index * count, 0),
-                         tsum_min(end - index * count, count));
+/* A heavy group has an entry within any stretch of that length, so few entries need a look. */
+static void sum_heavy_groups(const tsum_walker *walker, const sorted_walk *walk,
+                             tsum_strips strips) {
+    const tsum_order *order = walk->order;
+    for (tsum_range span = {0, 0}; order->count - span.end >= walk->heavy;) {
+        int64_t probe = span.end + walk->heavy - 1;
+        int64_t key = tsum_key_at(order, probe);
+        span = (tsum_range){tsum_first_entry_from(order, span.end, key),
+                            tsum_end_of_group(order, probe)};
+        if (span.end - span.begin < walk->heavy) continue;
+        walker->workspace->batch_keys[0] = key;
+        walker->workspace->batch_spans[0] = span;
+        for (int64_t i = 0; i < strips.count && !tsum_is_stopped(walker); i++) {
+            tsum_strip strip = tsum_strip_at(walker->job, strips.width, strips.first + i);
+            sum_batch(walker, walk, &strip, 1);
+        }
     }
 }
 
-void tsum_sum_sorted(const tsum_walker *walker, const tsum_order *order, int width, int64_t first,
-                     int64_t count, bool in_lanes) {
-    if (order->count == 0) return;
-    int64_t items = count * order->count;
-    int64_t row_bytes = width * tsum_term_bytes(&walker->job->source) + TSUM_CACHE_LINE;
-    int threads = tsum_threads_for(items, row_bytes, walker->threads);
-    sorted_walk walk = {order, width, first, in_lanes,
-                        tsum_heavy_length(items, row_bytes, threads)};
-    tsum_parallel_for(walker, items, threads, sum_share, &walk);
-
-    /* A heavy group has an entry at some multiple of that length. */
-    for (int64_t at = 0, end = 0; walk.heavy <= order->count && at < order->count;
-         at += walk.heavy) {
-        if (at < end) continue;
-        int64_t key = tsum_key_at(order, at);
-        tsum_range span = {tsum_first_entry_from(order, end, key), tsum_end_of_group(order, at)};
-        end = span.end;
-        for (int64_t i = 0; i < count && end - span.begin >= walk.heavy && !tsum_is_stopped(walker);
-             i++) {
-            tsum_strip strip = tsum_strip_at(walker->job, width, first + i);
-            walker->workspace->batch_keys[0] = key;
-            walker->workspace->batch_spans[0] = span;
-            sum_batch(walker, &walk, &strip, 1);
-        }
-    }
+void tsum_sum_sorted(const tsum_walker *walker, const tsum_order *order, tsum_strips strips,
+                     bool in_lanes) {
+    int64_t rows = strips.count * order->count;
+    int64_t row_bytes = strips.width * tsum_term_bytes(&walker->job->source) + TSUM_CACHE_LINE;
+    int threads = tsum_threads_for(rows, row_bytes, walker->threads);
+    sorted_walk walk = {order, in_lanes, tsum_heavy_length(rows, row_bytes, threads)};
+    tsum_share_strips(walker, strips, order->count, threads, sum_light_groups, &walk);
+    sum_heavy_groups(walker, &walk, strips);
 }

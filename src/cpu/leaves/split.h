@@ -58,12 +58,35 @@ static tsum_split widen(tsum_parts *parts, const char *x, const char *y, int cou
     return TSUM_TWO_PARTS;
 }
 
+SPECIALISED void widen_floats(double *to, const char *x, int count, truesum_type type) {
+    ptrdiff_t size = tsum_type_size(type);
+    int i = 0;
+    for (; i + LANES <= count; i += LANES) store(to + i, load_floats(x + i * size, LANES, type));
+    if (i < count) store(to + i, load_floats(x + i * size, count - i, type));
+}
+
 static tsum_split split(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type) {
+    if (!y && tsum_is_integer(type)) return widen(parts, x, NULL, count, type, TRUESUM_F64);
+    if (!y)
+        WITH_FLOAT_TYPE(type, known, widen_floats(parts->high, x, count, known);
+                        return TSUM_ONE_PART)
     if (tsum_is_float(type))
         WITH_FLOAT_TYPE(type, known,
                         return multiply(parts, x, y, count, known, known == TRUESUM_F64))
     widen(parts, x, y, count, type, TRUESUM_F64);
     return multiply(parts, (const char *)parts->high, (const char *)parts->low, count, TRUESUM_F64,
                     2 * 8 * tsum_type_size(type) > DBL_MANT_DIG);
+}
+
+static void wrap(tsum_parts *parts, const char *x, const char *y, int count, truesum_type type) {
+    char *terms = (char *)parts->high;
+    if (tsum_type_size(type) < 8) {
+        widen(parts, x, y, count, type, TRUESUM_I64);
+        if (!y) return;
+        x = terms;
+        y = (const char *)parts->low;
+    }
+    for (int i = 0; i < count; i++)
+        set_bits_at(terms, i, 8, bits_at(x, i, 8) * (y ? bits_at(y, i, 8) : 1));
 }

@@ -7,6 +7,7 @@
 #include "cpu/leaves/filter.h"
 #include "cpu/leaves/floats.h"
 #include "cpu/leaves/integers.h"
+#include "cpu/leaves/keys.h"
 #include "cpu/leaves/lanes.h"
 #include "cpu/leaves/plain.h"
 #include "cpu/leaves/split.h"
@@ -16,7 +17,7 @@
         .name = (path), .add_floats = add_floats, .add_integers = add_integers, .split = split,    \
         .widen = widen, .add_tile = add_tile, .merge = merge, .bound_results = bound_results,      \
         .gather = gather, .scatter = scatter, .certify = certify, .swap_bytes = swap_bytes,        \
-        .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept,                     \
-        .read_keys = read_keys, .add_to_cells = add_to_cells, .read_cells = read_cells,            \
-        .apply_starts = apply_starts, .plain_sum = plain_sum                                       \
+        .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept, .wrap = wrap,       \
+        .read_keys = read_keys, .locate_cells = locate_cells, .add_to_cells = add_to_cells,        \
+        .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum             \
     }
