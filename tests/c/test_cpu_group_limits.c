@@ -93,6 +93,36 @@ static void test_broken_tie(truesum_type type, int depth, int variant, int width
         CHECK(oracle_accepts(&total, TRUESUM_SUM, result_at(i, type), type));
 }
 
+/* All that is left is a term of which the head and the tail could keep no bit. */
+static void test_lost_term(int width) {
+    static const int64_t key = 0;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const double terms[] = {1, sign * 0x1p-200, -1};
+        sum_columns(
+            (keyed_column){TRUESUM_F64, terms, sizeof *terms, &key, 0, 3, 1, TRUESUM_F64, false},
+            width, 1);
+        for (int i = 0; i < width; i++) CHECK(!memcmp(&results[i], &terms[1], sizeof *terms));
+    }
+}
+
+/* Only the exact walk takes these products, and only it learns that the mask leaves a column none.
+ */
+static void test_start_of_an_emptied_group(void) {
+    static const int64_t shape[] = {1, 2};
+    static const int64_t terms[] = {3, 5};
+    static const int64_t key = 0;
+    static const bool kept[] = {true, false};
+    double sums[] = {1, -0.0};
+    truesum_view x = {terms, TRUESUM_I64, 2, .shape = shape};
+    truesum_view keys = {&key, TRUESUM_I64, 1, .shape = shape};
+    truesum_view mask = {kept, TRUESUM_BOOL, 2, .shape = shape};
+    truesum_view out = {sums, TRUESUM_F64, 2, .shape = shape};
+    truesum_options options = TRUESUM_OPTIONS_INIT;
+    options.mask = &mask;
+    CHECK_OK(truesum_reduce_groups(TRUESUM_DOT, &x, &x, &keys, 0, &out, &out, &options));
+    CHECK(sums[0] == 10 && sums[1] == 0 && signbit(sums[1]));
+}
+
 /* Rounding upward, the greatest double overflows at the least touch. */
 static void test_greatest_start(int width) {
     static const int64_t key = 0;
@@ -104,7 +134,7 @@ static void test_greatest_start(int width) {
 }
 
 /* Positions and keys that just fill their bits, or need one more. Keys come from both ends. */
-static void test_sort_boundaries(int64_t count, int64_t groups) {
+static void test_sort_boundaries(int64_t count, int64_t groups, int width) {
     static int32_t terms[MAX_TERMS];
     static int64_t keys[MAX_TERMS];
     static uint64_t expected[MAX_GROUPS];
@@ -115,8 +145,8 @@ static void test_sort_boundaries(int64_t count, int64_t groups) {
     }
     sum_columns((keyed_column){TRUESUM_I32, terms, sizeof *terms, keys, sizeof *keys, count, groups,
                                TRUESUM_I64, false},
-                WIDE, 1 + random_below(3));
-    for (int64_t i = 0; i < groups * WIDE; i++) CHECK(results[i] == expected[i / WIDE]);
+                width, 1 + random_below(3));
+    for (int64_t i = 0; i < groups * width; i++) CHECK(results[i] == expected[i / width]);
 }
 
 /* No machine could hold such a call, so this asks the plan alone. */
@@ -138,6 +168,7 @@ int main(void) {
     static const int counts[] = {1, 2, 16, 17, 2048, 2049};
     static const int group_counts[] = {1, 2, 16, 17, 256, 257, 2048, 2049, 4097};
     test_widest_entry();
+    test_start_of_an_emptied_group();
     FOR_EACH_PATH {
         tsum_cpu_set_thread_grain(0);
         for (int w = 0; w < COUNT_OF(WIDTHS); w++) {
@@ -145,6 +176,7 @@ int main(void) {
             test_one_hot_key(TRUESUM_F32, TRUESUM_F32, MAX_GROUPS, WIDTHS[w]);
             test_one_hot_key(TRUESUM_F32, TRUESUM_F64, MAX_GROUPS, WIDTHS[w]);
             test_one_hot_key(TRUESUM_F64, TRUESUM_F64, 3, WIDTHS[w]);
+            test_lost_term(WIDTHS[w]);
             test_greatest_start(WIDTHS[w]);
         }
         tsum_cpu_set_thread_grain(512);
@@ -155,7 +187,9 @@ int main(void) {
             }
         }
         for (int i = 0; i < COUNT_OF(counts) * COUNT_OF(group_counts); i++)
-            test_sort_boundaries(counts[i % COUNT_OF(counts)], group_counts[i / COUNT_OF(counts)]);
+            test_sort_boundaries(counts[i % COUNT_OF(counts)], group_counts[i / COUNT_OF(counts)],
+                                 WIDE);
+        test_sort_boundaries(MAX_TERMS, 2, TSUM_PANEL); /* the widest rows that are copied */
     }
     return 0;
 }

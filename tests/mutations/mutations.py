@@ -115,7 +115,7 @@ BY_FILE = {
          "add_entries(", GROUP_LIMITS),
         ("group of just the heavy length lost", "< walk->heavy) continue;",
          "<= walk->heavy) continue;", GROUPS),
-        ("too many rows copied", "TSUM_MAX_FETCH / strip->width", "TILE_ROWS", GROUPS),
+        ("too many rows copied", "TSUM_MAX_FETCH / strip->width", "TILE_ROWS", GROUP_LIMITS),
     ],
     "cpu/groups/sort.c": [
         ("a bit too few", "(uint64_t)end - 1", "(uint64_t)end - 1 - (end > 2)", GROUP_LIMITS),
@@ -125,7 +125,7 @@ BY_FILE = {
     ],
     "cpu/groups/finish.c": [
         ("start cannot overflow", "starts && finish.type == TRUESUM_F64", "0", GROUP_LIMITS),
-        ("start of an empty group rounded", "total->tally.count == 0", "0", GROUPS),
+        ("start of an empty group rounded", "total->tally.count == 0", "0", GROUP_LIMITS),
     ],
     "cpu/leaves/keys.h": [
         ("one key too many", "last = groups - 1", "last = groups", GROUPS),
