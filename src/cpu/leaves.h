@@ -90,8 +90,7 @@ static inline int tsum_cell_bytes(tsum_cell_format format) {
     return (format.arithmetic == TSUM_HEAD_AND_TAIL || format.has_count ? 4 : 2) * sizeof(double);
 }
 
-/* Terms that are left out take turns at this many keys after the last group's, so as not to queue.
- */
+/* Terms that are left out take turns at so many keys past the last group's, so as not to queue. */
 enum { TSUM_SPARE_KEYS = 4 };
 
 /* Where each of some terms goes. */

@@ -133,7 +133,8 @@ BY_FILE = {
     "cpu/leaves/cells.h": [
         ("cell's head taken as the larger", "magnitudes(head) < magnitudes(term)", "(pair_bits){0}",
          GROUP_LIMITS),
-        ("cell's error taken as exact", "negate_second(term ^ swap) - negate_second((pair_bits)taken)",
+        ("cell's error taken as exact",
+         "negate_second(term ^ swap) - negate_second((pair_bits)taken)",
          "negate_second((pair_bits)((pair)(term ^ swap) - taken))", GROUP_LIMITS),
     ],
     "cpu/leaves/levels.h": [

@@ -64,11 +64,12 @@ static int settle_accumulators(tsum_workspace *workspace, int count) {
 }
 
 /* An empty group needs no second look, even if its lane is uncertain. */
-static int list_unsettled(tsum_workspace *workspace, const int64_t *counts, int count) {
+static int list_unsettled(tsum_workspace *workspace, bool may_be_empty, int count) {
     int left = 0;
     for (int lane = 0; lane < count; lane++) {
         workspace->unsettled[left] = lane;
-        left += (workspace->results[lane] == TSUM_UNCERTAIN) & (!counts || counts[lane] != 0);
+        bool is_empty = may_be_empty && workspace->lanes.whole[lane] == 0;
+        left += (workspace->results[lane] == TSUM_UNCERTAIN) & !is_empty;
     }
     return left;
 }
@@ -92,7 +93,7 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     truesum_type widest = starts && finish.type == TRUESUM_F64 ? TRUESUM_F64 : job->source.type;
     const int64_t *counts = batch->may_be_empty ? lanes->whole : NULL;
     bool is_certain = leaves->certify(results, lanes, count, finish, widest) == 0;
-    int left = is_certain ? 0 : list_unsettled(walker->workspace, counts, count);
+    int left = is_certain ? 0 : list_unsettled(walker->workspace, batch->may_be_empty, count);
     if (starts && (!is_certain || counts || finish.kind == TSUM_WRAP))
         leaves->apply_starts(results, starts, counts, count, finish);
     const uint64_t nothing = result_of_nothing(finish);

@@ -68,9 +68,10 @@ SPECIALISED void widen_floats(double *to, const char *x, int count, truesum_type
 static tsum_split split(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type) {
     if (!y && tsum_is_integer(type)) return widen(parts, x, NULL, count, type, TRUESUM_F64);
-    if (!y)
-        WITH_FLOAT_TYPE(type, known, widen_floats(parts->high, x, count, known);
-                        return TSUM_ONE_PART)
+    if (!y) {
+        WITH_FLOAT_TYPE(type, known, widen_floats(parts->high, x, count, known))
+        return TSUM_ONE_PART;
+    }
     if (tsum_is_float(type))
         WITH_FLOAT_TYPE(type, known,
                         return multiply(parts, x, y, count, known, known == TRUESUM_F64))
