@@ -124,7 +124,7 @@ BY_FILE = {
          GROUP_LIMITS),
     ],
     "cpu/groups/finish.c": [
-        ("start cannot overflow", "starts && finish.type == TRUESUM_F64", "0", GROUP_LIMITS),
+        ("start cannot overflow", "has_start && finish.type == TRUESUM_F64", "0", GROUP_LIMITS),
         ("start of an empty group rounded", "total->tally.count == 0", "0", GROUP_LIMITS),
     ],
     "cpu/leaves/keys.h": [

@@ -82,22 +82,23 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     uint64_t *results = walker->workspace->results;
     int count = batch->count * batch->strip->width;
     if (tsum_finish_is_acc(finish)) return settle_accumulators(walker->workspace, count);
-    const char *starts = job->groups.start ? copy_starts(walker, batch) : NULL;
+    const bool has_start = job->groups.start != NULL;
+    const char *starts = has_start ? copy_starts(walker, batch) : NULL;
     if (finish.kind != TSUM_WRAP) {
         leaves->bound_results(lanes, count, finish, -1, batch->arithmetic);
-        if (starts) add_starts(walker, starts, count);
+        if (has_start) add_starts(walker, starts, count);
     }
     tsum_round_upward(false);
 
     /* A float64 start is a term that can overflow. */
-    truesum_type widest = starts && finish.type == TRUESUM_F64 ? TRUESUM_F64 : job->source.type;
+    truesum_type widest = has_start && finish.type == TRUESUM_F64 ? TRUESUM_F64 : job->source.type;
     const int64_t *counts = batch->may_be_empty ? lanes->whole : NULL;
     bool is_certain = leaves->certify(results, lanes, count, finish, widest) == 0;
     int left = is_certain ? 0 : list_unsettled(walker->workspace, batch->may_be_empty, count);
-    if (starts && (!is_certain || counts || finish.kind == TSUM_WRAP))
+    if (has_start && (!is_certain || counts || finish.kind == TSUM_WRAP))
         leaves->apply_starts(results, starts, counts, count, finish);
     const uint64_t nothing = result_of_nothing(finish);
-    for (int lane = 0; !starts && !is_certain && lane < count; lane++)
+    for (int lane = 0; !has_start && !is_certain && lane < count; lane++)
         results[lane] = results[lane] == TSUM_UNCERTAIN ? nothing : results[lane];
     return left;
 }

@@ -49,8 +49,8 @@ SPECIALISED void apply_starts_of(uint64_t *restrict results, const char *restric
     for (int i = 0; wraps && i < count; i++) results[i] += bits_at(starts, i, size);
     for (int i = 0; !wraps && i < count; i++) {
         uint64_t start = bits_at(starts, i, size);
-        results[i] =
-            (results[i] == TSUM_UNCERTAIN) | (counts && counts[i] == 0) ? start : results[i];
+        bool keeps_start = (results[i] == TSUM_UNCERTAIN) | (counts && counts[i] == 0);
+        results[i] = keeps_start ? start : results[i];
     }
 }
 
