@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands/commands.h"
@@ -10,14 +9,11 @@
 #include "cli/output/output.h"
 #include "cli/readers.h"
 
-static bool add_file(const char *path, const tsum_settings *settings, tsum_subtotal *all,
-                     tsum_result *result) {
+static bool add_file(const char *path, tsum_ledger *ledger) {
     tsum_input input;
-    tsum_subtotal total = {0};
-    bool ok = tsum_input_open(&input, path) && tsum_read_any(&input, settings, &total) &&
-              tsum_subtotal_merge(all, &total) && tsum_make_result(&total, settings, result);
+    bool ok = tsum_input_open(&input, path) && tsum_read_any(&input, ledger) &&
+              tsum_ledger_end_file(ledger);
     tsum_input_close(&input);
-    free(total.decimal);
     return ok;
 }
 
@@ -29,30 +25,22 @@ static bool flush_output(void) {
 
 /* Nothing is printed unless every file is good, and nothing is saved unless it was printed. */
 static void sum_files(const tsum_settings *settings) {
-    int count = settings->file_count;
-    tsum_result *results = tsum_allocate((size_t)count + 1, sizeof *results);
-    tsum_subtotal all = {0};
+    tsum_ledger ledger;
+    tsum_ledger_open(&ledger, settings);
     tsum_set_subject("--device cuda");
     bool ok =
         !settings->cuda || tsum_succeeded(tsum_open_card(settings->cuda_device, &(tsum_card){0}));
-    for (int i = 0; ok && i < count; i++)
-        ok = add_file(settings->files[i], settings, &all, &results[i]);
-    tsum_set_subject("total");
-    if (count == 1)
-        results[1] = results[0];
-    else
-        ok = ok && tsum_make_result(&all, settings, &results[count]);
+    for (int i = 0; ok && i < settings->file_count; i++) ok = add_file(settings->files[i], &ledger);
+    if (settings->file_count > 1) tsum_set_subject("total");
+    ok = ok && tsum_ledger_check_columns(&ledger) && tsum_check_results(&ledger);
     tsum_set_subject(settings->save);
-    if (ok && settings->save) ok = tsum_save_begin(&all, settings);
+    if (ok && settings->save) ok = tsum_save_begin(&ledger);
     bool saves_to_output = settings->save && strcmp(settings->save, "-") == 0;
-    if (ok && !saves_to_output) tsum_print_results(results, settings);
+    if (ok && !saves_to_output) tsum_print_results(&ledger);
     ok = ok && flush_output();
     tsum_set_subject(settings->save);
     tsum_save_end(ok);
-
-    for (int i = 0; i < count + (count > 1); i++) free(results[i].value);
-    free(results);
-    free(all.decimal);
+    tsum_ledger_free(&ledger);
 }
 
 static const struct {

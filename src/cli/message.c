@@ -6,9 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/text/characters.h"
-
 static const char *subject;
+static tsum_quoted part;
 static int exit_status;
 static bool progress_drawn;
 
@@ -34,7 +33,10 @@ static void clear_progress(void) {
 void tsum_set_subject(const char *name) {
     clear_progress();
     subject = name;
+    tsum_set_part(NULL);
 }
+
+void tsum_set_part(const tsum_quoted *name) { part = name ? *name : (tsum_quoted){""}; }
 
 void tsum_say(int status, int64_t line, const char *format, ...) {
     va_list arguments;
@@ -47,6 +49,8 @@ void tsum_say(int status, int64_t line, const char *format, ...) {
     if (subject) write_escaped(subject);
     if (line) (void)fprintf(stderr, ":%lld", (long long)line);
     if (subject) (void)fputs(": ", stderr);
+    write_escaped(part.text);
+    if (*part.text) (void)fputs(": ", stderr);
     write_escaped(text ? text : "out of memory");
     (void)fputc('\n', stderr);
     free(text);

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "api/private.h"
+#include "cli/text/characters.h"
 
 enum { TSUM_EXIT_DATA = 1, TSUM_EXIT_USAGE = 2 };
 
 /* What the messages are about from now on, such as a file; or NULL. */
 void tsum_set_subject(const char *name);
+
+/* The part of the subject that they are about, such as an array; or NULL. A new subject has none.
+ */
+void tsum_set_part(const tsum_quoted *name);
 
 /* Prints the subject, its `line` unless that is 0, and the text, with control characters escaped.
  * TSUM_EXIT_DATA or TSUM_EXIT_USAGE becomes the exit status; 0 leaves it. */

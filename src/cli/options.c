@@ -8,8 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/buffer.h"
 #include "cli/message.h"
-#include "cli/text/characters.h"
 
 enum { FOR_SUM = 1 << TSUM_SUM_FILES, FOR_BENCH = 1 << TSUM_BENCH, FOR_ALL = -1 };
 
@@ -18,16 +18,23 @@ enum { FOR_SUM = 1 << TSUM_SUM_FILES, FOR_BENCH = 1 << TSUM_BENCH, FOR_ALL = -1 
 #define OPTIONS(ROW)                                                                               \
     ROW(MEAN,          "mean",          FOR_SUM, NULL)                                             \
     ROW(NORM,          "norm",          FOR_SUM, NULL)                                             \
+    ROW(VAR,           "var",           FOR_SUM, NULL)                                             \
+    ROW(STD,           "std",           FOR_SUM, NULL)                                             \
+    ROW(CORRECTION,    "correction",    FOR_SUM, "a whole number, 0 or more")                      \
     ROW(SKIP_NAN,      "skip-nan",      FOR_SUM, NULL)                                             \
     ROW(DTYPE,         "dtype",         FOR_SUM, "f16, bf16, f32, f64, c64, c128, i8 to i64 or "   \
                                                  "u8 to u64")                                      \
     ROW(HEX,           "hex",           FOR_SUM, NULL)                                             \
     ROW(SAVE,          "save",          FOR_SUM, "a file name")                                    \
     ROW(COLUMN,        "column",        FOR_SUM, "a column's name, or its number from 1")          \
+    ROW(BY,            "by",            FOR_SUM, "a column's name, or its number from 1")          \
     ROW(DELIMITER,     "delimiter",     FOR_SUM, "'tab', 'space', or one ASCII character that is " \
                                                  "not a digit, a quote or a line end")             \
     ROW(ENCODING,      "encoding",      FOR_SUM, "a name such as shift_jis")                       \
     ROW(SKIP,          "skip",          FOR_SUM, "a count of lines")                               \
+    ROW(SKIP_LAST,     "skip-last",     FOR_SUM, "a count of lines")                               \
+    ROW(NA,            "na",            FOR_SUM, "the text of a cell")                             \
+    ROW(STRIP_FLAGS,   "strip-flags",   FOR_SUM, NULL)                                             \
     ROW(HEADER,        "header",        FOR_SUM, NULL)                                             \
     ROW(NO_HEADER,     "no-header",     FOR_SUM, NULL)                                             \
     ROW(DECIMAL_COMMA, "decimal-comma", FOR_SUM, NULL)                                             \
@@ -57,8 +64,17 @@ static const struct {
     const char *takes;
 } ROWS[] = {OPTIONS(DESCRIBE_ROW)};
 
-static const option_id RIVALS[][2] = {
-    {MEAN, NORM}, {HEADER, NO_HEADER}, {DECIMAL_COMMA, DECIMAL_POINT}};
+static const option_id RIVALS[][2] = {{MEAN, NORM},
+                                      {MEAN, VAR},
+                                      {MEAN, STD},
+                                      {NORM, VAR},
+                                      {NORM, STD},
+                                      {VAR, STD},
+                                      {SAVE, VAR},
+                                      {SAVE, STD},
+                                      {SAVE, BY},
+                                      {HEADER, NO_HEADER},
+                                      {DECIMAL_COMMA, DECIMAL_POINT}};
 
 const char *const tsum_data_names[] = {"task", "normal", "lognormal", "wide", "cancel", NULL};
 const char *const tsum_cache_names[] = {"dirty", "clean", "warm", NULL};
@@ -138,24 +154,45 @@ static bool set_delimiter(tsum_settings *settings, const char *text) {
            !strchr("0123456789\"\r\n", *text);
 }
 
+static bool set_choice(tsum_column_choice *choice, const char *text) {
+    choice->text = text;
+    return read_count(text, INT64_MAX, &choice->number) ? choice->number : *text;
+}
+
+static bool add_column(tsum_settings *settings, const char *text) {
+    settings->columns =
+        tsum_grow(settings->columns, settings->column_count, sizeof(tsum_column_choice));
+    return set_choice(&settings->columns[settings->column_count++], text);
+}
+
+static void add_missing_mark(tsum_settings *settings, const char *text) {
+    settings->missing_marks =
+        tsum_grow(settings->missing_marks, settings->missing_mark_count, sizeof text);
+    settings->missing_marks[settings->missing_mark_count++] = text;
+}
+
 /* False if the option does not take that value. */
 static bool apply(tsum_settings *settings, option_id option, char *text) {
     switch (option) {
-    case MEAN: settings->op = TRUESUM_MEAN; break;
-    case NORM: settings->op = TRUESUM_NORM; break;
+    case MEAN: settings->op = TSUM_OP_MEAN; break;
+    case NORM: settings->op = TSUM_OP_NORM; break;
+    case VAR: settings->op = TSUM_OP_VAR; break;
+    case STD: settings->op = TSUM_OP_STD; break;
+    case CORRECTION: return read_count(text, INT64_MAX, &settings->correction);
     case SKIP_NAN: settings->skip_nan = true; break;
     case DTYPE:
         return find_type(text, strlen(text), &settings->dtype) && settings->dtype != TRUESUM_BOOL;
     case HEX: settings->hex = true; break;
     case SAVE: settings->save = text; return *text;
-    case COLUMN:
-        settings->column = text;
-        return read_count(text, INT64_MAX, &settings->column_number) ? settings->column_number
-                                                                     : *text;
+    case COLUMN: return add_column(settings, text);
+    case BY: return set_choice(&settings->key, text);
     case DELIMITER: return set_delimiter(settings, text);
     /* To iconv, no name means the locale's, and //IGNORE means to drop bad bytes. */
     case ENCODING: settings->encoding = text; return *text && !strchr(text, '/');
     case SKIP: return read_count(text, INT64_MAX, &settings->skip_lines);
+    case SKIP_LAST: return read_count(text, INT64_MAX, &settings->footer_lines);
+    case NA: add_missing_mark(settings, text); break;
+    case STRIP_FLAGS: settings->strip_flags = true; break;
     case HEADER: settings->header = TSUM_HEADER_PRESENT; break;
     case NO_HEADER: settings->header = TSUM_HEADER_ABSENT; break;
     case DECIMAL_COMMA: settings->decimal_mark = ','; break;
@@ -186,14 +223,21 @@ static bool check_combination(const tsum_settings *settings, const int *times_gi
         if (times_given[RIVALS[i][0]] && times_given[RIVALS[i][1]])
             return TSUM_MISUSE("choose one of --%s and --%s", ROWS[RIVALS[i][0]].name,
                                ROWS[RIVALS[i][1]].name);
-    if (times_given[COLUMN] > 1) return TSUM_MISUSE("-c was given twice; a run sums one column");
-    if (tsum_column_name(settings) && settings->header == TSUM_HEADER_ABSENT)
-        return TSUM_MISUSE("with --no-header, -c takes a column's number, not a name");
+    if (times_given[BY] > 1) return TSUM_MISUSE("--by was given twice; keys come from one column");
+    if (times_given[CORRECTION] && !tsum_is_spread(settings))
+        return TSUM_MISUSE("--correction is for --var and --std");
+    if (settings->save && settings->column_count > 1)
+        return TSUM_MISUSE("--save holds one sum; give -c once");
+    bool has_name = tsum_is_name(settings->key);
+    for (int i = 0; i < settings->column_count; i++) has_name |= tsum_is_name(settings->columns[i]);
+    if (has_name && settings->header == TSUM_HEADER_ABSENT)
+        return TSUM_MISUSE("with --no-header, -c and --by take a column's number, not a name");
     if (settings->raw && settings->parse)
         return TSUM_MISUSE("--parse is for text, and --raw says that the input is binary");
-    if (tsum_is_integer(settings->dtype) && (settings->op != TRUESUM_SUM || settings->hex))
-        return TSUM_MISUSE("--mean, --norm and --hex give a float; --dtype %s is not one",
-                           tsum_type_name(settings->dtype));
+    if (tsum_is_integer(settings->dtype) && (settings->op != TSUM_OP_SUM || settings->hex))
+        return TSUM_MISUSE(
+            "--mean, --norm, --var, --std and --hex give a float; --dtype %s is not one",
+            tsum_type_name(settings->dtype));
     if (settings->save && settings->json && strcmp(settings->save, "-") == 0)
         return TSUM_MISUSE("--save - and --json cannot share standard output");
     return true;
@@ -202,8 +246,7 @@ static bool check_combination(const tsum_settings *settings, const int *times_gi
 bool tsum_parse_arguments(tsum_command command, int argc, char **argv, tsum_settings *settings) {
     enum { FIRST_LONG = UCHAR_MAX + 1, TASK_SIZES = 6, SMALLEST_TASK = 1638400 };
     static char *const standard_input[] = {"-"};
-    *settings = (tsum_settings){
-        .op = TRUESUM_SUM, .size_count = TASK_SIZES, .files = standard_input, .file_count = 1};
+    *settings = (tsum_settings){.size_count = TASK_SIZES, .files = standard_input, .file_count = 1};
     for (int i = 0; i < TASK_SIZES; i++) settings->sizes[i] = (int64_t)SMALLEST_TASK << i;
 
     struct option known[OPTION_COUNT + 1] = {0};

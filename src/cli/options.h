@@ -5,6 +5,7 @@
 
 typedef enum { TSUM_SUM_FILES, TSUM_BENCH, TSUM_TUNE, TSUM_INFO } tsum_command;
 
+typedef enum { TSUM_OP_SUM, TSUM_OP_MEAN, TSUM_OP_NORM, TSUM_OP_VAR, TSUM_OP_STD } tsum_statistic;
 typedef enum { TSUM_HEADER_DETECT, TSUM_HEADER_PRESENT, TSUM_HEADER_ABSENT } tsum_header_choice;
 typedef enum { TSUM_TOTALS_REFUSE, TSUM_TOTALS_SKIP, TSUM_TOTALS_ADD } tsum_totals_choice;
 
@@ -18,9 +19,18 @@ typedef enum {
 
 enum { TSUM_MAX_SIZES = 64 };
 
-/* A field is 0 if its option was not given, except for `op`, `sizes` and `files`. */
+/* What -c or --by gave. */
 typedef struct {
-    truesum_op op; /* SUM, MEAN or NORM */
+    const char *text;
+    int64_t number; /* from 1, if the text is a number */
+} tsum_column_choice;
+
+static inline bool tsum_is_name(tsum_column_choice choice) { return choice.text && !choice.number; }
+
+/* A field is 0 if its option was not given, except for `sizes` and `files`. */
+typedef struct {
+    tsum_statistic op;
+    int64_t correction;
     truesum_type dtype;
     bool skip_nan;
     int64_t threads;
@@ -32,11 +42,16 @@ typedef struct {
     bool raw_big_endian;
 
     const char *encoding;
-    const char *column;
-    int64_t column_number; /* from 1, if `column` is a number */
+    tsum_column_choice *columns;
+    int column_count;
+    tsum_column_choice key;
+    const char **missing_marks;
+    int missing_mark_count;
+    bool strip_flags;
     char delimiter;
     char decimal_mark;
     int64_t skip_lines;
+    int64_t footer_lines;
     tsum_header_choice header;
     tsum_totals_choice totals;
     truesum_type parse;
@@ -57,9 +72,8 @@ typedef struct {
     int file_count; /* at least 1: standard input is "-" */
 } tsum_settings;
 
-/* What -c gave, unless that is a number. */
-static inline const char *tsum_column_name(const tsum_settings *settings) {
-    return settings->column_number ? NULL : settings->column;
+static inline bool tsum_is_spread(const tsum_settings *settings) {
+    return settings->op == TSUM_OP_VAR || settings->op == TSUM_OP_STD;
 }
 
 bool tsum_parse_arguments(tsum_command command, int argc, char **argv, tsum_settings *settings);

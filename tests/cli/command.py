@@ -1,5 +1,7 @@
 """Runs the truesum command, and rounds exact values as it should."""
 
+import io
+import json
 import os
 import shutil
 import subprocess
@@ -45,6 +47,22 @@ def value(*args, **options):
     done = run(*args, **options)
     assert done.status == 0, done.err
     return done.out.removesuffix("\n")
+
+
+def report(*args, **options):
+    return json.loads(value("--json", *args, **options))
+
+
+def rows(*args, **options):
+    """The (name, value) of each row that is printed."""
+    lines = value(*args, **options).split("\n")
+    return [tuple(reversed(line.split("  ", 1))) for line in lines]
+
+
+def npy(array, version=None):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, np.asanyarray(array), version)
+    return file.getvalue()
 
 
 def refusal(*args, status=1, **options):

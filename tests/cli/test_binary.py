@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import json
 import lzma
 import math
@@ -15,16 +14,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from command import COMMAND, exact_sum, nearest, refusal, run, value
+from command import COMMAND, exact_sum, nearest, npy, refusal, run, value
 
 INTEGERS = ["b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 FLOATS = {"f2": "f16", "f4": "f32", "f8": "f64"}
-
-
-def npy(array, version=None):
-    file = io.BytesIO()
-    np.lib.format.write_array(file, np.asanyarray(array), version)
-    return file.getvalue()
 
 
 def npy_with_header(header, data=b""):
@@ -139,10 +132,10 @@ BAD = {
         npy_with_header(f"{{'descr':'<f8','fortran_order':False,'shape':({2**32},{2**32})}}"),
         "2^63",
     ),
-    "structured": (npy(np.zeros(2, "f4,i4")), "structured"),
+    "a field of text": (npy(np.zeros(2, "f4,U3")), "<U3"),
     "strings": (npy(["a"]), "<U1"),
     "objects": (npy(np.array([None])), "|O"),
-    "gzip": (gzip.compress(GOOD), "gzip"),
+    "gzip twice": (gzip.compress(gzip.compress(GOOD)), "gzip"),
     "bzip2": (bz2.compress(GOOD, 1), "bzip2"),
     "xz": (lzma.compress(GOOD, preset=0), "xz"),
     "zip": (b"PK\x03\x04" + bytes(30), ".npz"),
@@ -169,7 +162,7 @@ def test_options_that_do_not_fit_the_file(tmp_path):
     (tmp_path / "x.npy").touch()
     assert "truncated" in refusal(tmp_path / "x.npy")
     (tmp_path / "x.gz").write_bytes(gzip.compress(GOOD))
-    assert "gzip" in refusal("--raw", "u8", tmp_path / "x.gz")
+    assert "--raw" in refusal("--raw", "u8", tmp_path / "x.gz", status=2)
 
 
 @pytest.fixture

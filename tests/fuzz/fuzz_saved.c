@@ -13,18 +13,27 @@ static void mend_checksum(unsigned char *bytes) {
     memcpy(bytes + TRUESUM_ACC_BYTES - sizeof crc, &crc, sizeof crc);
 }
 
+static bool load(const void *data, size_t size, tsum_statistic op, truesum_acc *acc) {
+    tsum_settings settings = {.op = op};
+    tsum_ledger ledger;
+    bool ok = fuzz_read(tsum_read_saved, data, size, &settings, &ledger);
+    *acc = tsum_subtotal_to_acc(tsum_total_row(&ledger));
+    tsum_ledger_free(&ledger);
+    return ok;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    tsum_settings settings = {.op = size % 3 ? TRUESUM_MEAN : TRUESUM_NORM};
-    tsum_subtotal total;
-    (void)fuzz_read(tsum_read_saved, data, size, &settings, &total);
+    tsum_statistic op = size % 3 ? TSUM_OP_MEAN : TSUM_OP_NORM;
+    truesum_acc acc;
+    (void)load(data, size, op, &acc);
 
     unsigned char twice[2][TRUESUM_ACC_BYTES] = {{0}};
     memcpy(twice[0], data, size < sizeof twice[0] ? size : sizeof twice[0]);
     mend_checksum(twice[0]);
-    if (!fuzz_read(tsum_read_saved, twice[0], sizeof twice[0], &settings, &total)) return 0;
-    if (truesum_acc_to_bytes(total.parts, twice[1], sizeof twice[1]) != TRUESUM_OK ||
+    if (!load(twice[0], sizeof twice[0], op, &acc)) return 0;
+    if (truesum_acc_to_bytes(&acc, twice[1], sizeof twice[1]) != TRUESUM_OK ||
         memcmp(twice[0], twice[1], sizeof twice[0]) != 0)
         abort();
-    (void)fuzz_read(tsum_read_saved, twice, sizeof twice, &settings, &total);
+    (void)load(twice, sizeof twice, op, &acc);
     return 0;
 }

@@ -1,11 +1,10 @@
 /* The benchmark's data, and its true sum. */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands/commands.h"
-#include "cli/decimal.h"
+#include "cli/sums/exact.h"
 
 /* SplitMix64. */
 static uint64_t next_random(uint64_t *state) {
@@ -49,16 +48,8 @@ void tsum_bench_make_data(tsum_data_kind kind, float *x, int64_t n) {
     }
 }
 
-/* Bin p counts units of 2^(p - 149), so its value ends by the 149th decimal place. */
+/* Bin p counts units of 2^(p - 149). */
 enum { BINS = 256, PLACES = FLT_MANT_DIG - FLT_MIN_EXP };
-
-static void add_bin(tsum_decimal *sum, int64_t units, int p) {
-    static_assert(LDBL_MANT_DIG >= 63, "a bin would round");
-    char text[2 * PLACES];
-    int size = snprintf(text, sizeof text, "%.*Lf", PLACES, ldexpl(llabs(units), p - PLACES));
-    memmove(text + 1, text, (size_t)(size - PLACES - 1)); /* over the point */
-    tsum_decimal_add_digits(sum, (tsum_digits){text + 1, size - 1, -PLACES, units < 0});
-}
 
 float tsum_bench_true_sum(const float *x, int64_t n) {
     enum { HIDDEN_BIT = 1 << (FLT_MANT_DIG - 1) };
@@ -70,11 +61,12 @@ float tsum_bench_true_sum(const float *x, int64_t n) {
         int64_t significand = (word & (HIDDEN_BIT - 1)) + (exponent ? HIDDEN_BIT : 0);
         bins[exponent ? exponent - 1 : 0] += word < 0 ? -significand : significand;
     }
-    tsum_decimal *sum = tsum_decimal_new();
-    for (int p = 0; p < BINS; p++) add_bin(sum, bins[p], p);
-    tsum_digits total = tsum_decimal_total(sum);
+    tsum_bins sum = {.count = 0};
+    for (int p = 0; p < BINS; p++)
+        tsum_bins_add_term(&sum, (tsum_term){(uint64_t)llabs(bins[p]), p - PLACES, bins[p] < 0, 0});
+    tsum_digits total = tsum_bins_digits(&sum, false);
     float rounded = (float)tsum_digits_to_float(total, TRUESUM_F32);
     free(total.digits);
-    free(sum);
+    tsum_bins_free(&sum);
     return rounded;
 }

@@ -1,25 +1,22 @@
-/* A total: rounded, printed and saved. */
+/* Totals: rounded, printed and saved. */
 #pragma once
 
-#include "cli/options.h"
-#include "cli/subtotal.h"
+#include "cli/sums/ledger.h"
 
-typedef struct {
-    char *value; /* release it with free() */
-    const char *type;
-    int64_t count;
-    int64_t skipped;
-} tsum_result;
+/* Refuses a --dtype that the total cannot be given as, and notes a sum that wraps. */
+bool tsum_check_result(const tsum_subtotal *total, const tsum_settings *settings);
 
-bool tsum_make_result(const tsum_subtotal *total, const tsum_settings *settings,
-                      tsum_result *result);
+/* For a total that has passed that check. */
+const char *tsum_result_type_name(const tsum_subtotal *total, const tsum_settings *settings);
+void tsum_write_result(tsum_buffer *out, const tsum_subtotal *total, const tsum_settings *settings);
 
-/* `results` has one for each file, and then one for them all. */
-void tsum_print_results(const tsum_result *results, const tsum_settings *settings);
+/* Checks every result that is to be printed, so that printing cannot stop half way. */
+bool tsum_check_results(const tsum_ledger *ledger);
+void tsum_print_results(const tsum_ledger *ledger);
 
 /* --save never leaves half a file: this writes a temporary one beside the target. A device or a
  * pipe cannot be replaced, so it is written at once. */
-bool tsum_save_begin(const tsum_subtotal *total, const tsum_settings *settings);
+bool tsum_save_begin(const tsum_ledger *ledger);
 
 /* Puts the temporary file, if there is one, in the target's place if `keep`, or else removes it. */
 void tsum_save_end(bool keep);

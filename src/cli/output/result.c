@@ -11,20 +11,22 @@
 /* Where a rounded number takes an exponent, as in Python. */
 enum { MIN_PLAIN_PLACE = -4, MAX_PLAIN_PLACE = 15 };
 
+enum { FLOAT_TEXT_BYTES = DBL_DECIMAL_DIG + sizeof ".e-324" };
+
 static int leading_place(tsum_digits number) { return number.exponent + number.count - 1; }
 
-static void write_plain(FILE *out, tsum_digits number) {
+static void write_plain(tsum_buffer *out, tsum_digits number) {
     int top = leading_place(number);
-    if (number.negative) (void)fputc('-', out);
+    if (number.negative) tsum_append_byte(out, '-');
     for (int place = top > 0 ? top : 0; place >= 0 || place >= number.exponent; place--) {
-        if (place == -1) (void)fputc('.', out);
+        if (place == -1) tsum_append_byte(out, '.');
         bool written = place <= top && place >= number.exponent;
-        (void)fputc(written ? number.digits[top - place] : '0', out);
+        tsum_append_byte(out, written ? number.digits[top - place] : '0');
     }
 }
 
 /* 1e+22 is written out with zeros only if they are its true digits, and not mere filler. */
-static void write_rounded(FILE *out, tsum_digits number, bool zeros_are_true) {
+static void write_rounded(tsum_buffer *out, tsum_digits number, bool zeros_are_true) {
     int top = leading_place(number);
     if (top >= MIN_PLAIN_PLACE &&
         (number.exponent <= 0 || (zeros_are_true && top <= MAX_PLAIN_PLACE))) {
@@ -33,136 +35,186 @@ static void write_rounded(FILE *out, tsum_digits number, bool zeros_are_true) {
     }
     number.exponent -= top;
     write_plain(out, number);
-    (void)fprintf(out, "e%+03d", top);
+    tsum_append_format(out, "e%+03d", top);
 }
 
 /* |value| to `count` digits, in `text`. */
-static tsum_digits nearby_digits(double value, int count, int rounding, char *text, size_t room) {
+static tsum_digits nearby_digits(double value, int count, int rounding,
+                                 char text[FLOAT_TEXT_BYTES]) {
     (void)fesetround(rounding);
-    (void)snprintf(text, room, "%#.*e", count - 1, fabs(value));
+    (void)snprintf(text, FLOAT_TEXT_BYTES, "%#.*e", count - 1, fabs(value));
     (void)fesetround(FE_TONEAREST);
     int top = (int)strtol(text + count + 2, NULL, 10);
     text[1] = text[0]; /* over the point */
     return (tsum_digits){text + 1, count, top - count + 1, signbit(value) != 0};
 }
 
-/* Tries more and more digits until they read back as the value. At a power of two the gap to the
- * next float up is twice the gap down, so digits rounded up may read back when the nearest do not.
- */
-static void write_shortest(FILE *out, double value, truesum_type type) {
-    char text[DBL_DECIMAL_DIG + sizeof ".e-324"];
-    for (int attempt = 0;; attempt++) {
-        int rounding = attempt % 2 ? FE_UPWARD : FE_TONEAREST;
-        tsum_digits number = nearby_digits(value, attempt / 2 + 1, rounding, text, sizeof text);
-        if (number.count < DBL_DECIMAL_DIG && tsum_digits_to_float(number, type) != value) continue;
-        write_rounded(out, number, tsum_digits_to_float(number, TRUESUM_F64) == value);
-        return;
-    }
+/* Whether some `count` digits read back as the value. At a power of two the gap to the next float
+ * up is twice the gap down, so digits rounded up may read back when the nearest do not. */
+static bool find_digits(double value, truesum_type type, int count, char text[FLOAT_TEXT_BYTES],
+                        tsum_digits *number) {
+    *number = nearby_digits(value, count, FE_TONEAREST, text);
+    if (tsum_digits_to_float(*number, type) == value) return true;
+    *number = nearby_digits(value, count, FE_UPWARD, text);
+    return tsum_digits_to_float(*number, type) == value;
 }
 
-static void write_float(FILE *out, double value, truesum_type type, bool hex) {
+/* If some digits read back then so do more, so the fewest can be found by halving. */
+static void write_shortest(tsum_buffer *out, double value, truesum_type type) {
+    char text[FLOAT_TEXT_BYTES];
+    tsum_digits number;
+    int enough = DBL_DECIMAL_DIG;
+    for (int too_few = 0; enough - too_few > 1;) {
+        int count = (too_few + enough) / 2;
+        *(find_digits(value, type, count, text, &number) ? &enough : &too_few) = count;
+    }
+    (void)find_digits(value, type, enough, text, &number);
+    write_rounded(out, number, tsum_digits_to_float(number, TRUESUM_F64) == value);
+}
+
+static void write_float(tsum_buffer *out, double value, truesum_type type, bool hex) {
     if (isnan(value))
-        (void)fputs("nan", out);
+        tsum_append_text(out, "nan");
     else if (isinf(value))
-        (void)fputs(value < 0 ? "-inf" : "inf", out);
+        tsum_append_text(out, value < 0 ? "-inf" : "inf");
     else if (hex)
-        (void)fprintf(out, "%a", value);
+        tsum_append_format(out, "%a", value);
     else
         write_shortest(out, value, type);
 }
 
-static double round_acc(const truesum_acc *acc, truesum_op op, truesum_type type) {
-    uint64_t bits = 0;
-    return truesum_acc_round(acc, op, type, &bits) == TRUESUM_OK ? tsum_widen(bits, type) : NAN;
+/* n Σx² − (Σx)² */
+static tsum_exact spread_of(const tsum_subtotal *total) {
+    tsum_exact sum = tsum_exact_part(total, 0);
+    tsum_exact square = tsum_exact_product(&sum, &sum);
+    tsum_exact spread = tsum_exact_part(total, 1);
+    tsum_exact_multiply(&spread, (uint64_t)total->count);
+    tsum_exact_subtract(&spread, &square);
+    free(sum.limbs);
+    return spread;
 }
 
-static void write_decimal(FILE *out, const tsum_subtotal *total, const tsum_settings *settings,
-                          truesum_type type) {
-    bool mean = settings->op == TRUESUM_MEAN;
-    double special =
-        mean && !total->count ? NAN : round_acc(total->parts, TRUESUM_SUM, TRUESUM_F64);
-    if (!isfinite(special)) {
+/* A finite result, ready for its one rounding: to decimal digits, or else to a float. */
+static tsum_wide evaluate(const tsum_subtotal *total, int part, const tsum_settings *settings,
+                          bool decimal) {
+    bool is_spread = tsum_is_spread(settings);
+    tsum_exact top = is_spread ? spread_of(total) : tsum_exact_part(total, part);
+    int64_t count = is_spread || settings->op == TSUM_OP_MEAN ? total->count : 1;
+    int64_t freedom = is_spread ? count - settings->correction : 1;
+    tsum_wide value = {0};
+    if (top.count) value = tsum_exact_quotient(&top, (uint64_t)count, (uint64_t)freedom, decimal);
+    free(top.limbs);
+    return settings->op == TSUM_OP_NORM || settings->op == TSUM_OP_STD ? tsum_root(value) : value;
+}
+
+/* The result if it is NaN or infinite, or else 0. */
+static double special_result(const tsum_subtotal *total, int part, const tsum_settings *settings) {
+    unsigned special = tsum_deciding_special(total->specials[part]);
+    bool is_spread = tsum_is_spread(settings);
+    bool divides = is_spread || settings->op == TSUM_OP_MEAN;
+    if (special == TSUM_NAN || (special && is_spread) ||
+        (divides && total->count <= settings->correction))
+        return NAN;
+    return !special ? 0 : special == TSUM_PLUS_INF ? INFINITY : -INFINITY;
+}
+
+static double float_result(const tsum_subtotal *total, int part, const tsum_settings *settings,
+                           truesum_type type) {
+    double result = special_result(total, part, settings);
+    tsum_wide value = result == 0 ? evaluate(total, part, settings, false) : (tsum_wide){0};
+    if (value.magnitude) result = tsum_widen(tsum_encode(value, tsum_format_of(type)), type);
+    /* Only a saved sum can claim that its squares add up to less than zero. */
+    return settings->op == TSUM_OP_NORM && signbit(result) ? NAN : result;
+}
+
+static void write_decimal(tsum_buffer *out, const tsum_subtotal *total,
+                          const tsum_settings *settings) {
+    double special = special_result(total, 0, settings);
+    if (special != 0) {
         write_float(out, special, TRUESUM_F64, false);
-        return;
-    }
-    tsum_digits sum = tsum_decimal_total(total->decimal);
-    tsum_digits number = mean ? tsum_digits_divide(sum, total->count) : sum;
-    if (type) {
-        write_float(out, tsum_digits_to_float(number, type), type, settings->hex);
-    } else if (mean) {
-        tsum_digits_round(&number, DBL_DECIMAL_DIG);
-        write_rounded(out, number, true);
-    } else {
+    } else if (settings->op == TSUM_OP_SUM) {
+        tsum_digits number = tsum_bins_digits(total->parts, true);
         write_plain(out, number);
+        free(number.digits);
+    } else {
+        char room[DBL_DECIMAL_DIG + 2];
+        write_rounded(out, tsum_round_to_digits(evaluate(total, 0, settings, true), room), true);
     }
-    if (mean) free(number.digits);
-    free(sum.digits);
 }
 
-static void write_complex(FILE *out, const tsum_subtotal *total, const tsum_settings *settings,
-                          truesum_type type) {
+static void write_complex(tsum_buffer *out, const tsum_subtotal *total,
+                          const tsum_settings *settings, truesum_type type) {
     for (int part = 0; part < 2; part++) {
-        /* Real inputs among complex ones count in the mean of both parts. */
-        truesum_acc acc = total->parts[part];
-        acc.words[TRUESUM_ACC_COUNT] = total->count;
-        double value = round_acc(&acc, settings->op, tsum_part_type(type));
-        if (part == 1 && (isnan(value) || !signbit(value))) (void)fputc('+', out);
+        double value = float_result(total, part, settings, tsum_part_type(type));
+        if (part == 1 && (isnan(value) || !signbit(value))) tsum_append_byte(out, '+');
         write_float(out, value, tsum_part_type(type), settings->hex);
     }
-    (void)fputc('j', out);
+    tsum_append_byte(out, 'j');
 }
 
-/* The sum wraps, as the library's does, but not in silence. */
-static void write_integer(FILE *out, const truesum_acc *acc, truesum_type type) {
-    /* The sum of under 2^63 integers of 64 bits has under 128, so these are all of its bits. */
-    tsum_wide wide = tsum_leading_bits(acc->words, 0, TSUM_DIGITS);
-    tsum_i128 exact = wide.magnitude ? (tsum_i128)(wide.magnitude >> -wide.exponent) : 0;
-    if (wide.negative) exact = -exact;
+/* The sum of under 2^63 integers of 64 bits has under 128. */
+static tsum_i128 integer_sum(const tsum_subtotal *total) {
+    tsum_exact sum = tsum_exact_part(total, 0);
+    (void)tsum_exact_rescale(&sum, 0, 0);
+    tsum_i128 size = (tsum_i128)tsum_exact_low_bits(&sum);
+    free(sum.limbs);
+    return sum.negative ? -size : size;
+}
+
+static tsum_i128 wrap(tsum_i128 sum, truesum_type type) {
     int spare = 128 - 8 * tsum_type_size(type);
-    tsum_u128 top = (tsum_u128)exact << spare;
-    tsum_i128 wrapped =
-        tsum_is_signed_integer(type) ? (tsum_i128)top >> spare : (tsum_i128)(top >> spare);
-    (void)fprintf(out, "%s%" PRIu64, wrapped < 0 ? "-" : "",
-                  (uint64_t)(wrapped < 0 ? -wrapped : wrapped));
-    if (wrapped != exact)
-        TSUM_NOTE("the sum wrapped around in %s; --dtype f64 gives %.17g", tsum_type_name(type),
-                  round_acc(acc, TRUESUM_SUM, TRUESUM_F64));
+    tsum_u128 top = (tsum_u128)sum << spare;
+    return tsum_is_signed_integer(type) ? (tsum_i128)top >> spare : (tsum_i128)(top >> spare);
+}
+
+static void write_integer(tsum_buffer *out, tsum_i128 value) {
+    tsum_append_format(out, "%s%" PRIu64, value < 0 ? "-" : "",
+                       (uint64_t)(value < 0 ? -value : value));
 }
 
 /* 0 means a decimal. */
 static truesum_type result_type(const tsum_subtotal *total, const tsum_settings *settings) {
     truesum_type type = total->type;
-    if (settings->op == TRUESUM_NORM) type = tsum_part_type(type);
+    if (settings->op == TSUM_OP_NORM) type = tsum_part_type(type);
     if (tsum_is_complex(type) && settings->dtype == TRUESUM_F32) return TRUESUM_C64;
     if (tsum_is_complex(type) && settings->dtype == TRUESUM_F64) return TRUESUM_C128;
     if (settings->dtype) return settings->dtype;
     if (type && !tsum_is_integer(type)) return type;
-    if (settings->hex || (type && settings->op != TRUESUM_SUM)) return TRUESUM_F64;
+    if (settings->hex || (type && settings->op != TSUM_OP_SUM)) return TRUESUM_F64;
     if (!type) return type;
     return tsum_is_signed_integer(type) || type == TRUESUM_BOOL ? TRUESUM_I64 : TRUESUM_U64;
 }
 
-bool tsum_make_result(const tsum_subtotal *total, const tsum_settings *settings,
-                      tsum_result *result) {
+bool tsum_check_result(const tsum_subtotal *total, const tsum_settings *settings) {
+    if (!total->type && !total->count) return true; /* zero has every type */
     truesum_type type = result_type(total, settings);
-    bool is_complex = tsum_is_complex(total->type) && settings->op != TRUESUM_NORM;
+    bool is_complex = tsum_is_complex(total->type) && settings->op != TSUM_OP_NORM;
     if (is_complex != tsum_is_complex(type) ||
         (tsum_is_integer(type) && !tsum_is_integer(total->type)))
         return TSUM_MISUSE("this result of %s input cannot be given as --dtype %s",
                            total->type ? tsum_type_name(total->type) : "text",
                            tsum_type_name(type));
-    *result =
-        (tsum_result){NULL, type ? tsum_type_name(type) : "decimal", total->count, total->skipped};
-    size_t size = 0;
-    FILE *out = open_memstream(&result->value, &size);
-    if (!out) return TSUM_REFUSE("out of memory");
-    if (total->decimal)
-        write_decimal(out, total, settings, type);
-    else if (is_complex)
+    /* The sum wraps, as the library's does, but not in silence. */
+    if (tsum_is_integer(type) && wrap(integer_sum(total), type) != integer_sum(total))
+        TSUM_NOTE("the sum wrapped around in %s; --dtype f64 gives %.17g", tsum_type_name(type),
+                  float_result(total, 0, settings, TRUESUM_F64));
+    return true;
+}
+
+const char *tsum_result_type_name(const tsum_subtotal *total, const tsum_settings *settings) {
+    truesum_type type = result_type(total, settings);
+    return type ? tsum_type_name(type) : "decimal";
+}
+
+void tsum_write_result(tsum_buffer *out, const tsum_subtotal *total,
+                       const tsum_settings *settings) {
+    truesum_type type = result_type(total, settings);
+    if (!type)
+        write_decimal(out, total, settings);
+    else if (tsum_is_complex(type))
         write_complex(out, total, settings, type);
     else if (tsum_is_integer(type))
-        write_integer(out, total->parts, type);
+        write_integer(out, wrap(integer_sum(total), type));
     else
-        write_float(out, round_acc(total->parts, settings->op, type), type, settings->hex);
-    return fclose(out) == 0 || TSUM_REFUSE("out of memory");
+        write_float(out, float_result(total, 0, settings, type), type, settings->hex);
 }

@@ -90,8 +90,7 @@ static bool holds_data(const struct stat *target, const tsum_settings *settings)
     tsum_input old;
     bool data = tsum_input_open(&old, settings->save) &&
                 !tsum_input_starts_with(&old, TSUM_SAVED_MAGIC) &&
-                (tsum_input_starts_with(&old, TSUM_NPY_MAGIC) ||
-                 is_or_resembles_an_input(target, settings));
+                (tsum_holds_arrays(&old) || is_or_resembles_an_input(target, settings));
     tsum_input_close(&old);
     return data;
 }
@@ -104,12 +103,17 @@ static mode_t default_mode(void) {
 
 static bool refuse_to_save(void) { return TSUM_REFUSE("cannot save: %s", strerror(errno)); }
 
-bool tsum_save_begin(const tsum_subtotal *total, const tsum_settings *settings) {
+bool tsum_save_begin(const tsum_ledger *ledger) {
+    const tsum_settings *settings = ledger->settings;
+    const tsum_subtotal *total = tsum_total_row(ledger);
     const char *path = settings->save;
-    if (tsum_is_complex(total->type) && settings->op != TRUESUM_NORM)
+    if (tsum_is_complex(total->type) && settings->op != TSUM_OP_NORM)
         return TSUM_MISUSE("--save holds one real sum, and the input is complex");
+    if (ledger->columns->is_percent)
+        return TSUM_MISUSE("--save holds plain numbers, and the input has percentages");
+    truesum_acc acc = tsum_subtotal_to_acc(total);
     unsigned char bytes[TRUESUM_ACC_BYTES];
-    if (!tsum_succeeded(truesum_acc_to_bytes(total->parts, bytes, sizeof bytes))) return false;
+    if (!tsum_succeeded(truesum_acc_to_bytes(&acc, bytes, sizeof bytes))) return false;
 
     struct stat old;
     bool ok = false;

@@ -114,14 +114,19 @@ static bool line_up(tsum_alignment *alignment, const tsum_row *row, int summed) 
     return !waiting;
 }
 
+/* `summed` is NOWHERE for the alignment of a key, which any number will serve. */
+static bool has_number_in(const tsum_row *row, int summed) {
+    return summed == NOWHERE ? tsum_has_number(row) : tsum_is_numeric(tsum_kind_at(row, summed));
+}
+
 /* The row with the most columns. Among those, the one with no cell of two words. */
-static bool find_full_row(tsum_text_layout *layout, tsum_row *full_row) {
+static bool find_full_row(tsum_text_layout *layout, int summed, tsum_row *full_row) {
     const tsum_row *row = &layout->row;
     tsum_cursor best = layout->start;
     int most_gaps = 0;
     int fewest_words = 0;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
-        if (!tsum_is_numeric(tsum_kind_at(row, layout->column))) continue;
+        if (!has_number_in(row, summed)) continue;
         int gaps = count_inner_gaps(row);
         if (gaps < most_gaps || (gaps == most_gaps && row->count >= fewest_words)) continue;
         best = at.before;
@@ -132,13 +137,13 @@ static bool find_full_row(tsum_text_layout *layout, tsum_row *full_row) {
 }
 
 /* Whether the rows have the header's columns, though each has a cell of several words. */
-static bool only_header_is_plain(tsum_text_layout *layout) {
+static bool only_header_is_plain(tsum_text_layout *layout, int column) {
     const tsum_row *row = &layout->row;
     int columns = layout->heading->count;
-    if (layout->column >= columns || count_inner_gaps(layout->heading) != columns - 1) return false;
+    if (column >= columns || count_inner_gaps(layout->heading) != columns - 1) return false;
     int most_gaps = 0;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
-        if (!tsum_count_cells(row, TSUM_CELL_NUMBER)) continue;
+        if (!tsum_has_number(row)) continue;
         if (row->count == columns && count_inner_gaps(row) == columns - 1) return false;
         most_gaps = (int)tsum_max(most_gaps, count_inner_gaps(row));
     }
@@ -164,11 +169,23 @@ static int set_guide(tsum_alignment *alignment, tsum_text_layout *layout, const 
     return shared;
 }
 
-void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout) {
+/* With no header, a column is the last if a row ends with it. */
+static bool is_last_column(tsum_text_layout *layout, int column) {
+    for (tsum_sample at = tsum_sample_from(layout->start);
+         !layout->heading_rows && tsum_next_sample_row(layout, &at);)
+        if (layout->row.count == column + 1 && tsum_has_number(&layout->row)) return true;
+    return column == layout->width - 1;
+}
+
+void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout,
+                           const tsum_text_column *column) {
+    alignment->column = column;
     if (layout->delimiter != TSUM_BLANKS) return;
-    bool by_header = tsum_column_name(layout->settings) || only_header_is_plain(layout);
+    alignment->is_last = column == layout->key && is_last_column(layout, column->index);
+    int summed = column == layout->key ? NOWHERE : column->index;
+    bool by_header = tsum_is_name(column->choice) || only_header_is_plain(layout, column->index);
     tsum_row full_row = {.count = 0};
-    if (!by_header && !find_full_row(layout, &full_row)) return;
+    if (!by_header && !find_full_row(layout, summed, &full_row)) return;
     const tsum_row *guide = by_header ? layout->heading : &full_row;
     alignment->count = guide->count;
     alignment->guide = tsum_allocate((size_t)guide->count, sizeof *alignment->guide);
@@ -182,12 +199,11 @@ void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout) 
     bool padded = is_padded(guide);
     bool number_in_place = false;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
-        if (!tsum_count_cells(row, TSUM_CELL_NUMBER)) continue;
+        if (!tsum_has_number(row)) continue;
         padded = padded || is_padded(row);
         alignment->has_full_row |= row->count >= alignment->count;
-        number_in_place =
-            number_in_place || (line_up(alignment, row, layout->column) &&
-                                tsum_is_numeric(tsum_kind_at(&alignment->cells, layout->column)));
+        number_in_place = number_in_place || (line_up(alignment, row, summed) &&
+                                              has_number_in(&alignment->cells, summed));
     }
     alignment->lines_up = padded && number_in_place;
     tsum_free_row(&full_row);
@@ -202,17 +218,25 @@ bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *l
                       const tsum_row *row) {
     if (row->count != alignment->count) return false;
     if (!alignment->lines_up || !layout->heading_rows) return true;
-    tsum_string word = row->fields[layout->column];
+    tsum_string word = row->fields[alignment->column->index];
     tsum_extent bytes = {(int)(word.begin - row->text.begin), (int)(word.end - row->text.begin)};
     /* Only a cell of two words could make up the count for an empty one. */
-    return share_an_edge(bytes, alignment->guide[layout->column]) ||
-           (layout->settings->column_number && count_inner_gaps(row) == row->count - 1);
+    return share_an_edge(bytes, alignment->guide[alignment->column->index]) ||
+           (alignment->column->choice.number && count_inner_gaps(row) == row->count - 1);
+}
+
+static bool refuse_shifted(const tsum_row *row) {
+    return TSUM_REFUSE_AT(
+        row->line,
+        "the row %s does not line up with the others, and a cell may be empty or a name may have "
+        "two words; put quotes around such a name, or separate the columns with tabs or commas",
+        tsum_quote(row->text).text);
 }
 
 const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
                                const tsum_row *row) {
-    int column = layout->column;
-    bool has_number = tsum_count_cells(row, TSUM_CELL_NUMBER);
+    int column = alignment->column->index;
+    bool has_number = tsum_has_number(row);
     if (!has_number && !layout->heading_rows) return row; /* it may be a header that is short */
     tsum_extent target = alignment->guide[column];
     bool counted_is_under =
@@ -235,10 +259,32 @@ const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout
     }
     bool by_chance = !alignment->lines_up && column > 0 && is_padded(row);
     if (!may_have_shifted || !has_number || (counted_is_under && !by_chance)) return row;
-    (void)TSUM_REFUSE_AT(
-        row->line,
-        "the row %s does not line up with the others, and a cell may be empty or a name may have "
-        "two words; put quotes around such a name, or separate the columns with tabs or commas",
-        tsum_quote(row->text).text);
+    (void)refuse_shifted(row);
     return NULL;
+}
+
+/* Whether lining up has left a cell as it was found. If words are to spare, some may have joined
+ * it. */
+static bool has_kept(const tsum_row *cells, tsum_string cell, bool has_spare_words) {
+    for (const tsum_string *kept = cells->fields; kept < cells->fields + cells->count; kept++)
+        if (kept->begin == cell.begin && (kept->end == cell.end || has_spare_words)) return true;
+    return tsum_is_empty(cell);
+}
+
+bool tsum_align_key(tsum_alignment *alignment, const tsum_text_layout *layout, const tsum_row *row,
+                    tsum_string number, tsum_string *key) {
+    int column = alignment->column->index;
+    if (alignment->lines_up && column < alignment->count && line_up(alignment, row, NOWHERE) &&
+        has_kept(&alignment->cells, number, row->count > alignment->count)) {
+        *key = tsum_field_at(&alignment->cells, column);
+        return true;
+    }
+    *key = tsum_field_at(row, column);
+    if (alignment->is_last && column < row->count && key->begin > number.begin)
+        key->end = row->fields[row->count - 1].end;
+    /* The words up to the number have been counted rightly, if it is the word that they lead to. */
+    bool is_counted = number.begin == tsum_field_at(row, layout->columns->index).begin;
+    bool may_have_shifted = row->count < layout->width && layout->heading_rows && is_padded(row) &&
+                            column < row->count && key->begin > number.begin;
+    return tsum_is_empty(number) || (is_counted && !may_have_shifted) || refuse_shifted(row);
 }

@@ -13,15 +13,18 @@ typedef struct {
 } tsum_extent;
 
 typedef struct {
+    const tsum_text_column *column;
     tsum_extent *guide; /* one for each of the guide row's words; NULL if there is no guide */
     int count;
     bool by_width;     /* the table was padded for characters that take two places, or none */
     bool lines_up;     /* the sample shows that the table is aligned */
     bool has_full_row; /* a row of the sample has as many words as the guide */
+    bool is_last;      /* the column may have the rest of a row's words */
     tsum_row cells;    /* the latest row, with one cell for each word of the guide */
 } tsum_alignment;
 
-void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout);
+void tsum_survey_alignment(tsum_alignment *alignment, tsum_text_layout *layout,
+                           const tsum_text_column *column);
 void tsum_free_alignment(tsum_alignment *alignment);
 
 /* A quick test, true of most rows, that counting words finds the right cell. */
@@ -32,3 +35,7 @@ bool tsum_is_in_place(const tsum_alignment *alignment, const tsum_text_layout *l
  * neither way is safe, it refuses and returns NULL. */
 const tsum_row *tsum_align_row(tsum_alignment *alignment, const tsum_text_layout *layout,
                                const tsum_row *row);
+
+/* Finds all the words of the row's key, or refuses. `number` is a cell whose place is known. */
+bool tsum_align_key(tsum_alignment *alignment, const tsum_text_layout *layout, const tsum_row *row,
+                    tsum_string number, tsum_string *key);

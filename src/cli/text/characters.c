@@ -1,9 +1,6 @@
 #include "cli/text/characters.h"
 
 #include <stdio.h>
-#include <string.h>
-
-tsum_string tsum_span_of(const char *text) { return (tsum_string){text, text + strlen(text)}; }
 
 bool tsum_has_digit(tsum_string text) {
     while (!tsum_is_empty(text) && !tsum_is_digit(*text.begin)) text.begin++;
@@ -29,7 +26,8 @@ bool tsum_take_utf8(tsum_string *text, uint32_t *code) {
     return true;
 }
 
-/* A byte from 0x80 up, read as Windows-1252, in UTF-8. */
+/* A byte from 0x80 up, read as Windows-1252, in UTF-8. The five that it leaves out are read as
+ * Latin-1, so that texts that differ in them stay apart. */
 static tsum_string from_windows_1252(char byte) {
     static char known[0x80][sizeof "\u20ac"];
     char *utf8 = known[byte & 0x7f];
@@ -43,7 +41,7 @@ static tsum_string from_windows_1252(char byte) {
         (void)iconv(converter, &in, &in_size, &out, &room);
         (void)iconv_close(converter);
     }
-    if (!*utf8) memcpy(utf8, TSUM_REPLACEMENT, sizeof TSUM_REPLACEMENT);
+    if (!*utf8) memcpy(utf8, (char[]){(char)(0xc0 | (byte >> 6 & 3)), (char)(byte & 0xbf)}, 2);
     return tsum_span_of(utf8);
 }
 
@@ -140,4 +138,11 @@ tsum_quoted tsum_quote(tsum_string text) {
     }
     (void)snprintf(out, sizeof "...\"", "%s\"", tsum_is_empty(text) ? "" : "...");
     return quoted;
+}
+
+void tsum_list_add(tsum_list *list, tsum_quoted item) {
+    if (list->count++ > TSUM_LISTED) return;
+    list->size += (size_t)snprintf(list->text + list->size, sizeof list->text - list->size, "%s%s",
+                                   list->count > 1 ? ", " : "",
+                                   list->count > TSUM_LISTED ? "..." : item.text);
 }

@@ -5,9 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define TSUM_NO_CONVERTER ((iconv_t)-1)
-#define TSUM_REPLACEMENT "\xef\xbf\xbd" /* U+FFFD, which stands for what is not a character */
 
 typedef struct {
     const char *begin;
@@ -28,7 +28,16 @@ static inline bool tsum_is_control(uint32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
-tsum_string tsum_span_of(const char *text);
+static inline tsum_string tsum_span_of(const char *text) {
+    return (tsum_string){text, text + strlen(text)};
+}
+
+/* Byte for byte. */
+static inline bool tsum_is_same(tsum_string a, tsum_string b) {
+    return tsum_span_size(a) == tsum_span_size(b) &&
+           memcmp(a.begin, b.begin, tsum_span_size(a)) == 0;
+}
+
 bool tsum_has_digit(tsum_string text);
 
 /* Take the first character off a text that is not empty. The first returns false, and gives one
@@ -53,3 +62,12 @@ typedef struct {
     char text[128];
 } tsum_quoted;
 tsum_quoted tsum_quote(tsum_string text);
+
+/* The first few of some texts, for a message. Empty when zeroed. */
+enum { TSUM_LISTED = 12 };
+typedef struct {
+    char text[TSUM_LISTED * (sizeof(tsum_quoted) + 2) + sizeof ", ..."];
+    size_t size;
+    int64_t count;
+} tsum_list;
+void tsum_list_add(tsum_list *list, tsum_quoted item);

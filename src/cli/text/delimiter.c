@@ -17,7 +17,7 @@ typedef struct {
 } survey;
 
 static survey take_survey(tsum_text_layout *layout, char delimiter) {
-    const char *name = tsum_column_name(layout->settings);
+    const tsum_text_column *named = tsum_named_column(layout);
     survey found = {.delimiter = delimiter};
     tsum_cursor cursor = layout->start;
     tsum_row *row = &layout->row;
@@ -27,10 +27,10 @@ static survey take_survey(tsum_text_layout *layout, char delimiter) {
     for (int i = 0; i < SURVEY_ROWS; i++) {
         tsum_cursor before = cursor;
         if (!tsum_next_filled_row(&cursor, delimiter, row)) break;
-        if (name) tsum_join_name(row, name);
+        tsum_join_names(layout, row);
         bool splits = whole || row->count > 1;
-        found.named |= name && splits && tsum_has_name(row, name);
-        bool numeric = tsum_count_cells(row, TSUM_CELL_NUMBER) > 0;
+        found.named |= named && splits && tsum_has_name(row, named->choice.text);
+        bool numeric = tsum_has_number(row);
         in_data |= numeric;
         if (!in_data && tsum_kind_at(row, 0) != TSUM_CELL_MISSING) found.header_width = row->count;
         if (!numeric || !splits) continue;
@@ -46,8 +46,9 @@ static survey take_survey(tsum_text_layout *layout, char delimiter) {
 
 typedef enum { NO_CLUE, LIKELY, CERTAIN } certainty;
 
-/* A line such as 1,234 may be one number or two columns. A currency sign ($1,234) proves that it is
- * one number. A second kind of mark (1,234.5) or a short first group (1,234,567) makes it likely.
+/* A line such as 1,234 may be one number or two columns. A currency sign ($1,234), or a flag or a
+ * percent sign after a blank, proves that it is one number. A second kind of mark (1,234.5) or a
+ * short first group (1,234,567) makes it likely.
  */
 static certainty shows_single_numbers(tsum_text_layout *layout, const survey *split) {
     tsum_cursor cursor = split->first;
@@ -56,11 +57,12 @@ static certainty shows_single_numbers(tsum_text_layout *layout, const survey *sp
     for (int i = 0; i < SURVEY_ROWS && tsum_next_filled_row(&cursor, TSUM_WHOLE_LINES, row); i++) {
         tsum_string cell = tsum_cell(row, 0);
         const char *separator = memchr(cell.begin, split->delimiter, tsum_span_size(cell));
-        if (!separator || tsum_read_number(cell, &number) != TSUM_CELL_NUMBER) continue;
+        if (!separator || !tsum_has_reading(tsum_read_number(cell, &number))) continue;
         bool other_mark = false;
         for (const char *at = cell.begin; at < cell.end; at++)
             other_mark |= *at != *separator && (!tsum_is_graphic(*at) || strchr(".,'", *at));
-        if (number.currency) return CERTAIN;
+        bool has_suffix = *separator == ' ' && !tsum_has_digit((tsum_string){separator, cell.end});
+        if (number.currency || has_suffix) return CERTAIN;
         if (other_mark || (split->width > 2 && separator - cell.begin < 3)) return LIKELY;
     }
     return NO_CLUE;
@@ -76,7 +78,7 @@ static bool settle_tie(tsum_text_layout *layout, const survey *split) {
     if (settings->decimal_mark || header_differs) return true;
     certainty single = shows_single_numbers(layout, split);
     if (single == CERTAIN) return true;
-    if (settings->column && !single) {
+    if (tsum_expects_columns(layout) && !single) {
         layout->delimiter = split->delimiter;
         return true;
     }
@@ -84,7 +86,7 @@ static bool settle_tie(tsum_text_layout *layout, const survey *split) {
     (void)tsum_next_filled_row(&cursor, TSUM_WHOLE_LINES, &layout->row);
     tsum_quoted line = tsum_quote(tsum_cell(&layout->row, 0));
     const char *as_columns = !single ? "-c NUMBER" : commas ? "-d , and -c" : "-d space and -c";
-    if ((single || split->uneven) && !settings->column) {
+    if ((single || split->uneven) && !tsum_expects_columns(layout)) {
         TSUM_NOTE("reading %s as one number; if it is a row of columns, give %s", line.text,
                   as_columns);
         return true;
@@ -111,8 +113,8 @@ static char take_declared_delimiter(tsum_cursor *cursor) {
 /* numpy.savetxt writes "# x y" just above its rows. If -c names one of those, this moves the start
  * past the "#", which makes the comment a header. */
 static bool take_commented_header(tsum_text_layout *layout) {
-    const tsum_settings *settings = layout->settings;
-    if (!tsum_column_name(settings)) return false;
+    const tsum_text_column *named = tsum_named_column(layout);
+    if (!named) return false;
     tsum_cursor header = layout->start;
     for (tsum_cursor at = header; !tsum_is_empty(at.text) && *at.text.begin == '#';
          tsum_skip_line(&at))
@@ -121,11 +123,11 @@ static bool take_commented_header(tsum_text_layout *layout) {
     header.text.begin++;
     tsum_cursor cursor = header;
     tsum_row *row = &layout->row;
-    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || !tsum_has_name(row, settings->column))
+    if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || !tsum_has_name(row, named->choice.text))
         return false;
     int width = row->count;
     if (!tsum_next_filled_row(&cursor, TSUM_BLANKS, row) || row->count != width ||
-        tsum_count_cells(row, TSUM_CELL_NUMBER) != width)
+        tsum_count_cells(row, TSUM_CELL_PERCENT) != width)
         return false;
     layout->start = header;
     return true;
@@ -134,14 +136,15 @@ static bool take_commented_header(tsum_text_layout *layout) {
 enum { TAB, SEMICOLON, BAR, COMMA, BLANKS, LINES, CANDIDATES };
 
 /* A name or a number from -c rules out the delimiters that could not give that column. */
-static void rule_out(survey *surveys, const tsum_settings *settings) {
+static void rule_out(survey *surveys, const tsum_text_layout *layout) {
     bool named = false;
     for (int i = 0; i < CANDIDATES; i++) named |= surveys[i].named;
     /* A line that is only the name may be a title, so it does not rule out the rare delimiters. */
     for (int i = 0; i < CANDIDATES; i++)
         if (named && !surveys[i].named && !(surveys[LINES].named && i < COMMA))
             surveys[i].rows = surveys[i].whole_rows = 0;
-    if (settings->column_number > 1) surveys[LINES].rows = 0;
+    for (int i = 0; i < layout->chosen; i++)
+        if (layout->columns[i].choice.number > 1 || layout->key) surveys[LINES].rows = 0;
 }
 
 /* Whoever gives "-c a,b" probably wants two columns. It also matches the whole header line, and
@@ -153,8 +156,9 @@ static bool check_one_name(const tsum_text_layout *layout, const survey *surveys
     if (!is_table || !surveys[LINES].named || comma->named || layout->settings->decimal_mark)
         return true;
     return TSUM_REFUSE(
-        "-c takes one column; if %s is one name, give --decimal-comma or --decimal-point",
-        tsum_quote(tsum_span_of(layout->settings->column)).text);
+        "-c takes one column, so give it once for each; if %s is one name, give --decimal-comma "
+        "or --decimal-point",
+        tsum_quote(tsum_span_of(tsum_named_column(layout)->choice.text)).text);
 }
 
 /* With no numbers to go by, the header decides. */
@@ -178,7 +182,7 @@ static bool choose_among(tsum_text_layout *layout, const survey *surveys) {
 
     /* Commas also stand in numbers and in titles, so the rarer delimiters come first. */
     if (rare->rows && 2 * rare->rows >= comma->rows &&
-        (rare->rows > lines || (settings->column && rare->rows == lines)))
+        (rare->rows > lines || (tsum_expects_columns(layout) && rare->rows == lines)))
         layout->delimiter = rare->delimiter;
     else if (comma->rows > lines || (comma_header && settings->decimal_mark != ','))
         layout->delimiter = ',';
@@ -187,7 +191,7 @@ static bool choose_among(tsum_text_layout *layout, const survey *surveys) {
     else if (lines && blanks->whole_rows == lines)
         return settle_tie(layout, blanks);
     /* Blanks split only if -c was given, or "5 million" would be summed as 5. */
-    else if (blanks->rows > lines && settings->column)
+    else if (blanks->rows > lines && tsum_expects_columns(layout))
         layout->delimiter = TSUM_BLANKS;
     else if (lines)
         layout->delimiter = TSUM_WHOLE_LINES;
@@ -206,6 +210,6 @@ bool tsum_choose_delimiter(tsum_text_layout *layout) {
     survey surveys[CANDIDATES];
     for (int i = 0; i < CANDIDATES; i++) surveys[i] = take_survey(layout, delimiters[i]);
     if (!check_one_name(layout, surveys)) return false;
-    rule_out(surveys, layout->settings);
+    rule_out(surveys, layout);
     return choose_among(layout, surveys);
 }

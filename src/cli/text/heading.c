@@ -5,13 +5,24 @@
 static void set_heading(const tsum_text_layout *layout, tsum_cursor at, int titles,
                         tsum_heading *head) {
     (void)tsum_next_filled_row(&at, layout->delimiter, &head->row);
-    if (layout->settings->column) tsum_join_name(&head->row, layout->settings->column);
+    tsum_join_names(layout, &head->row);
     head->after = at;
     head->titles = titles;
 }
 
 void tsum_take_first_row(const tsum_text_layout *layout, tsum_heading *head) {
     set_heading(layout, layout->start, 0, head);
+}
+
+/* Over plain numbers a percentage may be a name, as in "mean,95%", unless it has one above it. */
+static bool has_data(const tsum_text_layout *layout, const tsum_heading *head) {
+    for (int column = 0; column < layout->row.count; column++) {
+        tsum_cell_kind kind = tsum_kind_at(&layout->row, column);
+        bool may_be_name = kind == TSUM_CELL_PERCENT && layout->has_plain_number &&
+                           tsum_is_empty(tsum_cell(&head->row, column));
+        if (tsum_is_numeric(kind) && !may_be_name) return true;
+    }
+    return false;
 }
 
 /* Titles fill fewer cells than the header does, so the row that fills the most is taken. Of two
@@ -22,7 +33,7 @@ void tsum_find_heading(tsum_text_layout *layout, tsum_heading *head) {
     int fullest = 0;
     bool below_numbers = false;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
-        if (tsum_count_cells(row, TSUM_CELL_NUMBER)) {
+        if (has_data(layout, head)) {
             if (row->count >= layout->width) return;
             below_numbers = true; /* a title such as "Year,2024", or a short row of data */
             continue;
@@ -37,20 +48,23 @@ void tsum_find_heading(tsum_text_layout *layout, tsum_heading *head) {
     }
 }
 
-/* A title may hold the name too, so the search goes on until a number stands under the name. */
-bool tsum_find_named_heading(tsum_text_layout *layout, tsum_heading *head) {
+/* A title may hold the name too, so the search goes on until a number stands under the name, or
+ * anywhere under that of a key. */
+bool tsum_find_named_heading(tsum_text_layout *layout, const tsum_text_column *named,
+                             tsum_heading *head) {
     const tsum_row *row = &layout->row;
     bool found = false;
     bool data_above = false;
+    int index = 0;
     for (tsum_sample at = tsum_sample_from(layout->start); tsum_next_sample_row(layout, &at);) {
-        if (found && tsum_is_numeric(tsum_kind_at(row, layout->column))) return true;
-        bool repeated = false;
-        tsum_join_name(&layout->row, layout->settings->column);
-        int column = tsum_find_name(row, layout->settings->column, &repeated);
+        if (found && (named == layout->key ? has_data(layout, head)
+                                           : tsum_is_numeric(tsum_kind_at(row, index))))
+            return true;
+        tsum_join_names(layout, &layout->row);
+        int column = tsum_find_name(row, named->choice.text, &(bool){false});
         if (column >= 0 && (!found || row->count >= head->row.count)) {
             found = true;
-            head->has_name_twice = repeated;
-            layout->column = column;
+            index = column;
             set_heading(layout, at.before, at.rows - 1, head);
         }
         data_above = data_above || (!found && tsum_count_cells(row, TSUM_CELL_NUMBER));
@@ -59,11 +73,11 @@ bool tsum_find_named_heading(tsum_text_layout *layout, tsum_heading *head) {
     return found && !data_above;
 }
 
-bool tsum_names_column(const tsum_text_layout *layout, const tsum_heading *head) {
-    tsum_string cell = tsum_cell(&head->row, layout->column);
+bool tsum_names_column(const tsum_heading *head, int column) {
+    tsum_string cell = tsum_cell(&head->row, column);
     /* R and pandas leave the first column, of row numbers, without a name. */
     if (tsum_is_empty(cell))
-        return layout->column == 0 && head->row.count > 1 && !tsum_is_blank_from(&head->row, 1);
+        return column == 0 && head->row.count > 1 && !tsum_is_blank_from(&head->row, 1);
     if (tsum_kind_of(cell) != TSUM_CELL_TEXT || tsum_starts_like_number(cell)) return false;
     return head->row.count > 1 || *cell.begin != '#'; /* not a spreadsheet's #DIV/0! */
 }
@@ -99,13 +113,16 @@ static bool may_be_header(const tsum_row *first, const tsum_row *second, int sum
 
 bool tsum_check_first_row_is_data(tsum_text_layout *layout, tsum_heading *head) {
     tsum_take_first_row(layout, head);
-    if (layout->delimiter == TSUM_BLANKS ||
-        !tsum_is_numeric(tsum_kind_at(&head->row, layout->column)) ||
-        !tsum_has_sample_row(layout, head->after) ||
-        !may_be_header(&head->row, &layout->row, layout->column))
-        return true;
-    return tsum_refuse_cell(layout, &head->row, "cannot tell whether",
-                            " is a number or the column's name; give --header or --no-header");
+    if (layout->delimiter == TSUM_BLANKS || !tsum_has_sample_row(layout, head->after)) return true;
+    for (int i = 0; i < layout->summed; i++) {
+        const tsum_text_column *column = &layout->columns[i];
+        if (tsum_is_numeric(tsum_kind_at(&head->row, column->index)) &&
+            may_be_header(&head->row, &layout->row, column->index))
+            return tsum_refuse_cell(
+                column, &head->row, "cannot tell whether",
+                " is a number or the column's name; give --header or --no-header");
+    }
+    return true;
 }
 
 static bool is_word(tsum_string cell) {
@@ -139,24 +156,29 @@ static bool is_units_row(const tsum_row *row, const tsum_row *data, int summed) 
     return has_word && clues > 0;
 }
 
+static bool has_units(const tsum_text_layout *layout, const tsum_row *row, const tsum_row *data) {
+    for (int i = 0; i < layout->summed; i++)
+        if (is_units_row(row, data, layout->columns[i].index)) return true;
+    return false;
+}
+
 static void keep_heading_row(tsum_text_layout *layout, const tsum_row *row) {
     tsum_row *kept = &layout->heading[layout->heading_rows++];
     tsum_cursor cursor = {{row->text.begin, layout->start.text.end}, row->line};
     (void)tsum_split_row(&cursor, layout->delimiter, kept);
-    if (layout->settings->column) tsum_join_name(kept, layout->settings->column);
+    tsum_join_names(layout, kept);
     tsum_keep_row(kept);
 }
 
 static void find_units(tsum_text_layout *layout) {
     tsum_sample at = tsum_sample_from(layout->start);
-    while (tsum_next_sample_row(layout, &at) && !tsum_count_cells(&layout->row, TSUM_CELL_NUMBER))
-        continue;
+    while (tsum_next_sample_row(layout, &at) && !tsum_has_number(&layout->row)) continue;
     const tsum_row *data = &layout->row;
     tsum_row row = {.count = 0};
     tsum_cursor cursor = layout->start;
     while (layout->heading_rows < TSUM_MAX_HEADING_ROWS &&
            tsum_next_filled_row(&cursor, layout->delimiter, &row) && row.line < data->line &&
-           is_units_row(&row, data, layout->column)) {
+           has_units(layout, &row, data)) {
         TSUM_NOTE_AT(row.line, "passing over %s, as a row of units",
                      tsum_quote(tsum_trim(row.text)).text);
         keep_heading_row(layout, &row);
@@ -167,9 +189,11 @@ static void find_units(tsum_text_layout *layout) {
 void tsum_use_heading(tsum_text_layout *layout, const tsum_heading *head) {
     layout->start = head->after;
     layout->width = head->row.count;
-    layout->has_numeric_name = tsum_is_numeric(tsum_kind_at(&head->row, layout->column)) &&
-                               tsum_count_cells(&head->row, TSUM_CELL_NUMBER) <
-                                   tsum_count_cells(&head->row, TSUM_CELL_TEXT);
+    for (int i = 0; i < layout->summed; i++)
+        layout->has_numeric_name |=
+            tsum_is_numeric(tsum_kind_at(&head->row, layout->columns[i].index));
+    layout->has_numeric_name &= tsum_count_cells(&head->row, TSUM_CELL_PERCENT) <
+                                tsum_count_cells(&head->row, TSUM_CELL_TEXT);
     keep_heading_row(layout, &head->row);
     find_units(layout);
 }

@@ -1,5 +1,7 @@
 #include "cli/text/number.h"
 
+#include "cli/text/missing.h"
+
 /* A cell is first copied into ASCII, with $ for any currency and ? for any other foreign character.
  */
 enum { CURRENCY = '$', OTHER = '?' };
@@ -41,7 +43,7 @@ static char take_rare_symbol(tsum_string *text, uint32_t *currency) {
         *currency = code;
         return CURRENCY;
     }
-    if (code >= 0xff08 && code <= 0xff19) return (char)(code - 0xfee0); /* full width */
+    if (code >= 0xff05 && code <= 0xff19) return (char)(code - 0xfee0); /* full width */
     if (code == 0x2212 || (code >= 0x2010 && code <= 0x2013)) return '-';
     if (code == 0x221e) return 'I';
     if (code == 0x2019) return '\'';
@@ -90,6 +92,13 @@ static bool strip_affixes(tsum_string *text, bool *negative) {
         while (!tsum_is_empty(*text) && text->end[-1] == ' ') text->end--;
     }
     return signs <= 1 && currencies <= 1;
+}
+
+static bool strip_percent_sign(tsum_string *text) {
+    if (tsum_is_empty(*text) || text->end[-1] != '%') return false;
+    text->end--;
+    while (!tsum_is_empty(*text) && text->end[-1] == ' ') text->end--;
+    return true;
 }
 
 static int take_digits(tsum_string *text) {
@@ -164,6 +173,7 @@ tsum_cell_kind tsum_read_number(tsum_string cell, tsum_number *number) {
     number->negative = false;
     number->currency = 0;
     if (tsum_is_empty(cell)) return TSUM_CELL_EMPTY;
+    if (tsum_apply_cell_rules(&cell)) return TSUM_CELL_MISSING;
     if (tsum_span_size(cell) > TSUM_MAX_NUMBER_BYTES)
         return tsum_starts_like_number(cell) ? TSUM_CELL_TOO_LONG : TSUM_CELL_TEXT;
     char ascii[TSUM_MAX_NUMBER_BYTES + 1];
@@ -172,8 +182,11 @@ tsum_cell_kind tsum_read_number(tsum_string cell, tsum_number *number) {
         *end++ = take_symbol(&rest, &number->currency);
     *end = '\0';
     tsum_string text = {ascii, end};
+    bool is_percent = strip_percent_sign(&text);
     if (!strip_affixes(&text, &number->negative))
         return tsum_is_one_of(cell, MISSING_MARKS) ? TSUM_CELL_MISSING : TSUM_CELL_TEXT;
+    if (!is_percent) is_percent = strip_percent_sign(&text); /* within brackets */
+    if (is_percent && (number->currency || !tsum_has_digit(text))) return TSUM_CELL_TEXT;
     if (!tsum_has_digit(text)) return read_word(cell, text, number);
 
     int exponent = 0;
@@ -188,7 +201,7 @@ tsum_cell_kind tsum_read_number(tsum_string cell, tsum_number *number) {
         if (tsum_is_digit(*at) && (count || *at != '0')) number->digits[count++] = *at;
     number->count = count;
     number->digits[count] = '\0';
-    return TSUM_CELL_NUMBER;
+    return is_percent ? TSUM_CELL_PERCENT : TSUM_CELL_NUMBER;
 }
 
 tsum_cell_kind tsum_kind_of(tsum_string cell) {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cli/decimal.h"
+#include "cli/sums/decimal.h"
 #include "cli/text/characters.h"
 
 /* ---- The plain form, which nearly every cell has: -12.5e3 ----------------------------------- */
@@ -81,6 +81,7 @@ typedef enum {
     TSUM_CELL_EMPTY,
     TSUM_CELL_MISSING, /* NA and the like */
     TSUM_CELL_TEXT,
+    TSUM_CELL_PERCENT,
     TSUM_CELL_NUMBER,
     TSUM_CELL_NAN,
     TSUM_CELL_INFINITY,
@@ -88,7 +89,12 @@ typedef enum {
     TSUM_CELL_HUGE_EXPONENT
 } tsum_cell_kind;
 
-static inline bool tsum_is_numeric(tsum_cell_kind kind) { return kind >= TSUM_CELL_NUMBER; }
+static inline bool tsum_is_numeric(tsum_cell_kind kind) { return kind >= TSUM_CELL_PERCENT; }
+
+/* Whether a cell of this kind has filled in a tsum_number. */
+static inline bool tsum_has_reading(tsum_cell_kind kind) {
+    return kind == TSUM_CELL_NUMBER || kind == TSUM_CELL_PERCENT;
+}
 
 /* A cell read with one decimal mark: whether it is then a number, and the power of ten that scales
  * its digits. 1,234 has the same digits with either mark. */

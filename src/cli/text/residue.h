@@ -38,12 +38,12 @@ tsum_residue tsum_residue_of_digits(const char *digits);
 
 /* Montgomery's reduction needs no division. It scales every residue by 2^-64, as the powers do by
  * 10^TSUM_MAX_PLACE, and a common factor changes no equality. */
-static inline tsum_residue tsum_residue_of(tsum_addend term) {
-    uint64_t magnitude = term.digits ? tsum_residue_of_digits(term.digits) : term.magnitude;
-    tsum_u128 product = (tsum_u128)magnitude * tsum_power(term.exponent)->residue;
+static inline tsum_residue tsum_residue_of(const tsum_addend *term) {
+    uint64_t magnitude = term->digits ? tsum_residue_of_digits(term->digits) : term->magnitude;
+    tsum_u128 product = (tsum_u128)magnitude * tsum_power(term->exponent)->residue;
     tsum_u128 multiple = (tsum_u128)((uint64_t)product * TSUM_PRIME_INVERSE) * TSUM_PRIME;
     uint64_t a = (uint64_t)(product >> 64);
     uint64_t b = (uint64_t)(multiple >> 64);
-    uint64_t swap = (a ^ b) & -(uint64_t)term.negative;
+    uint64_t swap = (a ^ b) & -(uint64_t)term->negative;
     return tsum_residue_minus(a ^ swap, b ^ swap);
 }

@@ -1,6 +1,7 @@
 #include "cli/text/row.h"
 
 #include <assert.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
@@ -205,11 +206,29 @@ bool tsum_next_filled_row(tsum_cursor *cursor, char delimiter, tsum_row *row) {
     return false;
 }
 
+static tsum_string unquote(tsum_string text) {
+    if (tsum_span_size(text) < 2 || *text.begin != '"' || text.end[-1] != '"') return text;
+    return tsum_trim((tsum_string){text.begin + 1, text.end - 1});
+}
+
 tsum_string tsum_cell(const tsum_row *row, int column) {
-    if (column >= row->count) return tsum_span_of("");
-    tsum_string cell = tsum_trim(row->fields[column]);
-    if (tsum_span_size(cell) < 2 || *cell.begin != '"' || cell.end[-1] != '"') return cell;
-    return tsum_trim((tsum_string){cell.begin + 1, cell.end - 1});
+    return column < row->count ? unquote(tsum_trim(row->fields[column])) : tsum_span_of("");
+}
+
+tsum_string tsum_text_of(tsum_string field, tsum_buffer *scratch) {
+    const char *at = field.begin;
+    while (at < field.end && (signed char)*at >= ' ' && *at != '"') at++;
+    if (at == field.end) return tsum_trim(field);
+    field = tsum_trim(field);
+    tsum_string cell = unquote(field);
+    bool was_quoted = cell.begin != field.begin;
+    for (scratch->size = 0; !tsum_is_empty(cell);) {
+        uint32_t code = tsum_next_character(&cell);
+        int twin = code == '\r' ? '\n' : code == '"' && was_quoted ? '"' : INT_MAX;
+        if (!tsum_is_empty(cell) && *cell.begin == twin) cell.begin++;
+        tsum_append_utf8(scratch, code == '\r' ? '\n' : code == 0xa0 ? ' ' : code);
+    }
+    return tsum_contents(scratch);
 }
 
 int tsum_count_cells(const tsum_row *row, tsum_cell_kind least) {

@@ -1,6 +1,7 @@
 /* Splits text into rows of cells, with CSV's quoting. */
 #pragma once
 
+#include "cli/buffer.h"
 #include "cli/text/number.h"
 #include "cli/text/window.h"
 
@@ -55,12 +56,24 @@ void tsum_join_name(tsum_row *row, const char *name);
 /* A field without its padding and quotes. Past the row's end it is empty. */
 tsum_string tsum_cell(const tsum_row *row, int column);
 
+/* A field's text, the same however the file was saved: in UTF-8, with no padding or quoting, with
+ * LF for any line end and a space for a no-break one. It may be in `scratch`. */
+tsum_string tsum_text_of(tsum_string field, tsum_buffer *scratch);
+
+static inline tsum_string tsum_field_at(const tsum_row *row, int column) {
+    return column < row->count ? row->fields[column] : (tsum_string){row->text.end, row->text.end};
+}
+
 static inline tsum_cell_kind tsum_kind_at(const tsum_row *row, int column) {
     return tsum_kind_of(tsum_cell(row, column));
 }
 
 /* The cells whose kind is `least` or a later one. */
 int tsum_count_cells(const tsum_row *row, tsum_cell_kind least);
+
+static inline bool tsum_has_number(const tsum_row *row) {
+    return tsum_count_cells(row, TSUM_CELL_PERCENT) > 0;
+}
 
 /* Whether the cells from `first` on are all empty. */
 bool tsum_is_blank_from(const tsum_row *row, int first);

@@ -1,37 +1,24 @@
 #include "cli/text/table.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "cli/message.h"
+#include "cli/text/advice.h"
+#include "cli/text/missing.h"
 
-static bool refuse_text(const tsum_table *table, const tsum_row *row) {
-    const tsum_text_layout *layout = &table->layout;
-    tsum_string cell = tsum_cell(row, layout->column);
-    bool is_first = table->terms.total->count == 0 && table->totals.rows == 0;
-    const char *after = " as a number";
-    if (layout->delimiter == TSUM_WHOLE_LINES && memchr(cell.begin, ' ', tsum_span_size(cell)) &&
-        tsum_has_digit(cell))
-        after = " as a number; if it is a row of columns, give -d and -c";
-    else if (is_first && !tsum_has_digit(cell))
-        after = " as a number; if it is part of the heading, pass over that with --skip N and give "
-                "-c NUMBER";
-    else if (is_first && !layout->heading_rows)
-        after = " as a number; if it is the column's name, give --header";
-    return tsum_refuse_cell(layout, row, "cannot read", after);
-}
+/* The steps of every row. Inlined, they compile to a loop of their own for a single column. */
+#define HOT static inline __attribute__((always_inline))
 
-static bool refuse_over_limit(const tsum_text_layout *layout, const tsum_row *row, const char *what,
-                              int limit) {
+static bool refuse_over_limit(const tsum_column_reader *reader, const char *what, int limit) {
     char after[80];
     (void)snprintf(after, sizeof after, ": its %s passes the limit of %d", what, limit);
-    return tsum_refuse_cell(layout, row, "cannot read", after);
+    return tsum_refuse_cell(reader->column, reader->row, "cannot read", after);
 }
 
-static void note_currency(tsum_table *table, uint32_t currency) {
+static void note_currency(tsum_column_reader *reader, uint32_t currency) {
     if (!currency) return;
-    table->mixed_currencies |= table->currency && table->currency != currency;
-    table->currency = currency;
+    reader->mixed_currencies |= reader->currency && reader->currency != currency;
+    reader->currency = currency;
 }
 
 /* As "(2 rows)" from psql, "2 rows in set" from mysql, or "2 record(s) selected." from Db2. */
@@ -58,77 +45,60 @@ static bool is_frame(tsum_table *table, const tsum_row *row) {
     return is_ruling(table, row);
 }
 
-/* Between blanks, spare cells are usually the words of a last column of text, as from ps. If they
- * are not, the name may stand over the wrong cell. */
-static bool check_spare_words(const tsum_text_layout *layout, const tsum_row *row) {
-    bool by_name = tsum_column_name(layout->settings);
-    if (!by_name ||
-        !(layout->has_unnamed_column || tsum_is_numeric(tsum_kind_at(row, layout->width - 1))))
-        return true;
-    return tsum_refuse_cell(
-        layout, row, "cannot tell whether",
-        " is its cell, since the row has more cells than the header has names; give -c NUMBER");
+static bool pass_over_row(tsum_table *table) {
+    for (int i = 0; i < table->layout.summed; i++)
+        if (!tsum_totals_break(&table->readers[i].totals)) return false;
+    return true;
 }
 
-/* A row may leave off its last cells. But a row with too many has a stray delimiter, and a row of
- * one cell with digits in it probably uses another. Either way its number could be missed. */
-static bool check_width(const tsum_text_layout *layout, const tsum_row *row) {
-    bool too_wide = row->count > layout->width && !tsum_is_blank_from(row, layout->width);
-    if (too_wide && layout->delimiter == TSUM_BLANKS) return check_spare_words(layout, row);
-    bool unsplit = row->count == 1 && layout->column > 0 && tsum_has_digit(row->fields[0]);
-    if (!too_wide && !unsplit) return true;
-    return TSUM_REFUSE_AT(row->line, "the row %s has %d cell%s, not %d; %s",
-                          tsum_quote(row->text).text, row->count, unsplit ? "" : "s", layout->width,
-                          unsplit ? "remove it, or give the right delimiter with -d"
-                                  : "put quotes around a cell that holds the delimiter, or give "
-                                    "the right delimiter with -d");
-}
-
-static inline __attribute__((always_inline)) bool add_term(tsum_table *table, const tsum_row *row,
-                                                           tsum_addend term, bool near_end) {
-    if (!table->seeks_totals) {
-        tsum_terms_add(&table->terms, term);
+static bool read_number(const tsum_table *table, tsum_column_reader *reader, tsum_entry *entry) {
+    int exponent = 0;
+    if (!tsum_choose_scale(&table->layout, reader->column, reader->row, &reader->number, &exponent))
+        return false;
+    tsum_addend term = tsum_addend_of(&reader->number, exponent);
+    if (tsum_is_missing_number(term)) {
+        entry->kind = TSUM_CELL_MISSING;
         return true;
     }
-    return tsum_totals_add(&table->totals, row, term, near_end);
+    note_currency(reader, reader->number.currency);
+    *(entry->kind == TSUM_CELL_PERCENT ? &reader->has_percent : &reader->has_plain) = true;
+    *entry = (tsum_entry){TSUM_CELL_NUMBER, term};
+    if (!reader->has_percent || !reader->has_plain) return true;
+    return tsum_refuse_cell(reader->column, reader->row, "cannot read",
+                            table->layout.heading_rows
+                                ? ", since the column would mix percentages with plain numbers"
+                                : ", since the column would mix percentages with plain numbers; if "
+                                  "its first cell is its name, give --header");
 }
 
-/* Any cell that the quick scanners leave. */
-static __attribute__((noinline)) bool add_rare_cell(tsum_table *table, const tsum_row *row,
-                                                    bool near_end) {
-    tsum_text_layout *layout = &table->layout;
-    tsum_number number;
-    int exponent = 0;
-    switch (tsum_read_number(tsum_cell(row, layout->column), &number)) {
-    case TSUM_CELL_NUMBER:
-        if (!tsum_choose_scale(layout, row, &number, &exponent)) return false;
-        note_currency(table, number.currency);
-        return add_term(table, row, tsum_addend_of(&number, exponent), near_end);
+/* Any cell that the quick scanners leave. Its kind stays TEXT if the row is part of the frame. */
+static __attribute__((noinline)) bool read_rare_cell(tsum_table *table, tsum_column_reader *reader,
+                                                     tsum_entry *entry) {
+    tsum_string cell = tsum_cell(reader->row, reader->column->index);
+    tsum_cell_kind kind = tsum_read_number(cell, &reader->number);
+    *entry = (tsum_entry){kind, {.negative = reader->number.negative}};
+    switch (kind) {
+    case TSUM_CELL_PERCENT:
+    case TSUM_CELL_NUMBER: return read_number(table, reader, entry);
     case TSUM_CELL_EMPTY:
     case TSUM_CELL_MISSING:
-        table->missing += !tsum_is_blank_from(row, 0) && !is_ruling(table, row);
+        entry->kind = tsum_is_blank_from(reader->row, 0) || is_ruling(table, reader->row)
+                          ? TSUM_CELL_TEXT
+                          : TSUM_CELL_MISSING;
         break;
     case TSUM_CELL_INFINITY:
-        tsum_add_float(&table->terms, number.negative ? -INFINITY : INFINITY);
-        return true;
-    case TSUM_CELL_NAN:
-        if (layout->settings->skip_nan)
-            table->terms.total->skipped++;
-        else
-            tsum_add_float(&table->terms, NAN);
-        return true;
+    case TSUM_CELL_NAN: break;
     case TSUM_CELL_TOO_LONG:
-        return refuse_over_limit(layout, row, "length in bytes", TSUM_MAX_NUMBER_BYTES);
-    case TSUM_CELL_HUGE_EXPONENT:
-        return refuse_over_limit(layout, row, "exponent", TSUM_MAX_EXPONENT);
-    case TSUM_CELL_TEXT:
-        if (!is_frame(table, row)) return refuse_text(table, row);
+        return refuse_over_limit(reader, "length in bytes", TSUM_MAX_NUMBER_BYTES);
+    case TSUM_CELL_HUGE_EXPONENT: return refuse_over_limit(reader, "exponent", TSUM_MAX_EXPONENT);
+    case TSUM_CELL_TEXT: return is_frame(table, reader->row) || tsum_refuse_text(table, reader);
     }
-    return tsum_totals_break(&table->totals);
+    return true;
 }
 
-static inline bool scan_field(tsum_table *table, tsum_string field, tsum_addend *term) {
-    char mark = tsum_plain_mark(&table->layout);
+HOT bool scan_field(const tsum_table *table, tsum_column_reader *reader, tsum_addend *term) {
+    tsum_string field = tsum_field_at(reader->row, reader->column->index);
+    char mark = tsum_plain_mark(&table->layout, reader->column);
     if (tsum_is_empty(field)) return false;
     if (*field.begin <= '"' || field.end[-1] == ' ') {
         while (!tsum_is_empty(field) && *field.begin == ' ') field.begin++;
@@ -140,55 +110,140 @@ static inline bool scan_field(tsum_table *table, tsum_string field, tsum_addend 
     tsum_addend amount;
     uint32_t currency = 0;
     if (!tsum_scan_amount(field, mark, &amount, &currency)) return false;
-    note_currency(table, currency);
+    note_currency(reader, currency);
     *term = amount;
     return true;
 }
 
-static inline bool add_row(tsum_table *table, const tsum_row *row, bool near_end) {
-    tsum_text_layout *layout = &table->layout;
-    tsum_alignment *alignment = &table->alignment;
-    bool displaced = alignment->guide && !tsum_is_in_place(alignment, layout, row);
-    if (displaced || row->count != layout->width || layout->has_numeric_name) {
-        if (is_frame(table, row)) return tsum_totals_break(&table->totals);
-        if (displaced) row = tsum_align_row(alignment, layout, row);
-        if (!row || (row != &alignment->cells && !check_width(layout, row))) return false;
-        if (layout->column >= row->count) return add_rare_cell(table, row, near_end);
+static bool is_declared_missing(const tsum_column_reader *reader, tsum_addend term) {
+    tsum_string cell = tsum_cell(reader->row, reader->column->index);
+    return tsum_is_missing_number(term) || tsum_apply_cell_rules(&cell);
+}
+
+HOT bool read_cell(tsum_table *table, tsum_column_reader *reader, tsum_entry *entry) {
+    if (!scan_field(table, reader, &entry->term) || reader->has_percent ||
+        (table->layout.settings->missing_mark_count && is_declared_missing(reader, entry->term)))
+        return read_rare_cell(table, reader, entry);
+    entry->kind = TSUM_CELL_NUMBER;
+    reader->has_plain = true;
+    return true;
+}
+
+/* A row with no number makes no key if its key is empty, or if it is a remark with no delimiter. */
+static bool find_key(tsum_table *table, const tsum_row *row) {
+    const tsum_text_layout *layout = &table->layout;
+    const tsum_column_reader *first = table->readers;
+    tsum_record *record = table->terms.row;
+    tsum_string key = tsum_field_at(row, layout->key->index);
+    if (layout->delimiter == TSUM_BLANKS &&
+        !tsum_align_key(&table->key_alignment, layout, row,
+                        tsum_field_at(first->row, first->column->index), &key))
+        return false;
+    key = tsum_text_of(key, &table->key);
+    bool is_void = tsum_is_empty(key) || (row->count == 1 && layout->delimiter != TSUM_BLANKS);
+    for (int i = 0; is_void && i < layout->summed; i++)
+        is_void = record->entries[i].kind == TSUM_CELL_MISSING;
+    record->key = is_void ? TSUM_NO_KEY : tsum_ledger_find(table->terms.ledger, key);
+    return is_void || record->key >= 0;
+}
+
+HOT bool is_displaced(const tsum_table *table, const tsum_column_reader *reader,
+                      const tsum_row *row) {
+    return reader->alignment.guide && !tsum_is_in_place(&reader->alignment, &table->layout, row);
+}
+
+/* Finds each column's cell in a row that is not like the others. */
+static __attribute__((noinline)) bool place_cells(tsum_table *table, const tsum_row *row) {
+    const tsum_text_layout *layout = &table->layout;
+    for (tsum_column_reader *reader = table->readers; reader < table->readers + layout->summed;
+         reader++) {
+        if (is_displaced(table, reader, row))
+            reader->row = tsum_align_row(&reader->alignment, layout, row);
+        if (!reader->row || (reader->row == row && !tsum_check_width(table, row, reader->column)))
+            return false;
     }
-    tsum_string field = row->fields[layout->column];
-    if (table->seeks_totals && tsum_is_labelled_total(row, layout->column) && tsum_has_digit(field))
-        return tsum_totals_skip(&table->totals, row);
-    tsum_addend term;
-    if (scan_field(table, field, &term)) return add_term(table, row, term, near_end);
-    return add_rare_cell(table, row, near_end);
+    bool key_is_counted = layout->delimiter == TSUM_BLANKS && table->readers->row == row &&
+                          row->count > layout->width && !table->key_alignment.lines_up;
+    return !layout->key || !key_is_counted || tsum_check_width(table, row, layout->key);
+}
+
+HOT bool is_labelled_total(const tsum_column_reader *reader) {
+    int index = reader->column->index;
+    return tsum_is_labelled_total(reader->row, index) &&
+           tsum_has_digit(tsum_field_at(reader->row, index));
+}
+
+static bool skip_total(tsum_table *table) {
+    for (int i = 0; i < table->layout.summed; i++)
+        if (!tsum_totals_skip(&table->readers[i].totals, table->readers[i].row)) return false;
+    tsum_terms_set_aside(&table->terms);
+    return true;
+}
+
+HOT bool watch_for_total(tsum_column_reader *reader, const tsum_entry *entry, bool near_end) {
+    if (entry->kind == TSUM_CELL_NUMBER)
+        return tsum_totals_watch(&reader->totals, reader->row, &entry->term, near_end);
+    return entry->kind != TSUM_CELL_MISSING || tsum_totals_break(&reader->totals);
+}
+
+HOT bool add_row(tsum_table *table, const tsum_row *row, int width, bool near_end) {
+    const tsum_text_layout *layout = &table->layout;
+    tsum_column_reader *readers = table->readers;
+    tsum_record *record = table->terms.row;
+    bool is_odd = row->count != layout->width || layout->has_numeric_name;
+    for (int i = 0; i < width; i++) {
+        readers[i].row = row;
+        is_odd |= is_displaced(table, &readers[i], row);
+    }
+    if (is_odd && is_frame(table, row)) return pass_over_row(table);
+    if (is_odd && !place_cells(table, row)) return false;
+    for (int i = 0; i < width; i++)
+        if (table->seeks_totals && is_labelled_total(&readers[i])) return skip_total(table);
+    for (int i = 0; i < width; i++) {
+        if (!read_cell(table, &readers[i], &record->entries[i])) return false;
+        if (record->entries[i].kind == TSUM_CELL_TEXT) return pass_over_row(table);
+    }
+    for (int i = 0; i < width; i++)
+        if (table->seeks_totals && !watch_for_total(&readers[i], &record->entries[i], near_end))
+            return false;
+    if (layout->key && !record->is_total && !find_key(table, row)) return false;
+    tsum_terms_end_row(&table->terms, width);
+    return true;
 }
 
 /* Goes on for as long as each line is one plain number. */
 static void add_plain_lines(tsum_table *table, tsum_cursor *rest) {
     tsum_cursor cursor = *rest;
-    char mark = tsum_plain_mark(&table->layout);
+    char mark = tsum_plain_mark(&table->layout, table->layout.columns);
+    if (table->readers->has_percent) return;
     while (!tsum_is_empty(cursor.text)) {
         tsum_addend plain;
         const char *start = cursor.text.begin;
         while (*start == ' ') start++;
         const char *end = tsum_scan_plain(start, mark, &plain);
         if (!end || !tsum_is_line_end(*end)) break;
-        tsum_terms_add(&table->terms, plain);
+        tsum_add_entry(&table->terms, table->terms.file, &(tsum_entry){TSUM_CELL_NUMBER, plain});
         cursor.text.begin = tsum_after_line_end(end);
         cursor.line++;
     }
+    table->readers->has_plain |= cursor.line > rest->line;
     *rest = cursor;
 }
 
-bool tsum_table_add(tsum_table *table, tsum_cursor *cursor, size_t keep, tsum_row_status *status) {
+bool tsum_table_add(tsum_table *table, size_t keep, tsum_row_status *status) {
     tsum_text_layout *layout = &table->layout;
+    tsum_cursor *cursor = &table->window.rest;
+    bool has_plain_lines = layout->delimiter == TSUM_WHOLE_LINES && layout->chosen == 1 &&
+                           !layout->settings->missing_mark_count;
     *status = TSUM_ROW_NONE;
     for (;;) {
-        if (layout->delimiter == TSUM_WHOLE_LINES) add_plain_lines(table, cursor);
+        if (has_plain_lines) add_plain_lines(table, cursor);
         if (tsum_span_size(cursor->text) <= keep) return true;
         *status = tsum_split_row(cursor, layout->delimiter, &layout->row);
         if (*status != TSUM_ROW_READ) return true;
-        if (!add_row(table, &layout->row, tsum_span_size(cursor->text) <= TSUM_TAIL_BYTES))
+        bool near_end = tsum_span_size(cursor->text) <= TSUM_TAIL_BYTES;
+        if (layout->summed == 1 ? !add_row(table, &layout->row, 1, near_end)
+                                : !add_row(table, &layout->row, layout->summed, near_end))
             return false;
     }
 }

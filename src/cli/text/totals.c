@@ -1,9 +1,14 @@
 #include "cli/text/totals.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "cli/message.h"
+
+void tsum_totals_start(tsum_totals *totals, const tsum_text_layout *layout, int column,
+                       tsum_terms *terms) {
+    totals->layout = layout;
+    totals->column = column;
+    totals->terms = terms;
+    totals->watched_rows = TSUM_SAMPLE_ROWS;
+}
 
 /* About how many other values the term might as well have had: its digits, less trailing zeros. */
 static uint64_t odds_of(tsum_addend term) {
@@ -28,16 +33,13 @@ static bool count_total(tsum_totals *totals, int64_t line) {
 }
 
 static void forget(tsum_totals *totals, tsum_held_row *row) {
-    free(row->term.digits);
+    tsum_terms_release(totals->terms, row->record);
     totals->held_count--;
     memmove(row, row + 1, (size_t)(totals->held + totals->held_count - row) * sizeof *row);
 }
 
 static void release_as_data(tsum_totals *totals, tsum_held_row *row) {
-    if (row->label == TSUM_LABEL_TOTAL &&
-        (!totals->doubted_line || row->line < totals->doubted_line))
-        totals->doubted_line = row->line;
-    tsum_terms_add(totals->terms, row->term);
+    if (row->label == TSUM_LABEL_TOTAL) row->record->doubted_line = row->line;
     forget(totals, row);
 }
 
@@ -51,6 +53,7 @@ static bool release_as_total(tsum_totals *totals, tsum_held_row *row) {
     take_out(&totals->now, row->value);
     for (tsum_held_row *later = row + 1; later < totals->held + totals->held_count; later++)
         take_out(&later->after, row->value);
+    row->record->is_total = true;
     forget(totals, row);
     return count_total(totals, line);
 }
@@ -67,7 +70,7 @@ static uint64_t count_lookalikes(const tsum_totals *totals, tsum_label label) {
 static bool is_proof(const tsum_totals *totals, const tsum_held_row *row, int64_t terms) {
     if (row->label <= TSUM_LABEL_NAME) return row->label && terms >= 2 && totals->has_named_totals;
     uint64_t lookalikes = count_lookalikes(totals, row->label);
-    if (lookalikes) return terms >= 2 && odds_of(row->term) / TSUM_LONG_ODDS >= lookalikes;
+    if (lookalikes) return terms >= 2 && row->odds / TSUM_LONG_ODDS >= lookalikes;
     if (row->label == TSUM_LABEL_TOTAL) return true;
     if (row->label == TSUM_LABEL_BLANK) return terms >= 1 || totals->found;
     return terms >= (totals->found ? 1 : 2);
@@ -94,16 +97,14 @@ bool tsum_totals_break(tsum_totals *totals) {
 
 bool tsum_totals_skip(tsum_totals *totals, const tsum_row *row) {
     totals->rows++;
+    totals->terms->row->is_total = true;
     return end_section(totals) && count_total(totals, row->line);
 }
 
 static void hold(tsum_totals *totals, tsum_held_row row) {
     if (totals->held_count == TSUM_MAX_HELD)
         release_as_data(totals, &totals->held[TSUM_MAX_HELD - 1]);
-    if (row.term.digits) {
-        size_t size = strlen(row.term.digits) + 1;
-        row.term.digits = memcpy(tsum_allocate(size, 1), row.term.digits, size);
-    }
+    row.record = tsum_terms_hold(totals->terms);
     row.after = totals->now;
     totals->held[totals->held_count++] = row;
     totals->last_held_row = totals->rows;
@@ -141,18 +142,19 @@ void tsum_totals_keep_text(tsum_totals *totals, const tsum_text_window *window) 
 static bool label_first_row(tsum_totals *totals, const tsum_row *neighbour) {
     tsum_held_row *first = totals->held;
     if (totals->held_count == 0 || totals->rows != totals->first_row + 1) return false;
-    first->label = tsum_label_of(&totals->above, neighbour, totals->layout->column);
+    first->label = tsum_label_of(&totals->above, neighbour, totals->column);
     if (first->label < TSUM_LABEL_BLANK) return false;
     tsum_add_section(&totals->sections, first->after);
     return true;
 }
 
-bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend term,
+bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, const tsum_addend *term,
                          bool outweighs) {
-    tsum_held_row entry = {.term = term, .value = tsum_residue_of(term), .line = row->line};
+    tsum_held_row entry = {
+        .odds = odds_of(*term), .value = tsum_residue_of(term), .line = row->line};
     split_above(totals, row->text.begin);
     bool is_first = totals->above.count == 0;
-    if (!is_first) entry.label = tsum_label_of(row, &totals->above, totals->layout->column);
+    if (!is_first) entry.label = tsum_label_of(row, &totals->above, totals->column);
     int64_t found = totals->found;
     entry.opens_section = label_first_row(totals, row) || totals->section_row == totals->rows - 1;
     if (entry.label >= TSUM_LABEL_BLANK && !end_section(totals)) return false;
@@ -162,11 +164,13 @@ bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend t
     if (section) {
         int64_t terms = totals->now.terms - section->terms;
         entry.closes_section =
-            entry.label == TSUM_LABEL_NAME && terms >= 2 && odds_of(term) >= TSUM_LONG_ODDS;
+            entry.label == TSUM_LABEL_NAME && terms >= 2 && entry.odds >= TSUM_LONG_ODDS;
         tsum_held_row *twin = find_twin(totals, &entry);
         totals->has_named_totals |= twin && entry.closes_section;
-        if (is_proof(totals, &entry, terms))
+        if (is_proof(totals, &entry, terms)) {
+            totals->terms->row->is_total = true;
             return (!twin || release_as_total(totals, twin)) && count_total(totals, entry.line);
+        }
     }
 
     totals->now.sum = tsum_residue_plus(totals->now.sum, entry.value);
@@ -177,8 +181,6 @@ bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend t
     if (is_first) totals->first_row = totals->rows;
     if (is_first || entry.label > TSUM_LABEL_NAME || (entry.label && (section || outweighs)))
         hold(totals, entry);
-    else
-        tsum_terms_add(totals->terms, term);
     return true;
 }
 
@@ -186,7 +188,7 @@ bool tsum_totals_examine(tsum_totals *totals, const tsum_row *row, tsum_addend t
 static bool is_grand_total(const tsum_totals *totals, const tsum_held_row *row) {
     int64_t terms = totals->now.terms - 1;
     if (!row->value || tsum_residue_minus(totals->now.sum, row->value) != row->value) return false;
-    if (row->label == TSUM_LABEL_NAME) return terms >= 3 && odds_of(row->term) >= TSUM_LONG_ODDS;
+    if (row->label == TSUM_LABEL_NAME) return terms >= 3 && row->odds >= TSUM_LONG_ODDS;
     return row->label >= TSUM_LABEL_HINT || (row->label && terms >= 2);
 }
 
@@ -210,12 +212,6 @@ bool tsum_totals_finish(tsum_totals *totals) {
         else if (!release_as_total(totals, last))
             return false;
     }
-    if (totals->found)
-        TSUM_NOTE("skipped %" PRId64 " row%s of totals", totals->found,
-                  totals->found == 1 ? "" : "s");
-    if (totals->doubted_line)
-        TSUM_NOTE_AT(totals->doubted_line,
-                     "added this row despite its label, since it is not the sum of other rows");
     return true;
 }
 

@@ -8,6 +8,8 @@
 #include "api/private.h"
 #include "cli/message.h"
 
+#define REPLACEMENT "\xef\xbf\xbd" /* U+FFFD, which stands for what is not a character */
+
 /* The longest character or escape sequence of any encoding, which a read may cut in two. */
 enum { MAX_CHARACTER_BYTES = 16 };
 
@@ -60,7 +62,7 @@ static bool convert_source(tsum_text_window *window) {
     char *in = window->source;
     for (bool cut_short = false; window->source_size && !cut_short;) {
         char *out = make_room(window);
-        size_t room = TSUM_WINDOW_STEP - strlen(TSUM_REPLACEMENT);
+        size_t room = TSUM_WINDOW_STEP - strlen(REPLACEMENT);
         bool stopped = iconv(window->converter, &in, &window->source_size, &out, &room) == SIZE_MAX;
         cut_short = stopped && errno == EINVAL;
         if (stopped && errno == EILSEQ) {
@@ -68,7 +70,7 @@ static bool convert_source(tsum_text_window *window) {
                 return TSUM_REFUSE("byte %" PRId64 " is not %s text; check --encoding",
                                    window->input->position - (int64_t)window->source_size + 1,
                                    window->encoding);
-            out = stpcpy(out, TSUM_REPLACEMENT);
+            out = stpcpy(out, REPLACEMENT);
             in += window->bad_unit;
             window->source_size -= window->bad_unit;
         }
@@ -105,31 +107,71 @@ static size_t whole_lines(const tsum_text_window *window, size_t from) {
     return size > from ? size : 0;
 }
 
+/* The start of the line that ends just before `end`. */
+static const char *line_before(const char *start, const char *end) {
+    end -= 1 + (end - start > 1 && end[-1] == '\n' && end[-2] == '\r');
+    while (end > start && !tsum_is_line_end(end[-1])) end--;
+    return end;
+}
+
+bool tsum_is_empty_row(tsum_string line) {
+    while (!tsum_is_empty(line) && strchr(",;", *line.begin)) line.begin++;
+    return tsum_is_empty(tsum_trim(line));
+}
+
+/* Takes off *size the lines that would be the footer if the input ended there. Empty rows at the
+ * very end cannot be seen, so they do not count; a note shows where the footer then starts. */
+static bool hold_back_footer(const tsum_text_window *window, size_t *size) {
+    tsum_string line = {window->buffer + *size, NULL};
+    int64_t lines = 0;
+    int64_t empty = -1; /* the window adds a line end of its own */
+    while (lines < window->footer_lines && line.begin > window->buffer) {
+        line = (tsum_string){line_before(window->buffer, line.begin), line.begin};
+        ++*(lines || !tsum_is_empty_row(line) ? &lines : &empty);
+    }
+    *size = (size_t)(line.begin - window->buffer);
+    if (!window->ended) return true;
+    if (lines < window->footer_lines)
+        return TSUM_REFUSE("the file has fewer lines than --skip-last %" PRId64,
+                           window->footer_lines);
+    if (empty > 0)
+        TSUM_NOTE("empty rows at the end do not count for --skip-last, so the footer starts at %s",
+                  tsum_quote(tsum_trim(line)).text);
+    return true;
+}
+
 bool tsum_window_extend(tsum_text_window *window) {
     size_t kept = tsum_span_size(window->rest.text);
     window->size -= (size_t)(window->rest.text.begin - window->buffer);
     memmove(window->buffer, window->rest.text.begin, window->size + TSUM_WINDOW_PADDING);
-    /* The reader scans an unfinished row again each time, so the text grows by doubling. */
-    size_t wanted = (size_t)tsum_min(2 * (int64_t)kept, TSUM_MAX_ROW_BYTES);
-    size_t whole = 0;
-    for (size_t scanned = kept;;) {
+    /* An unfinished row and the footer are scanned again each time, so the text grows by doubling.
+     */
+    size_t again = window->footer_lines ? window->size : kept;
+    size_t wanted = (size_t)tsum_min(2 * (int64_t)again, TSUM_MAX_ROW_BYTES);
+    for (size_t whole = kept, scanned = kept;;) {
         size_t end = whole_lines(window, scanned);
         if (end) whole = end;
-        if (window->ended || (whole && window->size >= wanted)) break;
+        if (window->ended || window->size >= wanted) {
+            size_t size = whole;
+            if (!hold_back_footer(window, &size)) return false;
+            window->rest.text = (tsum_string){window->buffer, window->buffer + size};
+            if (window->ended || size > kept) return true;
+        }
         if (window->size > scanned) scanned = window->size - 1;
         if (window->size > TSUM_MAX_ROW_BYTES)
             return TSUM_REFUSE_AT(
                 window->rest.line,
-                "the row passes the limit of %d MiB; is a line end or a closing quote missing?",
+                "the row%s passes the limit of %d MiB; is a line end or a closing quote missing?",
+                window->footer_lines ? ", with what --skip-last holds back," : "",
                 TSUM_MAX_ROW_BYTES >> 20);
         if (!read_step(window)) return false;
     }
-    window->rest.text = (tsum_string){window->buffer, window->buffer + (whole ? whole : kept)};
-    return true;
 }
 
-bool tsum_window_open(tsum_text_window *window, tsum_input *input, const char *encoding) {
-    *window = (tsum_text_window){.input = input, .encoding = encoding};
+bool tsum_window_open(tsum_text_window *window, tsum_input *input, const char *encoding,
+                      int64_t footer_lines) {
+    *window =
+        (tsum_text_window){.input = input, .encoding = encoding, .footer_lines = footer_lines};
     if (!encoding) detect_encoding(window);
     if (window->encoding) {
         window->converter = iconv_open("UTF-8", window->encoding);

@@ -24,6 +24,7 @@ typedef struct {
     char *buffer;
     size_t size; /* in use, with the unfinished line after rest.text */
     size_t capacity;
+    int64_t footer_lines; /* at the input's end, which never come into the rest */
 
     const char *encoding; /* or NULL, if the bytes need no converting */
     iconv_t converter;
@@ -33,7 +34,8 @@ typedef struct {
 } tsum_text_window;
 
 /* Refuses binary data. `encoding` may be NULL. Close the window even if this fails. */
-bool tsum_window_open(tsum_text_window *window, tsum_input *input, const char *encoding);
+bool tsum_window_open(tsum_text_window *window, tsum_input *input, const char *encoding,
+                      int64_t footer_lines);
 void tsum_window_close(tsum_text_window *window);
 
 /* Keeps the rest, though at another address, and appends at least a line unless the input ends. */
@@ -45,3 +47,6 @@ static inline const char *tsum_after_line_end(const char *at) {
 }
 
 void tsum_skip_line(tsum_cursor *cursor);
+
+/* Whether a line is blank, or is the bare delimiters that a spreadsheet saves for an empty row. */
+bool tsum_is_empty_row(tsum_string line);

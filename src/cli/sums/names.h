@@ -1,0 +1,25 @@
+/* A set of names, numbered from 0 in the order of their first appearance. */
+#pragma once
+
+#include "cli/buffer.h"
+
+enum { TSUM_MAX_NAMES = 1 << 25 };
+
+/* Empty when zeroed. */
+typedef struct {
+    int count;
+    tsum_buffer text; /* the names, end to end */
+    size_t *ends;
+    struct tsum_name_slot *slots; /* a hash table, at most half full */
+    size_t slot_count;
+    uint64_t seed;
+} tsum_names;
+
+/* The name's number, which is the old count if it is new; or -1 past the limit. */
+int tsum_names_add(tsum_names *names, tsum_string name);
+void tsum_names_free(tsum_names *names);
+
+static inline tsum_string tsum_name_at(const tsum_names *names, int number) {
+    const char *text = names->text.bytes;
+    return (tsum_string){text + (number ? names->ends[number - 1] : 0), text + names->ends[number]};
+}

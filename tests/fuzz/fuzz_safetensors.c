@@ -1,0 +1,6 @@
+/* The header, and the offsets in it. */
+#include "harness.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    return fuzz_arrays(tsum_read_safetensors, data, size, false);
+}
