@@ -1,9 +1,11 @@
-"""Measures the truesum command: a cached .npy file, text, start-up and memory.
+"""Measures the truesum command: a cached .npy file, text, keys, start-up and memory.
 
 Usage: python bench/command.py [--command PATH] [--folder DIR] [--npy-mib N] [--text-mib N]
+                               [--key-rows N] [--only-keys]
 """
 
 import argparse
+import math
 import os
 import shutil
 import subprocess
@@ -53,7 +55,9 @@ def peak_mib(command: str, *args: object) -> tuple[float, float]:
 
 
 def measure_npy(command: str, path: Path, mib: int, rounds: int) -> None:
-    print(f"| Cached {mib} MiB .npy | truesum | numpy.load(...).sum() | Ratio |\n|---|---|---|---|")
+    print(
+        f"\n| Cached {mib} MiB .npy | truesum | numpy.load(...).sum() | Ratio |\n|---|---|---|---|"
+    )
     for dtype in (np.float32, np.float64):
         count = mib * MIB // np.dtype(dtype).itemsize
         np.save(path, np.random.default_rng(0).standard_normal(count, dtype))
@@ -98,16 +102,66 @@ def measure_text(command: str, path: Path, mib: int, rounds: int) -> None:
         print(f"| {name} | {' | '.join(cells)} |")
 
 
+def key_contenders(command: str) -> dict[str, list[str]]:
+    """Each reads the table on standard input, and prints a line for each key."""
+    every = {
+        "truesum": [command, "-c", "amount", "--by", "key"],
+        "datamash": ["datamash", "-t,", "--header-in", "--sort", "-g", "2", "sum", "3"],
+        "Miller": ["mlr", "--icsv", "--onidx", "stats1", "-a", "sum", "-f", "amount", "-g", "key"],
+    }
+    return {name: line for name, line in every.items() if shutil.which(line[0])}
+
+
+def sum_by_key(line: list[str], table: Path, out: Path) -> None:
+    with table.open() as source, out.open("w") as sink:
+        environment = {**os.environ, "LC_ALL": "C"}  # datamash sorts fastest so
+        subprocess.run(line, stdin=source, stdout=sink, env=environment, check=True)
+
+
+def totals_in(out: Path) -> dict[str, float]:
+    """The key sorts after the number, whichever is printed first."""
+    pairs = (sorted(line.replace(",", " ").split()) for line in out.read_text().splitlines())
+    return {key: float(number) for number, key in pairs if key != "total"}
+
+
+def measure_keys(command: str, path: Path, rows: int, rounds: int) -> None:
+    contenders = key_contenders(command)
+    outs = [path.with_name(name) for name in contenders]
+    print(f"| --by on {rows:,} rows | {' | '.join(contenders)} |")
+    print("|---" * (1 + len(contenders)) + "|")
+    rng = np.random.default_rng(0)
+    for count in (100, 10_000, 1_000_000):
+        keys, prices = rng.integers(count, size=rows), rng.lognormal(3, 2, rows)
+        with path.open("w") as table:
+            table.write("id,key,amount\n")
+            table.writelines(
+                map("{},k{},{:.2f}\n".format, range(rows), keys.tolist(), prices.tolist())
+            )
+        pairs = zip(contenders.values(), outs, strict=True)
+        times = best_times([partial(sum_by_key, line, path, out) for line, out in pairs], rounds)
+        ours = totals_in(outs[0])
+        for theirs in map(totals_in, outs[1:]):
+            assert theirs.keys() == ours.keys()
+            assert all(math.isclose(theirs[key], total) for key, total in ours.items())
+        cells = [f"{times[0]:.2f} s", *(f"{t:.2f} s ({t / times[0]:.1f}x)" for t in times[1:])]
+        print(f"| {len(ours):,} keys | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--command", default="truesum")
     parser.add_argument("--folder", help="where to write the temporary files")
     parser.add_argument("--npy-mib", type=int, default=1024)
     parser.add_argument("--text-mib", type=int, default=64)
+    parser.add_argument("--key-rows", type=int, default=10_000_000)
+    parser.add_argument("--only-keys", action="store_true", help="measure nothing but --by")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=args.folder) as folder:
         array, table, tiny = (Path(folder, name) for name in ("x.npy", "x.csv", "tiny.txt"))
+        measure_keys(args.command, table, args.key_rows, args.rounds)
+        if args.only_keys:
+            return
         measure_npy(args.command, array, args.npy_mib, args.rounds)
         measure_text(args.command, table, args.text_mib, args.rounds)
         tiny.write_text("0.70\n0.79\n")
