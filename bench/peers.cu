@@ -70,50 +70,25 @@ __global__ void atomic_sum(const float *x, int n, float *out) {
     if (threadIdx.x == 0) atomicAdd(out, sum);
 }
 
-// The store is all but never made. It is there so that the loads cannot be dropped.
-template <int THREADS, int LOADS, bool EVICT_FIRST>
-__global__ void __launch_bounds__(THREADS)
-    only_load(const uint4 *x, int64_t count, unsigned *sink) {
-    int64_t first = int64_t(blockIdx.x) * THREADS * LOADS + threadIdx.x;
+// A warp's loads are adjacent. The store is all but never made; it keeps them from being dropped.
+template <int LOADS, bool EVICT_FIRST>
+__global__ void only_load(const uint4 *x, int64_t count, unsigned *sink) {
+    constexpr int WARP = 32;
+    int lane = threadIdx.x % WARP;
+    int64_t first = (int64_t(blockIdx.x) * blockDim.x + threadIdx.x - lane) * LOADS + lane;
     uint4 loaded[LOADS] = {};
 #pragma unroll
-    for (int k = 0; k < LOADS; k++) {
-        int64_t i = first + k * THREADS;
-        if (i < count) loaded[k] = EVICT_FIRST ? __ldcs(x + i) : __ldg(x + i);
-    }
+    for (int k = 0; k < LOADS; k++)
+        if (int64_t i = first + k * WARP; i < count)
+            loaded[k] = EVICT_FIRST ? __ldcs(x + i) : __ldg(x + i);
     unsigned mixed = 0;
 #pragma unroll
     for (uint4 v : loaded) mixed ^= v.x ^ v.y ^ v.z ^ v.w;
     if (mixed == 0x9E3779B9) *sink = mixed;
 }
 
-// The same in truesum's own pattern: a warp's loads are adjacent, and a block reads several
-// batches.
-template <bool EVICT_FIRST>
-__global__ void only_load_batches(const uint4 *x, int64_t count, int batches, unsigned *sink) {
-    constexpr int WARP = 32, LOADS = 4;
-    int step = blockDim.x * LOADS, lane = threadIdx.x % WARP;
-    int64_t at = int64_t(blockIdx.x) * batches * step + (threadIdx.x - lane) * LOADS + lane;
-    unsigned mixed = 0;
-#pragma unroll 2
-    for (int batch = 0; batch < batches; batch++, at += step) {
-        uint4 loaded[LOADS] = {};
-#pragma unroll
-        for (int k = 0; k < LOADS; k++)
-            if (int64_t i = at + k * WARP; i < count)
-                loaded[k] = EVICT_FIRST ? __ldcs(x + i) : __ldg(x + i);
-#pragma unroll
-        for (uint4 v : loaded) mixed ^= v.x ^ v.y ^ v.z ^ v.w;
-    }
-    if (mixed == 0x9E3779B9) *sink = mixed;
-}
-
-template <int THREADS, int LOADS>
-int launch_floor(bool evict_first, const uint4 *x, int64_t count) {
-    auto kernel = evict_first ? only_load<THREADS, LOADS, true> : only_load<THREADS, LOADS, false>;
-    kernel<<<count / (THREADS * LOADS) + (count % (THREADS * LOADS) != 0), THREADS>>>(
-        x, count, static_cast<unsigned *>(workspace));
-    return cudaGetLastError();
+template <int LOADS> auto load_kernel(bool evict_first) {
+    return evict_first ? only_load<LOADS, true> : only_load<LOADS, false>;
 }
 
 } // namespace
@@ -152,18 +127,15 @@ int peers_segments_bfloat16(const nv_bfloat16 *x, const int *offsets, int count,
     return cub_segments<float>(x, offsets, count, out);
 }
 
-int peers_floor_batches(int threads, int batches, int evict_first, const uint4 *x, int64_t count) {
-    auto kernel = evict_first ? only_load_batches<true> : only_load_batches<false>;
-    kernel<<<cuda::ceil_div(count, 4 * threads * batches), threads>>>(
-        x, count, batches, static_cast<unsigned *>(workspace));
+// The shared memory is not used. It limits the blocks that an SM holds, and so the loads in flight.
+int peers_floor(int threads, int loads, int shared_bytes, int evict_first, const uint4 *x,
+                int64_t count) {
+    auto kernel = loads == 1   ? load_kernel<1>(evict_first)
+                  : loads == 2 ? load_kernel<2>(evict_first)
+                  : loads == 4 ? load_kernel<4>(evict_first)
+                               : load_kernel<8>(evict_first);
+    kernel<<<cuda::ceil_div(count, threads * loads), threads, shared_bytes>>>(
+        x, count, static_cast<unsigned *>(workspace));
     return cudaGetLastError();
-}
-
-int peers_floor(int threads, int loads, int evict_first, const uint4 *x, int64_t count) {
-    if (threads == 256 && loads == 4) return launch_floor<256, 4>(evict_first, x, count);
-    if (threads == 256 && loads == 8) return launch_floor<256, 8>(evict_first, x, count);
-    if (threads == 512 && loads == 4) return launch_floor<512, 4>(evict_first, x, count);
-    if (threads == 512 && loads == 8) return launch_floor<512, 8>(evict_first, x, count);
-    return cudaErrorInvalidValue;
 }
 }

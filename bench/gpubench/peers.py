@@ -12,9 +12,9 @@ import torch
 from .timing import Call, Candidate
 
 CUB_MODES = ["CUB default", "CUB atomic", "CUB reproducible"]
-# Each is a function, its threads, and how much each of them reads.
-FLOOR_SHAPES = [("floor", threads, loads) for threads in (256, 512) for loads in (4, 8)]
-FLOOR_SHAPES += [("floor_batches", 512, batches) for batches in (1, 2)]
+# A block's threads, the 16-byte loads of each, and its KiB of shared memory. Hopper holds six
+# blocks of 33 KiB, or four of 46: with few loads in flight, a dirty cache is read fastest.
+FLOOR_SHAPES = [(256, 1, 33), (256, 2, 46), (256, 1, 0), (256, 2, 0), (512, 4, 0), (512, 8, 0)]
 
 
 def type_name(dtype: torch.dtype) -> str:
@@ -58,10 +58,12 @@ def floor(path: Path, x: torch.Tensor) -> list[Candidate]:
     vectors = ctypes.c_int64(x.nbytes // 16)
     return [
         Candidate(
-            f"read floor/{name} {threads}x{work} {policy}",
-            functools.partial(_native, path, f"peers_{name}", threads, work, evict, x, vectors),
+            f"read floor/{threads}x{loads} {kib} KiB {policy}",
+            functools.partial(
+                _native, path, "peers_floor", threads, loads, kib << 10, evict, x, vectors
+            ),
         )
-        for name, threads, work in FLOOR_SHAPES
+        for threads, loads, kib in FLOOR_SHAPES
         for evict, policy in enumerate(["plain", "evict-first"])
     ]
 

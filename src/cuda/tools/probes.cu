@@ -3,18 +3,15 @@
 
 namespace {
 
-__device__ int64_t vector_index(int k) {
-    return (int64_t(blockIdx.x) * TSUM_PROBE_VECTORS + k) * blockDim.x + threadIdx.x;
-}
-
 // The store is all but never made. It is there so that the loads cannot be dropped.
-template <bool EVICT_FIRST> __device__ void only_load(const tsum_probe &probe) {
+template <int VECTORS, bool EVICT_FIRST> __device__ void only_load(const tsum_probe &probe) {
     const uint4 *vectors = static_cast<const uint4 *>(probe.memory);
     unsigned mixed = 0;
-    uint4 loaded[TSUM_PROBE_VECTORS] = {};
+    uint4 loaded[VECTORS] = {};
 #pragma unroll
-    for (int k = 0; k < TSUM_PROBE_VECTORS; k++)
-        if (int64_t i = vector_index(k); i < probe.vectors)
+    for (int k = 0; k < VECTORS; k++)
+        if (int64_t i = (int64_t(blockIdx.x) * VECTORS + k) * blockDim.x + threadIdx.x;
+            i < probe.vectors)
             loaded[k] = EVICT_FIRST ? __ldcs(vectors + i) : __ldg(vectors + i);
 #pragma unroll
     for (const uint4 &vector : loaded) mixed ^= vector.x ^ vector.y ^ vector.z ^ vector.w;
@@ -37,15 +34,15 @@ __global__ void probe_spin(int64_t cycles) {
 }
 
 __global__ void probe_fill(tsum_probe probe) {
-#pragma unroll
-    for (int k = 0; k < TSUM_PROBE_VECTORS; k++) {
-        int64_t i = vector_index(k);
-        auto value = [&](int lane) { return scrambled_float(4 * i + lane, probe.binades); };
-        if (i < probe.vectors)
-            static_cast<uint4 *>(probe.memory)[i] = {value(0), value(1), value(2), value(3)};
-    }
+    int64_t i = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    auto value = [&](int lane) { return scrambled_float(4 * i + lane, probe.binades); };
+    if (i < probe.vectors)
+        static_cast<uint4 *>(probe.memory)[i] = {value(0), value(1), value(2), value(3)};
 }
 
-__global__ void probe_read_plain(tsum_probe probe) { only_load<false>(probe); }
-__global__ void probe_read_evict_first(tsum_probe probe) { only_load<true>(probe); }
+// By the vectors that a thread loads.
+__global__ void probe_read_1(tsum_probe probe) { only_load<1, true>(probe); }
+__global__ void probe_read_2(tsum_probe probe) { only_load<2, true>(probe); }
+__global__ void probe_read_4(tsum_probe probe) { only_load<4, true>(probe); }
+__global__ void probe_read_4_plain(tsum_probe probe) { only_load<4, false>(probe); }
 }

@@ -3,8 +3,6 @@
 
 #include <stdint.h>
 
-enum { TSUM_PROBE_VECTORS = 4 }; /* for each thread */
-
 typedef struct {
     void *memory;    /* aligned to 16 bytes */
     int64_t vectors; /* of 16 bytes */

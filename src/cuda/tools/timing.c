@@ -35,21 +35,34 @@ truesum_status tsum_timer_close(tsum_timer *timer, truesum_status status) {
     return tsum_call_end(&timer->call, status);
 }
 
-static truesum_status launch_probe(const tsum_timer *timer, const char *name, int threads,
-                                   tsum_probe probe) {
-    int64_t blocks = tsum_ceil_div(probe.vectors, (int64_t)threads * TSUM_PROBE_VECTORS);
-    tsum_grid grid = {.blocks = tsum_max(blocks, 1), .threads = threads};
-    return tsum_launch(&timer->call, (tsum_kernel){tsum_image_probes, name}, grid, &probe);
+typedef struct {
+    const char *name;
+    int vectors; /* for each thread */
+    int threads;
+    int shared_bytes; /* unused: it limits the blocks that an SM holds */
+} probe_shape;
+
+static truesum_status launch_probe(const tsum_timer *timer, probe_shape shape, tsum_probe probe) {
+    int64_t blocks = tsum_ceil_div(probe.vectors, (int64_t)shape.threads * shape.vectors);
+    tsum_grid grid = {tsum_max(blocks, 1), 1, shape.threads, shape.shared_bytes};
+    return tsum_launch(&timer->call, (tsum_kernel){tsum_image_probes, shape.name}, grid, &probe);
 }
 
 truesum_status tsum_read_floor(const tsum_contest *match, int variant) {
-    return launch_probe(match->timer, variant % 2 ? "probe_read_evict_first" : "probe_read_plain",
-                        256 << variant / 2,
+    /* The first cleans the cache. A dirty one is read fastest with few loads in flight: Hopper
+     * holds six blocks of 33 KiB, or four of 46. */
+    static const probe_shape shapes[TSUM_FLOOR_VARIANTS] = {
+        {"probe_read_4_plain", 4, 256, 0},  {"probe_read_4_plain", 4, 1024, 0},
+        {"probe_read_4", 4, 512, 0},        {"probe_read_2", 2, 256, 0},
+        {"probe_read_2", 2, 256, 46 << 10}, {"probe_read_1", 1, 256, 0},
+        {"probe_read_1", 1, 256, 33 << 10}};
+    return launch_probe(match->timer, shapes[variant],
                         (tsum_probe){(void *)match->x, match->n / 4, match->timer->out, 0});
 }
 
 truesum_status tsum_fill_floats(const tsum_timer *timer, const float *x, int64_t n, int binades) {
-    return launch_probe(timer, "probe_fill", 256, (tsum_probe){(void *)x, n / 4, NULL, binades});
+    return launch_probe(timer, (probe_shape){"probe_fill", 1, 256, 0},
+                        (tsum_probe){(void *)x, n / 4, NULL, binades});
 }
 
 truesum_status tsum_time(const tsum_contest *match, int candidate, double *us) {

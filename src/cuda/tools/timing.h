@@ -4,7 +4,7 @@
 #include "cuda/runtime/context.h"
 #include "cuda/tools/samples.h"
 
-enum { TSUM_FLUSH_BYTES = 256 << 20, TSUM_FLOOR_VARIANTS = 6, TSUM_MAX_CANDIDATES = 64 };
+enum { TSUM_FLUSH_BYTES = 256 << 20, TSUM_FLOOR_VARIANTS = 7, TSUM_MAX_CANDIDATES = 96 };
 
 typedef struct {
     tsum_call call; /* on a stream of the timer's own */
