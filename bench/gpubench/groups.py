@@ -22,6 +22,7 @@ Cases = Iterator[tuple[str, Callable[[], Case]]]
 OURS = "truesum"
 FLOOR = "read floor"
 CLASSIC = ["chunked_atomic", "double_atomic", "double_last_block", "two_pass", "kahan", "unrolled"]
+OVER_FLOOR = {RANKED >> 5: 1.12, RANKED >> 2: 1.05, RANKED: 1.015}
 ORDINARY = ("task", "normal")
 SHAPED_TYPES = (torch.float32, torch.float64, torch.bfloat16)
 ROW_LENGTHS = (4, 16, 128, 1024, 8192, 1 << 20)
@@ -61,14 +62,16 @@ def flat_peers(options: Namespace, x: torch.Tensor, true: Truth) -> list[Candida
 
 def flat_targets(n: int, peer_names: list[str]) -> list[Target]:
     if n == SMALL:
-        return [Target(OURS, ["CUB default"], 1.10)]
+        return [Target(OURS, ["CUB default"], 1)]
     if n == LARGE:
         return [Target(OURS, [FLOOR], 1.02)]
     if n not in TASK_SIZES:
         return []
     targets = [Target(OURS, peer_names, 1), Target("submission", CLASSIC, 1)]
+    if limit := OVER_FLOOR.get(n):
+        targets.append(Target(OURS, [FLOOR], limit))
     if n == RANKED:
-        targets += [Target(OURS, [FLOOR], 1.03), Target("submission", [OURS], 1.01)]
+        targets.append(Target("submission", [OURS], 1.01))
         targets += [Target(m, ["CUB default"], 1.03) for m in ("double_atomic", "unrolled")]
     return targets
 
@@ -134,7 +137,7 @@ def sum_with_geometry(x: torch.Tensor, *geometry: int) -> torch.Tensor:
 def geometry_case(options: Namespace, n: int, kind: str) -> Case:
     case = brief_case(options, n, kind)
     x, true = data.floats(kind, n), case.candidates[0].truth
-    for choice in itertools.product((128, 256, 512, 1024), (1, 2, 3, 4, 6, 8, 16), (False, True)):
+    for choice in itertools.product((128, 256, 384, 512, 640, 1024), (1, 2, 3, 4, 6, 8, 16), (False, True)):
         name = f"truesum {choice[0]}x{choice[1]}{'e' if choice[2] else 'p'}"
         case.candidates.append(calling(name, true, sum_with_geometry, x, *choice))
     return case

@@ -86,7 +86,7 @@ static bool parse_choice(char **cursor, tsum_choice *choice) {
     }
     *choice = (tsum_choice){{(int)field[0], (int)field[1], field[2] != 0}, (int)field[3]};
     int threads = choice->geometry.threads;
-    bool is_block = threads == 128 || threads == 256 || threads == 512 || threads == 1024;
+    bool is_block = threads > 0 && threads <= 1024 && threads % 128 == 0;
     return threads == 0 || (is_block && choice->geometry.batches >= 1 &&
                             choice->geometry.batches <= TSUM_MAX_TUNED_BATCHES);
 }

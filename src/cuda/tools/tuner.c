@@ -6,7 +6,8 @@
 #include "cuda/tuning.h"
 #include "cuda/walks/walks.h"
 
-static const int thread_counts[] = {128, 256, 512, 1024};
+/* An SM holds 1024 of these threads, so blocks of 384 or 640 leave fewer loads in flight. */
+static const int thread_counts[] = {128, 256, 384, 512, 640, 1024};
 static const int batch_counts[] = {1, 2, 3, 4, 6, 8, TSUM_MAX_TUNED_BATCHES};
 static const int double_atomic_blocks[] = {TSUM_DOUBLE_ATOMIC_BLOCKS, 2960, 5920, 11840};
 
