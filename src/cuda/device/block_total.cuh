@@ -34,10 +34,14 @@ template <class T> struct BlockTotal {
     int64_t words[ALL_WORDS];
 
     // A barrier must follow.
-    TSUM_DEVICE void prepare(const Destination &to) {
-        // Otherwise the block's tail would wait for these to come from memory.
-        if (to.parts > 1 && threadIdx.x < ALL_WORDS) prefetch(to.shared_words + threadIdx.x);
-        if (threadIdx.x == 0) prefetch(to.out);
+    TSUM_DEVICE void prepare(const Destination &to, unsigned part) {
+        // Otherwise the last block's tail would wait for these to come from memory. Prefetches of
+        // one line queue up with its atomics, so only the first wave or so makes them.
+        constexpr unsigned PREFETCHING_PARTS = 512;
+        if (part < PREFETCHING_PARTS) {
+            if (to.parts > 1 && threadIdx.x < ALL_WORDS) prefetch(to.shared_words + threadIdx.x);
+            if (threadIdx.x == 0) prefetch(to.out);
+        }
         Bins<T>::clear(rows, threadIdx.x, blockDim.x);
         if (threadIdx.x == 0) words[SKIPPED] = words[SPECIALS] = 0;
     }

@@ -28,7 +28,7 @@ TSUM_DEVICE void sum_part(BlockTotal<T> &total, const Run<T> &run, Part part,
     };
 
     Batch<T> batch = load_next();
-    total.prepare(to);
+    total.prepare(to, part.index);
     __syncthreads();
 
     ThreadSum<T> sum(total.rows);
