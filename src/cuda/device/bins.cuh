@@ -5,6 +5,8 @@
 // of 16 bits, which leaves a bin room for 2^15 of them.
 #pragma once
 
+#include <type_traits>
+
 #include "cuda/device/term.cuh"
 
 namespace tsum {
@@ -42,7 +44,10 @@ template <class T> class Bins {
             tsum_term term = take_apart(factors.x, type);
             if constexpr (T::KIND != TSUM_VALUE)
                 term = tsum_product_term(term, take_apart(factors.y, type));
-            seen |= term.special;
+            if constexpr (T::IS_F64 && T::KIND == TSUM_VALUE)
+                add_to_probe(T::value(factors.x));
+            else
+                seen |= term.special;
             if constexpr (T::IS_INTEGER) {
                 add_magnitude<64>(uint64_t(term.magnitude), 0, term.negative);
                 if constexpr (T::KIND != TSUM_VALUE)
@@ -113,10 +118,12 @@ template <class T> class Bins {
     static constexpr int ROWS_PER_PIECE = PIECE_BITS / T::ROW_BITS;
     static constexpr int PIECE_STEP = ROWS_PER_PIECE * TSUM_WARP;
 
+    using Real = std::conditional_t<T::IS_F64, double, float>;
+
     int *column;
     int uncarried = 0;
     unsigned seen = 0;
-    float probe = 0; // a sum of floats, so scaled that only non-finite ones can make it non-finite
+    Real probe = 0;
     // The rows at which this thread's terms start. A walk that never asks pays nothing for them.
     int lowest_row = ROWS;
     int highest_row = -1;
@@ -128,6 +135,9 @@ template <class T> class Bins {
     TSUM_DEVICE int *word_rows(int index) const {
         return column + index * ROWS_PER_WORD * TSUM_WARP;
     }
+
+    // One instruction tracks the non-finite values: so scaled, no others can make the sum so.
+    TSUM_DEVICE void add_to_probe(Real value) { probe = fma(value, Real(0x1p-100F), probe); }
 
     TSUM_DEVICE void record_row(int row) {
         lowest_row = min(lowest_row, row);
@@ -142,15 +152,13 @@ template <class T> class Bins {
     // Scaled by its row's weight, a float is an integer below 2^(24 + 7): two pieces.
     TSUM_DEVICE void add_float(float value) {
         static_assert(T::ROW_BITS == 8 && UNIT == -150, "rows are the top five exponent bits");
-        constexpr int ROW_SHIFT = 26;
-        constexpr uint32_t TWO_TO_127 = 0x7F000000;
-        uint32_t row_field = __float_as_uint(value) & (31U << ROW_SHIFT);
-        int scaled = __float2int_rz(value * __uint_as_float(TWO_TO_127 - row_field) * 0x1p23F);
-        int *bin = column + (row_field >> ROW_SHIFT) * TSUM_WARP;
+        Scaled<T::ROW_BITS> term(value);
+        int scaled = __float2int_rz(term.value);
+        int *bin = column + term.row * TSUM_WARP;
         if constexpr (T::TYPE != TRUESUM_BF16) atomicAdd(bin, scaled & PIECE_MASK);
         atomicAdd(bin + PIECE_STEP, scaled >> PIECE_BITS);
-        probe = __fmaf_rn(value, 0x1p-100F, probe);
-        if (scaled) record_row(int(row_field >> ROW_SHIFT));
+        add_to_probe(value);
+        if (scaled) record_row(int(term.row));
     }
 
     template <int BITS>

@@ -13,6 +13,11 @@ TSUM_DEVICE const char *opaque(const char *address) {
     return address;
 }
 
+template <class Value, bool EVICT_FIRST> TSUM_DEVICE Value load_as(const char *address) {
+    auto *at = reinterpret_cast<const Value *>(address);
+    return EVICT_FIRST ? __ldcs(at) : __ldg(at);
+}
+
 // An element's bits, zero-extended.
 template <bool IS_64> struct BitsOf { using Type = uint32_t; };
 template <> struct BitsOf<true> { using Type = uint64_t; };
@@ -21,6 +26,21 @@ TSUM_DEVICE float narrow_value(uint32_t bits, truesum_type type) {
     if (type == TRUESUM_F16) return __half2float(__ushort_as_half((unsigned short)bits));
     return __uint_as_float(type == TRUESUM_BF16 ? bits << 16 : bits);
 }
+
+// A float as a whole number of its row's units. Row r weighs 2^(r * ROW_BITS - 150), so the row is
+// the top of the exponent's field, and the number is below 2^(24 + ROW_BITS - 1).
+template <int ROW_BITS> struct Scaled {
+    uint32_t row;
+    float value;
+
+    TSUM_DEVICE explicit Scaled(float term) {
+        constexpr uint32_t ROW = ROW_BITS << (FLT_MANT_DIG - 1);
+        constexpr uint32_t TWO_TO_127 = 0x7F000000;
+        uint32_t row_field = __float_as_uint(term) & INT32_MAX & -ROW;
+        row = row_field / ROW;
+        value = term * __uint_as_float(TWO_TO_127 - row_field) * 0x1p23F;
+    }
+};
 
 template <truesum_type ELEMENT, tsum_term_kind TERM_KIND> struct Term {
     static constexpr truesum_type TYPE = ELEMENT;
@@ -50,11 +70,11 @@ template <truesum_type ELEMENT, tsum_term_kind TERM_KIND> struct Term {
         return isnan(narrow_value(uint32_t(bits), TYPE));
     }
 
-    static TSUM_DEVICE Bits load(const char *at) {
-        if constexpr (SIZE == 1) return __ldg(reinterpret_cast<const unsigned char *>(at));
-        if constexpr (SIZE == 2) return __ldg(reinterpret_cast<const unsigned short *>(at));
-        if constexpr (SIZE == 4) return __ldg(reinterpret_cast<const unsigned *>(at));
-        return Bits(__ldg(reinterpret_cast<const unsigned long long *>(at)));
+    template <bool EVICT_FIRST = false> static TSUM_DEVICE Bits load(const char *at) {
+        if constexpr (SIZE == 1) return load_as<unsigned char, EVICT_FIRST>(at);
+        if constexpr (SIZE == 2) return load_as<unsigned short, EVICT_FIRST>(at);
+        if constexpr (SIZE == 4) return load_as<unsigned, EVICT_FIRST>(at);
+        return Bits(load_as<unsigned long long, EVICT_FIRST>(at));
     }
 };
 

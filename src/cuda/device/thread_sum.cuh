@@ -62,7 +62,7 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
     }
 
     // Unrolling the other terms would spill registers.
-    static constexpr int UNROLLED = IS_F32_SUM ? 4 : 1;
+    static constexpr int UNROLLED = T::SIZE >= 4 && T::KIND == TSUM_VALUE ? 4 : 1;
 
     TSUM_DEVICE void add_to_bins(Batch<T> batch) {
 #pragma unroll UNROLLED
