@@ -37,7 +37,7 @@ typedef struct {
 /* A negative key comes out too large, so one comparison with the count of groups checks it. */
 TSUM_INLINE uint64_t tsum_read_key(const char *at, truesum_type type) {
     int size = (int)tsum_min(tsum_type_size(type), sizeof(uint64_t));
-    uint64_t bits = size == 1 ? *(const uint8_t *)at : tsum_load_bits(at, size);
+    uint64_t bits = tsum_load_bits(at, size);
     int spare = 64 - 8 * size;
     return tsum_is_signed_integer(type) ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits;
 }

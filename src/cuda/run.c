@@ -60,17 +60,21 @@ truesum_status tsum_resolve_inputs(const tsum_call *call, tsum_job *job) {
     if (job->segments.offsets)
         TSUM_TRY(tsum_resolve_pointer(call, &job->segments.offsets, "offsets"));
     if (job->plan.terms == 0) return TRUESUM_OK;
+    if (job->groups.type) TSUM_TRY(tsum_resolve_pointer(call, &job->groups.keys, "keys"));
     if (source->y) TSUM_TRY(tsum_resolve_pointer(call, &source->y, "y"));
     if (source->mask) TSUM_TRY(tsum_resolve_pointer(call, &source->mask, "where"));
     return tsum_resolve_pointer(call, &source->x, "x");
 }
 
+static truesum_status resolve_and_run(const tsum_call *call, tsum_job *job) {
+    TSUM_TRY(tsum_resolve_inputs(call, job));
+    TSUM_TRY(tsum_resolve_pointer(call, &job->out, "out"));
+    if (job->groups.start) TSUM_TRY(tsum_resolve_pointer(call, &job->groups.start, "the target"));
+    return job->groups.type ? tsum_run_groups(call, job) : tsum_run_job(call, job);
+}
+
 truesum_status tsum_cuda_run(tsum_job *job, tsum_queue queue) {
-    if (job->groups.type) return tsum_fail(TRUESUM_ERROR_VALUE, "a GPU does not take keys");
     tsum_call call;
     TSUM_TRY(tsum_call_begin(queue, &call));
-    truesum_status status = tsum_resolve_inputs(&call, job);
-    if (status == TRUESUM_OK) status = tsum_resolve_pointer(&call, &job->out, "out");
-    if (status == TRUESUM_OK) status = tsum_run_job(&call, job);
-    return tsum_call_end(&call, status);
+    return tsum_call_end(&call, resolve_and_run(&call, job));
 }

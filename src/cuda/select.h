@@ -99,6 +99,13 @@ tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job);
 tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, tsum_pass pass,
                                    tsum_chunks chunks);
 
+/* The digits, and the shared memory, of a team that sums such terms in bins. */
+tsum_range tsum_general_range(const tsum_source *source);
+int tsum_bin_bytes(const tsum_source *source);
+
+/* How many such teams a block has room for, up to `most`. */
+int tsum_count_binned_teams(const tsum_source *source, int most);
+
 /* What the pass over long segments needs for each chunk. */
 size_t tsum_general_chunk_bytes(const tsum_job *job);
 

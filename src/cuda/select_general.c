@@ -2,15 +2,22 @@
 #include "cuda/select.h"
 
 enum {
-    WARP_BITS = 5,
     BLOCK_WARPS = TSUM_TILE_THREADS / TSUM_WARP,
     WARPS_PER_SM = 3 * BLOCK_WARPS,
     /* Of the 48 KiB that a block has without asking; the kernel declares the rest. */
     BIN_MEMORY = 45 << 10
 };
 
-static tsum_range general_range(const tsum_source *source) {
+tsum_range tsum_general_range(const tsum_source *source) {
     return tsum_range_of(tsum_general_type(source->type), tsum_general_kind(source->kind));
+}
+
+int tsum_bin_bytes(const tsum_source *source) {
+    return tsum_bin_rows(tsum_general_range(source)) * TSUM_WARP * (int)sizeof(int);
+}
+
+int tsum_count_binned_teams(const tsum_source *source, int most) {
+    return (int)tsum_min(most, BIN_MEMORY / tsum_bin_bytes(source));
 }
 
 static int64_t count_tiles(int64_t outputs, int tile_bits) {
@@ -20,19 +27,20 @@ static int64_t count_tiles(int64_t outputs, int tile_bits) {
 /* Saturates above the limit on scratch. */
 static size_t totals_bytes(const tsum_job *job, int tile_bits) {
     int64_t tiles = tsum_min(count_tiles(job->plan.outputs, tile_bits), TSUM_SCRATCH_LIMIT);
-    return (size_t)(tiles * tsum_tile_total_words(general_range(&job->source), tile_bits)) *
+    return (size_t)(tiles * tsum_tile_total_words(tsum_general_range(&job->source), tile_bits)) *
            sizeof(uint64_t);
 }
 
 size_t tsum_general_chunk_bytes(const tsum_job *job) {
-    return totals_bytes(job, tsum_bits_for(job->plan.outputs, WARP_BITS));
+    return totals_bytes(job, tsum_bits_for(job->plan.outputs, TSUM_WARP_BITS));
 }
 
 /* Finishing a tile costs the same however many outputs it has, so short sums want many. Long ones
  * that lie along memory want their lanes side by side. */
 static int choose_tile_bits(const tsum_plan *plan, int64_t outputs, int64_t terms) {
-    int lane_bits = tsum_outputs_are_inner(plan) ? 0 : tsum_bits_for(terms / 8, 2 * WARP_BITS) / 2;
-    return tsum_bits_for(outputs, WARP_BITS - lane_bits);
+    int lane_bits =
+        tsum_outputs_are_inner(plan) ? 0 : tsum_bits_for(terms / 8, 2 * TSUM_WARP_BITS) / 2;
+    return tsum_bits_for(outputs, TSUM_WARP_BITS - lane_bits);
 }
 
 /* With few tiles, several blocks share each, or failing room for that, the tiles get narrower. */
@@ -66,26 +74,25 @@ tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, t
     int64_t card_warps = (int64_t)card->sm_count * WARPS_PER_SM;
     int64_t items;
     if (pass == TSUM_PASS_LONG_SEGMENTS) {
-        teams->tile_bits = tsum_bits_for(job->plan.outputs, WARP_BITS);
+        teams->tile_bits = tsum_bits_for(job->plan.outputs, TSUM_WARP_BITS);
         teams->warps = BLOCK_WARPS;
         items = 2 * chunks.count * count_tiles(job->plan.outputs, teams->tile_bits);
     } else {
         teams->tile_bits = choose_tile_bits(&job->plan, outputs, terms);
         bool is_few = count_tiles(outputs, teams->tile_bits) < 2 * card_warps;
-        int64_t lane_terms = terms >> (WARP_BITS - teams->tile_bits);
+        int64_t lane_terms = terms >> (TSUM_WARP_BITS - teams->tile_bits);
         teams->warps = lane_terms >= (is_few ? TEAM_LANE_TERMS : LONG_LANE_TERMS) ? BLOCK_WARPS : 1;
         if (teams->warps > 1 && !job->segments.offsets)
             spread_over_blocks(job, 2 * card_warps / BLOCK_WARPS, &selection);
         items = count_tiles(outputs, teams->tile_bits) * teams->slices;
     }
-    int bin_bytes = tsum_bin_rows(general_range(&job->source)) * TSUM_WARP * (int)sizeof(int);
-    int block_teams = (int)tsum_min(BLOCK_WARPS / teams->warps, BIN_MEMORY / bin_bytes);
+    int block_teams = tsum_count_binned_teams(&job->source, BLOCK_WARPS / teams->warps);
     /* The later passes mostly have nothing to do, and then each block is a cost. */
     int64_t most_blocks = card_warps / BLOCK_WARPS *
                           (block_teams < BLOCK_WARPS / teams->warps ? 2 : 1) *
                           (pass == TSUM_PASS_ALL ? WAVES : 1);
     selection.grid = (tsum_grid){.blocks = tsum_min(tsum_ceil_div(items, block_teams), most_blocks),
                                  .threads = block_teams * teams->warps * TSUM_WARP,
-                                 .shared_bytes = block_teams * bin_bytes};
+                                 .shared_bytes = block_teams * tsum_bin_bytes(&job->source)};
     return selection;
 }

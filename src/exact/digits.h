@@ -28,7 +28,7 @@ typedef struct {
     unsigned specials;
 } tsum_tally;
 
-TSUM_INLINE int tsum_digit_exponent(int index) {
+TSUM_CONSTEXPR int tsum_digit_exponent(int index) {
     return index * TSUM_DIGIT_BITS + TSUM_UNIT_EXPONENT;
 }
 
@@ -57,13 +57,16 @@ TSUM_INLINE int64_t tsum_carry(int64_t *words, int count) {
 /* Each add below moves a word by less than 2^32, so this many fit between two carries. */
 enum { TSUM_ADDS_PER_CARRY = 1 << (62 - TSUM_DIGIT_BITS) };
 
-/* Adds +-magnitude * 2^exponent. It touches three words, from the one that holds 2^exponent. */
+enum { TSUM_TERM_DIGITS = 3 }; /* that 64 bits can touch */
+
+/* Adds +-magnitude * 2^exponent, from the word that holds 2^exponent on. */
 TSUM_INLINE void tsum_add_u64(int64_t *words, uint64_t magnitude, int exponent, bool negative) {
     unsigned position = (unsigned)(exponent - TSUM_UNIT_EXPONENT);
     tsum_u128 shifted = (tsum_u128)magnitude << position % TSUM_DIGIT_BITS;
     int64_t sign = negative ? -1 : 1;
     words += position / TSUM_DIGIT_BITS;
-    for (int i = 0; i < 3; i++) words[i] += sign * (uint32_t)(shifted >> (i * TSUM_DIGIT_BITS));
+    for (int i = 0; i < TSUM_TERM_DIGITS; i++)
+        words[i] += sign * (uint32_t)(shifted >> (i * TSUM_DIGIT_BITS));
 }
 
 /* Adds a finite term. Its halves have no bit in common, so it counts as one add. */

@@ -127,12 +127,11 @@ TSUM_INLINE int64_t tsum_max(int64_t a, int64_t b) { return a > b ? a : b; }
 /* NOLINTNEXTLINE(*DivideZero): the analyser cannot see that sizes are positive */
 TSUM_INLINE int64_t tsum_ceil_div(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 
-/* Elements of 2, 4 or 8 bytes, zero-extended, at any alignment. A GPU traps on an unaligned access.
- */
+/* Elements of 1 to 8 bytes, zero-extended, at any alignment. A GPU traps on an unaligned access. */
 TSUM_INLINE uint64_t tsum_load_bits(const char *at, int size) {
     uint64_t bits = 0;
 #ifdef __CUDA_ARCH__
-    if (__builtin_expect(((uintptr_t)at & (size - 1)) == 0, 1))
+    if (__builtin_expect(size > 1 && ((uintptr_t)at & (size - 1)) == 0, 1))
         return size == 4   ? *(const uint32_t *)at
                : size == 8 ? *(const uint64_t *)at
                            : *(const uint16_t *)at;

@@ -65,6 +65,15 @@ static inline void *device_copy(const void *from, size_t bytes) {
     return memory;
 }
 
+/* Points a view, and the `memory` that holds it if any does, at a copy on the device. */
+static inline void move_to_gpu(truesum_view *view, char **memory, size_t bytes) {
+    if (!*memory) return;
+    char *copy = device_copy(*memory, bytes);
+    view->data = copy + ((const char *)view->data - *memory);
+    view->device = TRUESUM_CUDA;
+    *memory = copy;
+}
+
 static inline void download(void *to, const void *from, size_t bytes, void *stream) {
     CHECK_OK(TSUM_CU(cuMemcpyDtoHAsync, to, (void *)from, bytes, stream));
     CHECK_OK(TSUM_CU(cuStreamSynchronize, stream));

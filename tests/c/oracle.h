@@ -124,6 +124,19 @@ static inline void oracle_add_acc(oracle *total, const truesum_acc *acc, bool ne
     if (acc->words[ACC_MINUS_INF]) total->special -= INFINITY;
 }
 
+/* The total of n equal elements, or of their squares. */
+static inline oracle repeated(uint64_t bits, truesum_type type, truesum_op op, int64_t n) {
+    oracle total = {.count = n, .squares = op == TRUESUM_SUM_SQUARES ? n : 0};
+    number x = number_from_bits(bits, type);
+    number y = op == TRUESUM_SUM_SQUARES ? x : (number){1, 0, false, 1};
+    if (!isfinite(x.value)) total.special = x.value * y.value;
+    for (int bit = 0; isfinite(x.value) && bit < 63; bit++)
+        if (n >> bit & 1)
+            oracle_shift_in(&total, x.digits * y.digits, x.exponent + y.exponent + bit,
+                            x.negative != y.negative);
+    return total;
+}
+
 static inline int oracle_sign(const oracle *total) {
     if (total->limbs[ORACLE_LIMBS - 1] >> 63) return -1;
     for (int i = 0; i < ORACLE_LIMBS; i++)

@@ -17,18 +17,6 @@ static void fill(uint64_t bits, truesum_type type, int64_t n) {
                done < all - done ? done : all - done);
 }
 
-static oracle repeated(uint64_t bits, truesum_type type, truesum_op op, int64_t n) {
-    oracle total = {.count = n, .squares = op == TRUESUM_SUM_SQUARES ? n : 0};
-    number x = number_from_bits(bits, type);
-    number y = op == TRUESUM_SUM_SQUARES ? x : (number){1, 0, false, 1};
-    if (!isfinite(x.value)) total.special = x.value * y.value;
-    for (int bit = 0; isfinite(x.value) && bit < 63; bit++)
-        if (n >> bit & 1)
-            oracle_shift_in(&total, x.digits * y.digits, x.exponent + y.exponent + bit,
-                            x.negative != y.negative);
-    return total;
-}
-
 /* An accumulator shows every bit of the total. With a stride of 0, it takes the general walk
  * and a float the tiled one. */
 static void check_vector(uint64_t bits, truesum_type type, truesum_op op, int64_t n,

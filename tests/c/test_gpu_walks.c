@@ -5,20 +5,13 @@
 
 static tsum_context *context;
 
-static void move_to_gpu(array *a) {
-    if (!a->memory) return;
-    char *memory = device_copy(a->memory, a->bytes);
-    a->view.data = memory + ((const char *)a->view.data - a->memory);
-    a->view.device = TRUESUM_CUDA;
-    a->memory = memory;
-}
-
 static bool cards_agree(const problem *given, const char *before) {
     static const tsum_geometry small_parts = {.threads = 64, .batches = 1};
     problem p = *given;
     array *arrays[] = {&p.x, &p.y, &p.mask, &p.out};
     const int array_count = COUNT_OF(arrays); /* NOLINT(bugprone-sizeof-expression) */
-    for (int i = 0; i < array_count; i++) move_to_gpu(arrays[i]);
+    for (int i = 0; i < array_count; i++)
+        move_to_gpu(&arrays[i]->view, &arrays[i]->memory, arrays[i]->bytes);
     if (p.options.mask) p.options.mask = &p.mask.view;
     void *offsets = device_copy(p.offsets, sizeof p.offsets);
     char *result = malloc(p.out.bytes);

@@ -131,6 +131,31 @@ static truesum_status wide_segments(truesum_op op, truesum_type type) {
     return segments_of(op, type, 64);
 }
 
+static truesum_status groups_of(truesum_op op, truesum_type type, int64_t length, int64_t width,
+                                int64_t groups) {
+    const int64_t shape[] = {length, width}, out_shape[] = {groups, width}, nowhere[] = {0, 0};
+    truesum_view x = input_view(type, 2, shape), keys = input_view(TRUESUM_U8, 1, shape);
+    truesum_view out = output_view(TRUESUM_F32, 2, out_shape);
+    truesum_options options = options_here();
+    if (length > LARGE) x.strides = nowhere;
+    return truesum_reduce_groups(op, &x, second(op, &x), &keys, 0, op == TRUESUM_SUM ? &out : NULL,
+                                 &out, &options);
+}
+
+/* Enough for a carry between two launches. */
+static truesum_status keyed_values(truesum_op op, truesum_type type) {
+    return groups_of(op, type, op == TRUESUM_SUM ? INPUT_BYTES : LARGE / 16, 1, 100);
+}
+
+/* So many that only some planes are cleared at first. */
+static truesum_status many_groups(truesum_op op, truesum_type type) {
+    return groups_of(op, type, LARGE / 4, 1, LARGE / 20);
+}
+
+static truesum_status keyed_rows(truesum_op op, truesum_type type) {
+    return groups_of(op, type, LARGE / 1024, 1024, 100);
+}
+
 static truesum_status list_into(truesum_op op, truesum_type type, truesum_view out) {
     const int64_t lengths[] = {10, LARGE, 0, 5000}, stride = 24;
     truesum_view x[LIST_LENGTH];
@@ -165,6 +190,9 @@ const path paths[] = {{"empty", empty, false},
                       {"strided", strided, false},
                       {"segments", segments, false},
                       {"wide segments", wide_segments, false},
+                      {"keyed values", keyed_values, false},
+                      {"many groups", many_groups, false},
+                      {"keyed rows", keyed_rows, false},
                       {"list", list, false},
                       {"list to the host", list_to_host, true},
                       {NULL, NULL, false}};

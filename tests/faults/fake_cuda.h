@@ -30,6 +30,7 @@ typedef enum {
     FAKE_STREAM,
     FAKE_EVENT,
     FAKE_MODULE,
+    FAKE_POOL,
     FAKE_USER_OBJECT,
     FAKE_PRIMARY_REFERENCE,
     FAKE_HEAP_BLOCK, /* counted by host_faults.c */

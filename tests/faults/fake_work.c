@@ -269,11 +269,39 @@ cu_result cuMemAlloc(cu_memory *memory, size_t bytes) {
     return CU_SUCCESS;
 }
 
-cu_result cuMemAllocAsync(cu_memory *memory, size_t bytes, cu_stream stream) {
-    ADMIT(capture_of(stream) ? NEEDS_CONTEXT : UNSAFE_IN_CAPTURE);
+static cu_result allocate_in_order(const char *function, cu_memory *memory, size_t bytes,
+                                   cu_stream stream) {
+    cu_result admitted = admit(function, capture_of(stream) ? NEEDS_CONTEXT : UNSAFE_IN_CAPTURE);
+    if (admitted != CU_SUCCESS) return admitted;
     REQUIRE(bytes && is_usable(stream), INVALID_VALUE);
     *memory = allocate(FAKE_MEMORY, current(), bytes)->data;
     return CU_SUCCESS;
+}
+
+cu_result cuMemAllocAsync(cu_memory *memory, size_t bytes, cu_stream stream) {
+    return allocate_in_order(__func__, memory, bytes, stream);
+}
+
+cu_result cuMemPoolCreate(cu_pool *pool, const cu_pool_properties *properties) {
+    ADMIT(UNSAFE_IN_CAPTURE);
+    REQUIRE(properties->device == current()->device, INVALID_VALUE);
+    *pool = create(FAKE_POOL, current());
+    return CU_SUCCESS;
+}
+
+cu_result cuMemPoolSetAttribute(cu_pool pool, int attribute, void *value) {
+    ADMIT(UNSAFE_IN_CAPTURE);
+    REQUIRE(is_ours(pool, FAKE_POOL) && attribute == CU_POOL_KEPT_BYTES && value, INVALID_VALUE);
+    return CU_SUCCESS;
+}
+
+cu_result cuMemPoolDestroy(cu_pool pool) { return release(__func__, pool, FAKE_POOL); }
+
+cu_result cuMemAllocFromPoolAsync(cu_memory *memory, size_t bytes, cu_pool pool, cu_stream stream) {
+    REQUIRE(is_ours(pool, FAKE_POOL), INVALID_HANDLE);
+    cu_result result = allocate_in_order(__func__, memory, bytes, stream);
+    if (result == CU_SUCCESS) fake_count.allocations--; /* a pool lends the same memory again */
+    return result;
 }
 
 cu_result cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {

@@ -3,6 +3,8 @@
 from mutations import ASSERTION, Mutation
 
 CASES = "test_gpu_cases"
+GROUPS = "test_gpu_groups"
+GROUP_LIMITS = "test_gpu_group_limits"
 LIMITS = "test_gpu_limits"
 TIES = "test_gpu_ties"
 WALKS = "test_gpu_walks"
@@ -71,6 +73,17 @@ BY_FILE = {
         ("rest past a tie ignored", "is_past_tie ? further : nearest", "nearest", TIES),
         ("rounded twice", "total.to_nearest() : total.to_odd()",
          "total.to_nearest() : total.nearest", TIES),
+    ],
+    "cuda/device/keyed.h": [
+        ("rounds too long", "1 << (63 - TSUM_PIECE_BITS)", "2 << (63 - TSUM_PIECE_BITS)", GROUP_LIMITS),
+        ("no planes for carries", "TSUM_CARRY_PLANES = 3", "TSUM_CARRY_PLANES = 0", GROUP_LIMITS),
+    ],
+    "cuda/walks/scatter.cu": [
+        ("a slot's carry dropped", "(carried >> 32) + uint32_t", "uint32_t", GROUPS),
+    ],
+    "cuda/walks/planes.cu": [
+        ("a word rounded down twice", "__ll2double_ru(words[i])", "__ll2double_rd(words[i])", GROUP_LIMITS),
+        ("a plane's spill dropped", "sum = spill + ", "sum = ", GROUPS),
     ],
     "exact/round.h": [
         ("root's search too short", "step = (uint64_t)1 << 12;", "step = (uint64_t)1 << 9;", TIES),

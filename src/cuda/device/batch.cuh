@@ -9,14 +9,13 @@ namespace tsum {
 template <int BYTES, bool EVICT_FIRST = false>
 TSUM_DEVICE void load_words(uint32_t *words, const char *from) {
     if constexpr (BYTES == 16) {
-        auto *at = reinterpret_cast<const uint4 *>(from);
-        uint4 vector = EVICT_FIRST ? __ldcs(at) : __ldg(at);
+        uint4 vector = load_as<uint4, EVICT_FIRST>(from);
         words[0] = vector.x, words[1] = vector.y, words[2] = vector.z, words[3] = vector.w;
     } else if constexpr (BYTES == 8) {
-        uint2 pair = __ldg(reinterpret_cast<const uint2 *>(from));
+        uint2 pair = load_as<uint2, EVICT_FIRST>(from);
         words[0] = pair.x, words[1] = pair.y;
     } else {
-        words[0] = Term<tsum_unsigned_type(BYTES), TSUM_VALUE>::load(from);
+        words[0] = Term<tsum_unsigned_type(BYTES), TSUM_VALUE>::template load<EVICT_FIRST>(from);
     }
 }
 

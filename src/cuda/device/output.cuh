@@ -72,6 +72,19 @@ TSUM_DEVICE void store_integer(char *out, uint64_t bits, truesum_type type) {
     store_bits(out, bits, tsum_type_size(type));
 }
 
+// What bad offsets or keys make of every output.
+static __device__ __noinline__ void spoil_output(char *out, const tsum_finish &finish) {
+    if (tsum_finish_rounds(finish)) {
+        store_float(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
+    } else if (finish.kind == TSUM_WRAP) {
+        store_integer(out, uint64_t(1) << (8 * tsum_type_size(finish.type) - 1), finish.type);
+    } else {
+#pragma unroll 1
+        for (int i = 0; i < TRUESUM_ACC_WORDS; i++)
+            reinterpret_cast<int64_t *>(out)[i] = i == TSUM_NAN_WORD;
+    }
+}
+
 TSUM_DEVICE bool is_marked_uncertain(const char *out, truesum_type type) {
     return tsum_load_bits(out, float_size(type)) == TSUM_UNCERTAIN >> (64 - 8 * float_size(type));
 }

@@ -6,7 +6,8 @@
 #define TSUM_OVERLAP_ARCH 90 /* kernels built for this or later can wait for an earlier pass */
 
 enum {
-    TSUM_WARP = 32,
+    TSUM_WARP_BITS = 5,
+    TSUM_WARP = 1 << TSUM_WARP_BITS,
     TSUM_VECTOR_BYTES = 16,
     TSUM_BATCH_BYTES = 64, /* what a thread loads at once, from x and y together */
     TSUM_FLAT_MAX_THREADS = 1024,
@@ -222,10 +223,12 @@ typedef struct {
     F(i16, TRUESUM_I16, TSUM_VALUE)                                                                \
     F(i32, TRUESUM_I32, TSUM_VALUE)                                                                \
     F(i64, TRUESUM_I64, TSUM_VALUE)
-#define TSUM_GENERAL_TERMS(F)                                                                      \
+#define TSUM_GENERAL_VALUES(F)                                                                     \
     F(integers, TRUESUM_U64, TSUM_VALUE)                                                           \
     F(narrow, TRUESUM_F32, TSUM_VALUE)                                                             \
-    F(f64, TRUESUM_F64, TSUM_VALUE)                                                                \
+    F(f64, TRUESUM_F64, TSUM_VALUE)
+#define TSUM_GENERAL_TERMS(F)                                                                      \
+    TSUM_GENERAL_VALUES(F)                                                                         \
     F(integer_products, TRUESUM_U64, TSUM_PRODUCT)                                                 \
     F(narrow_products, TRUESUM_F32, TSUM_PRODUCT)                                                  \
     F(f64_products, TRUESUM_F64, TSUM_PRODUCT)

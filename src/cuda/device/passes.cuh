@@ -19,11 +19,17 @@ TSUM_DEVICE void allow_next_pass() {
 }
 
 // A later pass must call this before it reads or writes memory.
-TSUM_DEVICE void await_earlier_pass(const tsum_flags *flags) {
-    if (threadIdx.x == 0) prefetch(flags);
+TSUM_DEVICE void await_earlier_pass() {
 #if __CUDA_ARCH__ >= TSUM_OVERLAP_ARCH * 10
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+}
+
+// For flags that the earlier pass seldom touches. Prefetches of one line queue up, at 3 ns each, so
+// this suits only a pass of few blocks.
+TSUM_DEVICE void await_earlier_pass(const tsum_flags *flags) {
+    if (threadIdx.x == 0) prefetch(flags);
+    await_earlier_pass();
 }
 
 } // namespace tsum

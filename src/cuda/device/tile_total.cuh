@@ -104,6 +104,17 @@ template <class T> class TileTotal {
         }
     }
 
+    // In place of `finish`: calls use(first, end, word, tally) in each output's first lane, where
+    // word(i) gives digit i of those from first to end.
+    template <class Use> TSUM_DEVICE void hand_over(Use use) {
+        collect_digits();
+        auto word = [&](int digit) { return bins.word(digit - T::FIRST_DIGIT); };
+        if (lane() < outputs)
+            use(T::FIRST_DIGIT + first, T::FIRST_DIGIT + max(first, end), word,
+                tsum_tally{count, 0, specials});
+        clear_digits();
+    }
+
   private:
     int *rows;
     int outputs;
@@ -136,13 +147,24 @@ template <class T> class TileTotal {
         return sum_of_lanes(word, outputs);
     }
 
-    // The warp stores one accumulator at a time, so each output's digits go back into its column.
-    TSUM_DEVICE void finish_into_accs(tsum_tally tally, const tsum_finish &finish, char *out) {
+    // Puts each output's whole digits into the column of each of its lanes.
+    TSUM_DEVICE void collect_digits() {
         end = min(end + 1, T::WORDS);
         int64_t carry = 0;
 #pragma unroll 1
         for (int i = first; i < end; i++) bins.set_word(i, tsum_carry_step(take_word(i), &carry));
         __syncwarp();
+    }
+
+    TSUM_DEVICE void clear_digits() {
+        __syncwarp();
+#pragma unroll 1
+        for (int i = first; i < end; i++) bins.set_word(i, 0);
+    }
+
+    // The warp stores one accumulator at a time.
+    TSUM_DEVICE void finish_into_accs(tsum_tally tally, const tsum_finish &finish, char *out) {
+        collect_digits();
 #pragma unroll 1
         for (unsigned left = __ballot_sync(ALL_LANES, out != nullptr); left; left &= left - 1) {
             int owner = __ffs(int(left)) - 1;
@@ -155,9 +177,7 @@ template <class T> class TileTotal {
                             owned, finish,
                             reinterpret_cast<char *>(__shfl_sync(ALL_LANES, uint64_t(out), owner)));
         }
-        __syncwarp();
-#pragma unroll 1
-        for (int i = first; i < end; i++) bins.set_word(i, 0);
+        clear_digits();
     }
 };
 

@@ -62,7 +62,7 @@ static truesum_status add_context(unsigned long long id, int device, tsum_contex
         free(scratch);
         return tsum_fail(TRUESUM_ERROR_MEMORY, "out of memory while setting up %s", card.name);
     }
-    *context = (tsum_context){id, card, kernels, scratch, contexts, {NULL}};
+    *context = (tsum_context){id, card, kernels, scratch, contexts, NULL, {NULL}};
     contexts = *added = context;
     return TRUESUM_OK;
 }

@@ -13,6 +13,7 @@ typedef struct tsum_context {
     struct tsum_kernel_cache *kernels;
     struct tsum_scratch_pool *scratch;
     struct tsum_context *next;
+    _Atomic(cu_pool) loans;                          /* NULL until memory is first borrowed */
     _Atomic(void *) spare_totals[TSUM_SPARE_TOTALS]; /* accumulators in pinned memory, or NULL */
 } tsum_context;
 

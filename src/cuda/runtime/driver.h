@@ -7,6 +7,7 @@
 
 typedef int cu_result;
 typedef void *cu_context, *cu_module, *cu_function, *cu_stream, *cu_event, *cu_graph, *cu_object;
+typedef void *cu_pool;
 typedef void *cu_memory; /* CUdeviceptr, which is passed as a pointer is */
 
 enum {
@@ -36,6 +37,10 @@ enum {
     CU_MEMORY_TYPE_HOST = 1,
     CU_MEMORY_TYPE_DEVICE = 2,
 
+    CU_POOL_PINNED = 1,
+    CU_POOL_ON_DEVICE = 1,
+    CU_POOL_KEPT_BYTES = 4,
+
     CU_FUNCTION_PTX_ARCH = 5,
     CU_LAUNCH_MAY_OVERLAP = 6,
 
@@ -60,6 +65,14 @@ typedef struct {
     cu_launch_attribute *attributes;
     unsigned attribute_count;
 } cu_launch_config;
+
+typedef struct {
+    int allocation_type;
+    int handle_types;
+    int location_type;
+    int device;
+    uint64_t unused[9];
+} cu_pool_properties;
 
 /* The signatures are those of this version, which is the one that is asked for. */
 enum { TSUM_DRIVER_ABI = 12000 };
@@ -106,6 +119,10 @@ enum { TSUM_DRIVER_ABI = 12000 };
     F(cuMemAlloc, cu_memory *, size_t)                                                             \
     F(cuMemFree, cu_memory)                                                                        \
     F(cuMemAllocAsync, cu_memory *, size_t, cu_stream)                                             \
+    F(cuMemPoolCreate, cu_pool *, const cu_pool_properties *)                                      \
+    F(cuMemPoolSetAttribute, cu_pool, int, void *)                                                 \
+    F(cuMemPoolDestroy, cu_pool)                                                                   \
+    F(cuMemAllocFromPoolAsync, cu_memory *, size_t, cu_pool, cu_stream)                            \
     F(cuMemFreeAsync, cu_memory, cu_stream)                                                        \
     F(cuMemHostAlloc, void **, size_t, unsigned)                                                   \
     F(cuMemFreeHost, void *)                                                                       \

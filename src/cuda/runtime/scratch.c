@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "cuda/runtime/loan.h"
+
 enum {
     SMALLEST_SLOT = 2048,
     SIZE_CLASSES = 6, /* each four times the last */
@@ -199,8 +201,5 @@ truesum_status tsum_scratch_release(const tsum_call *call, const tsum_scratch *s
         pthread_mutex_unlock(&scratch->slot->in_use);
         return status;
     }
-    int mode = tsum_relax_capture_mode();
-    cu_result result = tsum_driver.cuMemFreeAsync(scratch->memory, call->stream);
-    tsum_restore_capture_mode(mode);
-    return status == TRUESUM_OK ? tsum_driver_check(result, "cuMemFreeAsync") : status;
+    return tsum_give_back(call, scratch->memory, status);
 }

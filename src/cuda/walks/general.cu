@@ -141,8 +141,7 @@ template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params,
         TileTotal<T> total(rows, tile_bits);
         int64_t first = task.terms.begin + team.rank * per_warp + (lane() >> tile_bits);
         if (task.active)
-            StridedTerms<T>(params, task.base, team.size * per_warp)
-                .add(total, first, task.terms.end);
+            add_strided(total, params, task.base, first, team.size * per_warp, task.terms.end);
         total.gather(team);
         if (team.rank != 0) continue;
         constexpr tsum_range RANGE = tsum_range_of(T::TYPE, T::KIND);
@@ -155,20 +154,10 @@ template <class T> TSUM_DEVICE void sum_items(const tsum_general_params &params,
 }
 
 static __device__ __noinline__ void spoil_outputs(const tsum_general_params &params) {
-    const tsum_finish &finish = params.finish;
     for (int64_t output = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
          output < all_outputs(params); output += int64_t(gridDim.x) * blockDim.x) {
         Offsets base = base_of(params, output % params.plan.outputs, output / params.plan.outputs);
-        char *out = params.out + base.of[TSUM_OUT];
-        if (tsum_finish_rounds(finish)) {
-            store_float(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
-        } else if (finish.kind == TSUM_WRAP) {
-            store_integer(out, uint64_t(1) << (8 * tsum_type_size(finish.type) - 1), finish.type);
-        } else {
-#pragma unroll 1
-            for (int i = 0; i < TRUESUM_ACC_WORDS; i++)
-                reinterpret_cast<int64_t *>(out)[i] = i == TSUM_NAN_WORD;
-        }
+        spoil_output(params.out + base.of[TSUM_OUT], params.finish);
     }
 }
 

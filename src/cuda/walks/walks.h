@@ -4,13 +4,18 @@
 #include "cuda/runtime/launch.h"
 #include "cuda/runtime/scratch.h"
 #include "cuda/select.h"
+#include "cuda/select_groups.h"
 
 /* A walk's kernels by term, NULL where it has none. Fill one with TSUM_KERNEL_NAME. */
 typedef const char *const tsum_kernel_names[TSUM_TERM_KINDS][TSUM_TYPE_END];
 #define TSUM_KERNEL_NAME(walk, name, type, kind) [kind][type] = "tsum_" #walk "_" #name,
 
 truesum_status tsum_run_job(const tsum_call *call, const tsum_job *job);
+truesum_status tsum_run_groups(const tsum_call *call, const tsum_job *job);
 truesum_status tsum_resolve_inputs(const tsum_call *call, tsum_job *job);
+
+/* For tests: this thread's calls take that walk over groups wherever it can run. */
+void tsum_force_keyed_walk(tsum_keyed_walk walk);
 
 /* The call's scratch, which is all zeros. */
 typedef struct {
