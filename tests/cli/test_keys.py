@@ -168,6 +168,10 @@ def test_bad_columns(args, says):
     assert says in refusal(*args.split(), data=SALES)
 
 
+def test_the_keys_are_not_summed_for_want_of_another_column():
+    assert "-c" in refusal("--by", 1, data="1\n2\n")
+
+
 def test_keys_and_columns_need_text():
     saved = run("--save", "-", data=npy([1.0])).out.encode(errors="surrogateescape")
     for data in (npy([1.0]), saved):

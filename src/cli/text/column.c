@@ -58,7 +58,7 @@ static void survey_columns(tsum_text_layout *layout, const tsum_heading *head,
 
 /* Percentages beside plain numbers are usually their shares, and not what is to be summed. */
 static bool choose_only_numeric_column(tsum_text_layout *layout, const tsum_heading *head) {
-    if (layout->width <= 1) return true;
+    if (layout->width <= 1 && !layout->key) return true;
     tsum_cell_kind *kinds = tsum_allocate((size_t)layout->width, sizeof *kinds);
     survey_columns(layout, head, kinds);
     if (layout->key) kinds[layout->key->index] = TSUM_CELL_TEXT;

@@ -155,10 +155,10 @@ static bool check_one_name(const tsum_text_layout *layout, const survey *surveys
                     comma->rows >= surveys[LINES].rows;
     if (!is_table || !surveys[LINES].named || comma->named || layout->settings->decimal_mark)
         return true;
-    return TSUM_REFUSE(
-        "-c takes one column, so give it once for each; if %s is one name, give --decimal-comma "
-        "or --decimal-point",
-        tsum_quote(tsum_span_of(tsum_named_column(layout)->choice.text)).text);
+    return TSUM_REFUSE("-c and --by take one column, though -c may be repeated; if %s is one name, "
+                       "give --decimal-comma "
+                       "or --decimal-point",
+                       tsum_quote(tsum_span_of(tsum_named_column(layout)->choice.text)).text);
 }
 
 /* With no numbers to go by, the header decides. */
