@@ -83,21 +83,14 @@ uint64_t tsum_power_of_five(int exponent) {
     return powers[exponent];
 }
 
-double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, truesum_type type) {
+double tsum_round_decimal(uint64_t magnitude, int exponent, bool negative, truesum_type type) {
     if (magnitude == 0) return 0;
     if (abs(exponent) > TSUM_MAX_POWER_OF_FIVE) {
         char text[sizeof "18446744073709551615e-2147483648"];
         (void)snprintf(text, sizeof text, "%" PRIu64 "e%d", magnitude, exponent);
         return read_float(text, negative, type);
     }
-    /* When both operands are exact, as for prices, one division is the one rounding. */
     uint64_t five = tsum_power_of_five(abs(exponent));
-    tsum_format format = tsum_format_of(type);
-    if (exponent <= 0 && (magnitude | five) >> format.precision == 0) {
-        double top = (double)(int64_t)magnitude * (negative ? -1 : 1);
-        double bottom = (double)(int64_t)five * (double)(1 << -exponent);
-        return type == TRUESUM_F64 ? top / bottom : (float)top / (float)bottom;
-    }
     /* 10^e is 5^e * 2^e. A dividend of 63 bits more than the divisor leaves a quotient of 63 or
      * 64, which is enough to round and takes one machine division. */
     tsum_wide value = {magnitude, exponent, negative, false};
@@ -109,5 +102,5 @@ double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, tr
         value.exponent -= shift;
         value = tsum_divide(value, five);
     }
-    return tsum_widen(tsum_encode(value, format), type);
+    return tsum_widen(tsum_encode(value, tsum_format_of(type)), type);
 }

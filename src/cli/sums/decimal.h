@@ -34,7 +34,23 @@ tsum_digits tsum_round_to_digits(tsum_wide value, char room[DBL_DECIMAL_DIG + 2]
 double tsum_digits_to_float(tsum_digits number, truesum_type type);
 
 /* The same, for float32 and float64 only. */
-double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative, truesum_type type);
+double tsum_round_decimal(uint64_t magnitude, int exponent, bool negative, truesum_type type);
+
+/* When both operands are exact, as for prices, one division is the one rounding. A power of ten is
+ * exact if its power of five fits the significand. */
+static inline double tsum_decimal_to_float(uint64_t magnitude, int exponent, bool negative,
+                                           truesum_type type) {
+    enum { F32_PLACES = 10, F64_PLACES = 22 };
+    static const double powers[F64_PLACES + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    bool is_double = type == TRUESUM_F64;
+    if (magnitude >> (is_double ? DBL_MANT_DIG : FLT_MANT_DIG) ||
+        (unsigned)-exponent > (is_double ? F64_PLACES : F32_PLACES))
+        return tsum_round_decimal(magnitude, exponent, negative, type);
+    double top = (double)(negative ? -(int64_t)magnitude : (int64_t)magnitude);
+    return is_double ? top / powers[-exponent] : (float)top / (float)powers[-exponent];
+}
 
 /* The value of a float's bits. */
 double tsum_widen(uint64_t bits, truesum_type type);
