@@ -155,9 +155,8 @@ static bool check_one_name(const tsum_text_layout *layout, const survey *surveys
                     comma->rows >= surveys[LINES].rows;
     if (!is_table || !surveys[LINES].named || comma->named || layout->settings->decimal_mark)
         return true;
-    return TSUM_REFUSE("-c and --by take one column, though -c may be repeated; if %s is one name, "
-                       "give --decimal-comma "
-                       "or --decimal-point",
+    return TSUM_REFUSE("-c takes one column each time, as does --by; if %s is one name, "
+                       "give --decimal-comma or --decimal-point",
                        tsum_quote(tsum_span_of(tsum_named_column(layout)->choice.text)).text);
 }
 
