@@ -151,6 +151,16 @@ def test_an_array_that_wraps_is_named(write):
     assert done.out.endswith(f"{2**62}  total\n") and '"up": the sum wrapped' in done.err
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("operation", ["--mean", "--norm", "--std"])
+def test_a_gpu_gives_the_same_rows(operation):
+    x = np.random.default_rng(0).normal(5, 1, 1_500_001)
+    arrays = {"x": x, "none": A[:0], "half": x.astype("f2"), "int": x.astype("i4")}
+    for data in (safetensors(arrays), npz(arrays)):
+        assert rows(operation, "--device", "cuda", data=data) == rows(operation, data=data)
+    assert "CPU" in refusal("--device", "cuda", data=records({"a": A, "b": B}), status=2)
+
+
 def test_large_arrays_on_threads(tmp_path, write):
     x = np.arange(2_500_003, dtype="f4")
     (tmp_path / "x").write_bytes(write({"x": x, "y": -x[1:-1]}))
