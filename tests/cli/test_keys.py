@@ -116,6 +116,11 @@ def test_random_tables(seed):
     assert [float(v) for _, v in got] == want
 
 
+def test_many_keys():
+    text = "".join(f'"k\n{i % 70_001}",{i}\n' for i in range(140_002))
+    assert keys("--by", 1, data=text) == [(f"k\n{i}", str(2 * i + 70_001)) for i in range(70_001)]
+
+
 def test_files_share_their_keys_and_columns(tmp_path):
     (tmp_path / "a").write_text(SALES)
     (tmp_path / "b").write_bytes(gzip.compress(b"Amount;Units;Region\n1,5;NA;north\n2;7;west\n"))

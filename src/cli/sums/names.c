@@ -55,6 +55,25 @@ int tsum_names_add(tsum_names *names, tsum_string name) {
     return names->count - 1;
 }
 
+/* Each step needs what the one before has fetched, so it is done for all the names in turn. */
+void tsum_names_prefetch(const tsum_names *names, const tsum_string *coming, int count,
+                         int *numbers) {
+    uint32_t hashes[TSUM_PREFETCHED_NAMES];
+    size_t mask = names->slot_count - 1;
+    for (int i = 0; i < count; i++) {
+        hashes[i] = hash_of(coming[i], names->seed);
+        __builtin_prefetch(&names->slots[hashes[i] & mask]);
+    }
+    for (int i = 0; i < count; i++) {
+        size_t at = hashes[i] & mask;
+        while (names->slots[at].taken && names->slots[at].hash != hashes[i]) at = (at + 1) & mask;
+        numbers[i] = names->slots[at].taken - 1;
+        if (numbers[i] >= 0) __builtin_prefetch(&names->ends[numbers[i]]);
+    }
+    for (int i = 0; i < count; i++)
+        if (numbers[i] >= 0) __builtin_prefetch(tsum_name_at(names, numbers[i]).begin);
+}
+
 void tsum_names_free(tsum_names *names) {
     free(names->text.bytes);
     free(names->ends);

@@ -17,6 +17,13 @@ typedef struct {
 
 /* The name's number, which is the old count if it is new; or -1 past the limit. */
 int tsum_names_add(tsum_names *names, tsum_string name);
+
+/* Brings what is needed to look up some names into the cache, and gives their likely numbers, or
+ * -1. The set is not empty. */
+enum { TSUM_PREFETCHED_NAMES = 32 };
+void tsum_names_prefetch(const tsum_names *names, const tsum_string *coming, int count,
+                         int *numbers);
+
 void tsum_names_free(tsum_names *names);
 
 static inline tsum_string tsum_name_at(const tsum_names *names, int number) {

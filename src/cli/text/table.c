@@ -9,6 +9,8 @@
 /* The steps of every row. Inlined, they compile to a loop of their own for a single column. */
 #define HOT static inline __attribute__((always_inline))
 
+enum { CACHED_KEYS = 1 << 16 };
+
 static bool refuse_over_limit(const tsum_column_reader *reader, const char *what, int limit) {
     char after[80];
     (void)snprintf(after, sizeof after, ": its %s passes the limit of %d", what, limit);
@@ -230,15 +232,40 @@ static void add_plain_lines(tsum_table *table, tsum_cursor *rest) {
     *rest = cursor;
 }
 
+/* Once the keys outgrow the cache, each row waits for memory several times. Looking at the next
+ * rows' keys together lets those waits overlap. Returns the line where it stopped. */
+static int64_t prefetch_keys(tsum_table *table) {
+    tsum_text_layout *layout = &table->layout;
+    const tsum_ledger *ledger = table->terms.ledger;
+    tsum_cursor cursor = table->window.rest;
+    tsum_string keys[TSUM_PREFETCHED_NAMES];
+    int numbers[TSUM_PREFETCHED_NAMES];
+    int count = 0;
+    while (count < TSUM_PREFETCHED_NAMES &&
+           tsum_split_row(&cursor, layout->delimiter, &layout->row) == TSUM_ROW_READ)
+        keys[count++] = tsum_cell(&layout->row, layout->key->index);
+    tsum_names_prefetch(&ledger->names, keys, count, numbers);
+    for (int i = 0; i < count; i++) {
+        if (numbers[i] < 0) continue;
+        const tsum_subtotal *row = tsum_named_row(ledger, numbers[i]);
+        __builtin_prefetch(row);
+        __builtin_prefetch(&row->type);
+    }
+    return cursor.line;
+}
+
 bool tsum_table_add(tsum_table *table, size_t keep, tsum_row_status *status) {
     tsum_text_layout *layout = &table->layout;
     tsum_cursor *cursor = &table->window.rest;
     bool has_plain_lines = layout->delimiter == TSUM_WHOLE_LINES && layout->chosen == 1 &&
                            !layout->settings->missing_mark_count;
     *status = TSUM_ROW_NONE;
-    for (;;) {
+    for (int64_t prefetched = 0;;) {
         if (has_plain_lines) add_plain_lines(table, cursor);
         if (tsum_span_size(cursor->text) <= keep) return true;
+        if (layout->key && cursor->line >= prefetched &&
+            table->terms.ledger->names.count > CACHED_KEYS)
+            prefetched = prefetch_keys(table);
         *status = tsum_split_row(cursor, layout->delimiter, &layout->row);
         if (*status != TSUM_ROW_READ) return true;
         bool near_end = tsum_span_size(cursor->text) <= TSUM_TAIL_BYTES;
