@@ -137,7 +137,9 @@ def sum_with_geometry(x: torch.Tensor, *geometry: int) -> torch.Tensor:
 def geometry_case(options: Namespace, n: int, kind: str) -> Case:
     case = brief_case(options, n, kind)
     x, true = data.floats(kind, n), case.candidates[0].truth
-    for choice in itertools.product((128, 256, 384, 512, 640, 1024), (1, 2, 3, 4, 6, 8, 16), (False, True)):
+    for choice in itertools.product(
+        (128, 256, 384, 512, 640, 1024), (1, 2, 3, 4, 6, 8, 16), (False, True)
+    ):
         name = f"truesum {choice[0]}x{choice[1]}{'e' if choice[2] else 'p'}"
         case.candidates.append(calling(name, true, sum_with_geometry, x, *choice))
     return case

@@ -75,14 +75,16 @@ BY_FILE = {
          "total.to_nearest() : total.nearest", TIES),
     ],
     "cuda/device/keyed.h": [
-        ("rounds too long", "1 << (63 - TSUM_PIECE_BITS)", "2 << (63 - TSUM_PIECE_BITS)", GROUP_LIMITS),
+        ("rounds too long", "1 << (63 - TSUM_PIECE_BITS)", "2 << (63 - TSUM_PIECE_BITS)",
+         GROUP_LIMITS),
         ("no planes for carries", "TSUM_CARRY_PLANES = 3", "TSUM_CARRY_PLANES = 0", GROUP_LIMITS),
     ],
     "cuda/walks/scatter.cu": [
         ("a slot's carry dropped", "(carried >> 32) + uint32_t", "uint32_t", GROUPS),
     ],
     "cuda/walks/planes.cu": [
-        ("a word rounded down twice", "__ll2double_ru(words[i])", "__ll2double_rd(words[i])", GROUP_LIMITS),
+        ("a word rounded down twice", "__ll2double_ru(words[i])", "__ll2double_rd(words[i])",
+         GROUP_LIMITS),
         ("a plane's spill dropped", "sum = spill + ", "sum = ", GROUPS),
     ],
     "exact/round.h": [

@@ -100,7 +100,7 @@ extern "C" __global__ void tsum_planes_clear(const __grid_constant__ tsum_scatte
             if (p < params.first_usual || p >= end_cleared) column.cell(p) = 0;
 }
 
-extern "C" __global__ void __launch_bounds__(TSUM_TILE_THREADS, 5)
+extern "C" __global__ void __launch_bounds__(TSUM_TILE_THREADS, 4)
     tsum_planes_finish(const __grid_constant__ tsum_scatter_params params) {
     const tsum_keyed_job &job = params.job;
     await_earlier_pass();
