@@ -110,7 +110,9 @@ BY_FILE = {
         ("keys checked after writing", "strips > 1", "0", GROUPS),
     ],
     "cpu/groups/sorted.c": [
-        ("rows round to nearest", "tsum_round_upward(true); for (", "for (", GROUP_LIMITS),
+        ("rows round to nearest", "tsum_round_upward(true); if (", "if (", GROUP_LIMITS),
+        ("first terms added twice", "spans[i].begin + is_sparse, spans", "spans[i].begin, spans",
+         GROUPS),
         ("shares of rows round to nearest", "tsum_round_upward(true); add_entries(",
          "add_entries(", GROUP_LIMITS),
         ("group of just the heavy length lost", "< walk->heavy) continue;",

@@ -49,15 +49,16 @@ static uintptr_t prefetch_rows(const tsum_order *order, int64_t first, int count
     return row_bytes < BYTES_AHEAD ? 0 : BYTES_AHEAD;
 }
 
-/* Adds the terms of entries [begin, end), of one group, to the lanes from `lane` on. */
+/* Adds the terms of entries [begin, end), of one group, to the lanes from `lane` on. If `fresh`,
+ * they replace what those held. */
 static void add_entries(const tsum_walker *walker, const batch_work *work, tsum_lanes *lanes,
-                        int lane, int64_t begin, int64_t end) {
+                        int lane, int64_t begin, int64_t end, bool fresh) {
     static const int64_t one_group = 0;
     const tsum_source *source = &walker->job->source;
     const tsum_strip *strip = work->batch.strip;
     tsum_offsets *runs = &walker->workspace->picked;
     tsum_addition how = {source->type, source->kind, work->batch.arithmetic,
-                         strip->width, true,         lane};
+                         strip->width, fresh,        lane};
     tsum_tile tile = {1, .width = strip->width};
     for (; begin < end; begin += tile.runs, how.fresh = false) {
         tile.runs = (int)tsum_min(end - begin, work->tile_rows);
@@ -75,12 +76,44 @@ static void add_entries(const tsum_walker *walker, const batch_work *work, tsum_
     }
 }
 
+/* Starts every group's lanes with its first term, all in one tile. */
+static void add_first_entries(const tsum_walker *walker, const batch_work *work) {
+    static const int64_t one_run = 0;
+    const tsum_source *source = &walker->job->source;
+    const tsum_strip *strip = work->batch.strip;
+    tsum_workspace *workspace = walker->workspace;
+    tsum_tile tile = {work->batch.count, 1, strip->width,
+                      .elements = work->batch.count * strip->width};
+    for (int k = 0; k < TSUM_INPUTS; k++) {
+        if (!strip->data[k]) continue;
+        int64_t *rows = workspace->picked.of[k];
+        for (int i = 0; i < tile.groups; i++)
+            tsum_list_picks(rows + i, picks_from(work->order, workspace->batch_spans[i].begin), 1,
+                            strip->down[k]);
+        tile.of[k] = (tsum_operand){strip->data[k], rows, &one_run, strip->across[k], 0};
+    }
+    tsum_addition how = {source->type, source->kind, work->batch.arithmetic, strip->width, true, 0};
+    tsum_add_tile(walker, &workspace->lanes, &tile, &how);
+}
+
+/* A tile for each group costs far more than its terms, if most groups have only one. */
+static void add_groups(const tsum_walker *walker, const batch_work *work) {
+    const tsum_range *spans = walker->workspace->batch_spans;
+    const int count = work->batch.count;
+    const bool is_sparse = count >= TILE_ROWS && spans[count - 1].end - spans[0].begin < 2 * count;
+    if (is_sparse) add_first_entries(walker, work);
+    for (int i = 0; i < count; i++)
+        if (spans[i].begin + is_sparse < spans[i].end)
+            add_entries(walker, work, &walker->workspace->lanes, i * work->batch.strip->width,
+                        spans[i].begin + is_sparse, spans[i].end, !is_sparse);
+}
+
 static void add_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     batch_work *work = context;
     tsum_workspace *owners = work->owner->workspace;
     int64_t first = owners->batch_spans[0].begin;
     tsum_round_upward(true);
-    add_entries(walker, work, &walker->workspace->share_lanes, 0, first + begin, first + end);
+    add_entries(walker, work, &walker->workspace->share_lanes, 0, first + begin, first + end, true);
     if (!tsum_is_stopped(walker)) {
         pthread_mutex_lock(&work->lock);
         tsum_merge_share(walker, &owners->lanes, 1, 1, work->batch.strip->width,
@@ -104,8 +137,7 @@ static int try_batch(const tsum_walker *walker, batch_work *work) {
         tsum_parallel_for(walker, terms, threads, add_share, work);
     }
     tsum_round_upward(true);
-    for (int i = 0; i < batch->count && threads == 1; i++)
-        add_entries(walker, work, lanes, i * width, spans[i].begin, spans[i].end);
+    if (threads == 1) add_groups(walker, work);
     tsum_clear_lanes(lanes, batch->count * width, TSUM_MAX_LANES);
     if (!batch->may_be_empty && tsum_needs_count(job) && !job->groups.start)
         for (int i = 0; i < batch->count; i++)

@@ -34,10 +34,11 @@ SPECIALISED void copy_run(char *to, const char *from, int count, tsum_operand op
 }
 
 /* Many short runs that are not dense go column by column, which makes the inner loop the long one.
+ * So do single elements, for which a vector copy is slow.
  */
 SPECIALISED void gather_of(char *to, tsum_tile tile, tsum_operand from, int size) {
     bool by_columns =
-        (from.stride > size || tile.width == 1) && tile.width < tsum_min(tile.runs, 8);
+        tile.width == 1 ? !tile.widths : from.stride > size && tile.width < tsum_min(tile.runs, 8);
     for (int group = 0; by_columns && group < tile.groups;
          group++, to += tile.runs * tile.width * size) {
         for (int i = 0; i < tile.width; i++) {
