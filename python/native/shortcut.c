@@ -173,7 +173,10 @@ static bool place_groups(short_call *call) {
     if (call->request.axis_count != 1) return false;
     int axis = call->axes[0];
     const truesum_view *keys = call->request.keys;
-    if (keys->ndim == 1 && keys->shape[0] != call->shape[axis]) return false;
+    const truesum_view *mask = call->request.options.mask;
+    if (keys->ndim == 1 && (keys->shape[0] != call->shape[axis] ||
+                            (mask && mask->ndim == 1 && mask->shape[0] != call->shape[axis])))
+        return false;
     if (start) {
         if (axis < start->ndim) call->shape[axis] = start->shape[axis];
         return has_result_shape(call, start);

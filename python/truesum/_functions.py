@@ -259,7 +259,7 @@ def index_add(
     """target + group_sum(x, keys), with the target's value and the new terms rounded once together.
 
     The result has the target's shape and type, and an element that gets no term keeps its bits.
-    `out` may be the target. The other arguments are those of group_sum.
+    `out` may be the target, even under autograd. The other arguments are those of group_sum.
     """
     if target is None:
         raise TypeError("target must be an array, not None")

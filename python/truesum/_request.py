@@ -99,6 +99,15 @@ def _grouped_shape(x: Shape, axis: int, groups: Any, start: Any) -> Shape:
     return shape
 
 
+def check_where_along(where: Shape, x: Shape, axis: int) -> None:
+    """For a call whose keys are a vector."""
+    if len(where) == 1 and not broadcasts_to(where, (x[axis],)):
+        raise ValueError(
+            f"where of shape {where} does not broadcast along axis {axis} of x of shape {x}; a "
+            "vector lies along the keys, so to mask another axis give it all x's dimensions"
+        )
+
+
 def lay_along(vector: Any, axis: int, ndim: int) -> Any:
     """A vector as it broadcasts along an axis of an array. Anything else is left as it is."""
     if vector is None or vector.ndim != 1:
@@ -138,10 +147,13 @@ def lay_out(
     return axes, tuple([size for a, size in enumerate(shape) if a not in axes])
 
 
-def check_out(shape: Shape, type_name: str, want_shape: Shape, want_type_name: str) -> None:
+def check_out(
+    request: Request, shape: Shape, type_name: str, want_shape: Shape, want_type_name: str
+) -> None:
     if shape != want_shape:
         raise ValueError(f"out has shape {shape}, but the result has shape {want_shape}")
     if type_name != want_type_name:
+        chooser = "dtype" if request.start is None else "the target"
         raise TypeError(
-            f"out is {type_name}, but the result is {want_type_name}; dtype chooses its type"
+            f"out is {type_name}, but the result is {want_type_name}; {chooser} chooses its type"
         )

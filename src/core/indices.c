@@ -10,7 +10,9 @@
 static truesum_status check_plain(const truesum_view *view, const char *name) {
     if (!view->flags) return TRUESUM_OK;
     return tsum_fail(TRUESUM_ERROR_VALUE,
-                     "%s must be in native byte order, and not negated or conjugated", name);
+                     "%s must be in native byte order, and not negated or conjugated; pass a "
+                     "plain copy",
+                     name);
 }
 
 truesum_status tsum_check_offsets_view(const truesum_view *offsets) {

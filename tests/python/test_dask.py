@@ -206,6 +206,7 @@ def test_bad_keyed_calls_fail_at_once(da):
     for error, message, call in [
         (ValueError, "num_groups must be given", lambda: truesum.group_sum(lazy, keys)),
         (ValueError, "there are 4 keys", lambda: truesum.group_sum(lazy, keys, 1, axis=1)),
+        (ValueError, "along axis 0", lambda: truesum.group_sum(lazy, keys, 1, where=[True] * 2)),
         (TypeError, "keys must be integers", lambda: truesum.group_sum(lazy, lazy, 1)),
         (ValueError, "may differ only", lambda: truesum.index_add(np.ones(2), keys, lazy)),
         (TypeError, "compute it first", lambda: truesum.group_sum(np.ones(4), keys)),

@@ -159,7 +159,8 @@ def test_bad_arguments(on):
         (ValueError, "there are 1 keys", lambda: group_sum(x[:, 0], keys[:1], 2)),
         (ValueError, "does not broadcast|and broadcast", lambda: group_sum(x, keys[None], 2)),
         (ValueError, "keys (of|has) shape", lambda: group_sum(x, keys[:, None, None], 2)),
-        (ValueError, "does not broadcast", lambda: group_sum(x, keys, 2, where=x[0] > 0)),
+        (ValueError, "does not broadcast", lambda: group_sum(x, keys, 2, where=x[:2] > 0)),
+        (ValueError, r"\(2,\) does not .* axis 0", lambda: group_sum(x, keys, 2, where=x[0] > 0)),
         (truesum.AxisError, "out of bounds", lambda: group_sum(x, keys, 2, axis=2)),
         (truesum.AxisError, "one axis", lambda: group_sum(x, keys, 2, axis=None)),
         (truesum.AxisError, "one axis", lambda: group_sum(on.put(np.ones(())), keys, 2)),
@@ -170,6 +171,27 @@ def test_bad_arguments(on):
         with pytest.raises(error, match=message):
             call()
     assert on.get(group_sum(x, keys, np.uint8(2))).tolist() == [[2, 2], [1, 1]]
+
+
+def test_advice_about_targets_and_keys():
+    x, keys = np.ones(2), np.array([0, 1])
+    with pytest.raises(TypeError, match="the target chooses its type"):
+        truesum.index_add(x, keys, x, out=np.ones(2, np.float32))
+    with pytest.raises(ValueError, match=r"byte order.*pass a plain copy"):
+        truesum.group_sum(x, keys.astype(keys.dtype.newbyteorder()))
+
+
+@pytest.mark.parametrize("of_x", ["float32", "float64", "int64", "complex64"])
+@pytest.mark.parametrize("row", [(), (3,), (20,)])
+def test_a_sparse_update(on, of_x, row):
+    """Most groups that are named have one term, and a few have more or have it left out."""
+    keys = np.concatenate([np.arange(60) * 19, [38, 38, 0, 1121]])
+    x = make("wide", 64 * math.prod(row), of_x).reshape(64, *row)
+    target = make("normal", 1200 * math.prod(row), of_x).reshape(1200, *row)
+    for where in (np.ones(x.shape, bool), make("normal", x.size, "bool").reshape(x.shape)):
+        mask = None if where.all() else on.put(where)
+        got = truesum.index_add(on.put(target), on.put(keys), on.put(x), where=mask)
+        assert_same_bits(on.get(got), expected_index_add(target, keys, x, where=where))
 
 
 def test_masked_arrays():
@@ -224,6 +246,7 @@ def test_buffers_and_dlpack():
     assert truesum.group_sum(x, keys).tolist() == [2, 3]
     assert truesum.group_sum(Exporter(np.array(x)), Exporter(np.array(keys))).tolist() == [2, 3]
     assert truesum.group_sum(x, list(keys)).tolist() == [2, 3]
+    assert truesum.group_sum(x, bytes(list(keys))).tolist() == [2, 3]
     target = array.array("f", [1, 1])
     assert truesum.index_add(target, keys, x, out=target).tolist() == [3, 4]
 

@@ -51,11 +51,41 @@ def test_complex_gradients(on):
 def test_adding_in_place_takes_part_in_autograds_checks(on):
     x, target, keys = on.put(np.ones(2)).requires_grad_(), on.put(np.ones(2)), on.put(np.arange(2))
     with pytest.raises(RuntimeError, match="out does not support autograd"):
-        truesum.index_add(target, keys, x, out=target)
+        truesum.index_add(target, keys, x, out=target.clone())
+    with pytest.raises(RuntimeError, match="leaf Variable"):
+        truesum.index_add(x, keys, target, out=x)
+    assert x.tolist() == [1, 1]
     product = (x * target).sum()
     truesum.index_add(target, keys, x.detach(), out=target)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         product.backward()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_gradients_flow_through_an_add_in_place(on, compiled):
+    def ours(target, x):
+        return truesum.index_add(target, keys, x, out=target)
+
+    def outcome(add):
+        first, x = (on.put(whole_numbers((n, 2))).requires_grad_() for n in (3, 4))
+        fresh, scaled = first.new_zeros(3, 2), first * 2
+        add(fresh, x)
+        add(scaled[1:], x)
+        return fresh, scaled, *on.torch.autograd.grad((fresh * scaled).sum(), (first, x))
+
+    keys = on.put(np.array([1, 0, 1, 1]))
+    add = on.torch.compile(ours, fullgraph=True, backend="aot_eager") if compiled else ours
+    theirs = outcome(lambda target, x: target.index_add_(0, keys, x))
+    assert all(map(on.torch.equal, outcome(add), theirs))
+
+
+def test_tangents_flow_through_an_add_in_place(on):
+    def add(first, x):
+        target = first * 2
+        return truesum.index_add(target, [1, 0, 1], x, out=target)
+
+    inputs = [on.put(np.ones(n)).requires_grad_() for n in (2, 3)]
+    assert on.torch.autograd.gradcheck(add, inputs, check_forward_ad=True)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -96,7 +96,9 @@ class Foreign(Library):
             refuse_to_count_groups(f"from a {type(keys).__name__} on a GPU")
         import numpy
 
-        return (numpy.from_dlpack if hasattr(keys, "__dlpack__") else numpy.asarray)(keys).max()
+        if hasattr(keys, "__dlpack__"):
+            return numpy.from_dlpack(keys).max()
+        return numpy.asarray(memoryview(keys)).max()  # NumPy would take bytes for a string
 
     def stand_in(self, x: Any) -> Any:
         return self.empty((0,), F32, x) if _namespace(x) else self._device(x)

@@ -16,7 +16,15 @@ from .._libraries.base import refuse_to_count_groups
 from .._libraries.conversion import converted
 from .._libraries.numpy import numpy_type
 from .._native import ACC_COUNT, ACC_WORDS
-from .._request import Request, Shape, broadcast_shapes, broadcasts_to, lay_along, lay_out
+from .._request import (
+    Request,
+    Shape,
+    broadcast_shapes,
+    broadcasts_to,
+    check_where_along,
+    lay_along,
+    lay_out,
+)
 from . import general
 
 # A partial total takes over a kilobyte for each output, so a task makes at most this many.
@@ -203,6 +211,7 @@ def _mask(where: Any, shape: Shape, axis_of_vector: int | None = None) -> Any:
         return None
     mask = dask.array.asanyarray(where)
     if axis_of_vector is not None:
+        check_where_along(mask.shape, shape, axis_of_vector)
         mask = lay_along(mask, axis_of_vector, len(shape))
     if type_code(mask.dtype) != BOOL:
         raise TypeError(f"where must be bool, not {mask.dtype}")

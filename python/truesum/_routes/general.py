@@ -11,7 +11,7 @@ from .._labels import check_keyed_labels, check_labels
 from .._libraries import library_of
 from .._libraries.base import Library
 from .._native import View
-from .._request import Request, Shape, check_out, lay_along, lay_out
+from .._request import Request, Shape, check_out, check_where_along, lay_along, lay_out
 
 
 def reduce(request: Request, element_type: int | None = None) -> Any:
@@ -34,7 +34,7 @@ def reduce(request: Request, element_type: int | None = None) -> Any:
         else:
             owner = library_of(request.out)
             out = queue.admit(owner, owner.view_of_out(request.out))
-            check_out(out.shape, TYPES[out.type].name, shape, TYPES[element_type].name)
+            check_out(request, out.shape, TYPES[out.type].name, shape, TYPES[element_type].name)
         run(request, queue, out, x, y, axes, offsets, keys, start)
     if request.out is None:
         return library.deliver(result, request.x, queue.device, queue.stream)
@@ -67,6 +67,8 @@ def run(
         check_labels(x=request.x, y=request.y, where=request.where)
     where = where_as_array(library_of(request.x), request)
     mask = view_of_input(where, queue)
+    if mask is not None and keys is not None and axes and len(keys.shape) == 1:
+        check_where_along(mask.shape, x.shape, axes[0])
     operands = (request.x, request.y, request.keys, where)
     hidden = [h for a in operands if a is not None and (h := library_of(a).hidden(a)) is not None]
     if len(hidden) == 1 and mask is None:

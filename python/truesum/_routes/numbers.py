@@ -92,8 +92,8 @@ def reduce(request: Request) -> Any:
     )
     if needs_array:
         raise TypeError(
-            f"a {type(request.x).__name__} gives a single float, with no axes, keepdims, out, "
-            "where or segments; make it an array"
+            f"a {type(request.x).__name__} takes no axes, keepdims, out, where or segments; "
+            "make it an array"
         )
     if len(getattr(request.y, "shape", ())) > 1:  # iterating a table gives its columns' labels
         raise ValueError(f"x is a vector, but y has shape {request.y.shape}; make x an array")

@@ -97,13 +97,15 @@ def reduce(request: Request) -> Any:
 def reduce_by_operator(request: Request) -> Any:
     """All of this can be traced by torch.compile."""
     out = request.out
-    refuse_out(out is not None and _needs_gradient(_tensors_of(request)))
+    # As with index_add_, autograd follows an add in place: it sees the copy below.
+    if out is not None and out is not request.start:
+        refuse_out(_needs_gradient(_tensors_of(request)))
     result = torch.ops.truesum.reduce.with_flags(*_operator_arguments(request))
     if out is None:
         return result
     if out.device != result.device:
         raise ValueError(f"x is on {result.device} but out is on {out.device}; move one of them")
-    check_out(tuple(out.shape), str(out.dtype), tuple(result.shape), str(result.dtype))
+    check_out(request, tuple(out.shape), str(out.dtype), tuple(result.shape), str(result.dtype))
     return out.copy_(result)
 
 
