@@ -260,3 +260,14 @@ def test_memory_grows_with_the_keys_only():
     few = peak_kib(1, 10)
     assert peak_kib(20, 10) < few + 2048
     assert peak_kib(2, 200_000) < few + 200_000 // 4
+
+
+def test_a_key_that_spells_a_columns_name_is_not_the_header():
+    text = "item,price,year\nprice,,2023\ndesk,5,2024\n"
+    assert rows("--by", "item", "-c", "price", data=text) == [
+        ("price", "0"),
+        ("desk", "5"),
+        ("total", "5"),
+    ]
+    assert value("-c", "price", data="id,price,note\n1,NA,x\nprice,NA,y\n2,5,z\n") == "5"
+    assert value("-c", "price", data="price,,\nitem,price,2024\ndesk,5,7\n") == "5"

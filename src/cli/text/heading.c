@@ -48,6 +48,16 @@ void tsum_find_heading(tsum_text_layout *layout, tsum_heading *head) {
     }
 }
 
+static int count_words(const tsum_row *row) {
+    return tsum_count_cells(row, TSUM_CELL_TEXT) - tsum_count_cells(row, TSUM_CELL_PERCENT);
+}
+
+/* Of two rows that hold a column's name, the first may be a title, or the second a row of data. */
+static bool is_likelier_header(const tsum_row *row, const tsum_row *above) {
+    if (row->count != above->count) return row->count > above->count;
+    return count_words(row) >= count_words(above);
+}
+
 /* A title may hold the name too, so the search goes on until a number stands under the name, or
  * anywhere under that of a key. */
 bool tsum_find_named_heading(tsum_text_layout *layout, const tsum_text_column *named,
@@ -62,7 +72,7 @@ bool tsum_find_named_heading(tsum_text_layout *layout, const tsum_text_column *n
             return true;
         tsum_join_names(layout, &layout->row);
         int column = tsum_find_name(row, named->choice.text, &(bool){false});
-        if (column >= 0 && (!found || row->count >= head->row.count)) {
+        if (column >= 0 && (!found || is_likelier_header(row, &head->row))) {
             found = true;
             index = column;
             set_heading(layout, at.before, at.rows - 1, head);
