@@ -13,6 +13,15 @@ from command import refusal, report, rows, run, value
         ("k;v\na;1,5\nb;-99,9\nc;1,5\n", "--na -99.9"),
         ("k;v\na;1,5\nb;9.999\nc;1,5\n", "--na 9.999"),
         ("k,v\na,9990\nb,-999\nc,999\nd,-10986\n", "--na -999"),
+        ("1\n-9.9990\n2\n-9999e-3\n", "--na -9.999"),
+        ("k,v\na,9999\nb,-9995.5\nc,-0.5\n", "--na 9.999"),
+        ('k,v\na,1.5\nb,"9,999.0"\nc,9999\nd,1.5\n', "--na 9,999"),
+        ("k;v\na;1,5\nb;9,9990\nc;9999\nd;-9997,5\n", "--na 9,999"),
+        ("1\n-999." + "0" * 30 + "\n2\n", "--na -999"),
+        ("1\n1" + "0" * 20 + ".000000\n2\n", "--na 1e20"),
+        ("1\n2\n9.969209968386869046778e36\n", "--na 9969209968386869046778" + "0" * 15),
+        ("3\n1." + "0" * 20 + "1\n-1." + "0" * 20 + "1\n1\n", "--na 1"),
+        ("1.0\n2\n", "--na 1%"),
         ("k,v\na,nan\nb,3\nc,x\n", "--na nan --na x"),
         ("k,note,v\na,-1,1\nb,-1,2\n", "--na -1"),
         ("geo\t2023 \nAT\t1.5 p\nBE\t: c\nCZ\t1.5 bep\nDE\t: \n", "-c 2023 --strip-flags --na :"),
@@ -93,6 +102,7 @@ def test_a_total_just_above_the_footer():
         ("Shares\n\nk,n,v\na,1,5%\nb,2,7.5%\n", "-c 3"),
         ("k,v\na,5% p\nb,7.5%\n", "--strip-flags"),
         ("k,v\na,5%\nb,-999\nc,7.5%\n", "--na -999"),
+        ("k,v\na,5%\nb,-999.0 %\nc,7.5%\n", "--na -999%"),
         ("k,v\na,5%\nb,7.5%\nAll,12.5%\n", "--totals skip"),
         ("disk  use%  on\nsda     5%  /\nsdb   7.5%  /home\n", "-c use%"),
         ("10%\n15%\n", "--mean"),
@@ -101,6 +111,10 @@ def test_a_total_just_above_the_footer():
 )
 def test_percentages(text, args):
     assert value(*args.split(), data=text) == "12.5%"
+
+
+def test_skips_that_overlap_are_both_named():
+    assert "--skip 2 and --skip-last" in refusal("--skip", 2, "--skip-last", 2, data="1\n2\n3\n")
 
 
 def test_percentages_in_every_output():

@@ -11,8 +11,9 @@ void tsum_clear_cell_rules(void);
 /* Takes off a flag under --strip-flags. Returns whether --na names the cell, with or without it. */
 bool tsum_apply_cell_rules(tsum_string *cell);
 
-/* Whether --na names this number in another spelling, as -999 does -999.00. */
-bool tsum_is_missing_number(tsum_addend term);
+/* Whether --na names this number in another spelling, as -999 does -999.00. The column's decimal
+ * mark says what --na 9.999 means. */
+bool tsum_is_missing_number(tsum_addend term, bool is_percent, char decimal_mark);
 
 /* A flag is a blank and up to three lower-case letters, as in "1.5 p". */
 tsum_string tsum_without_flag(tsum_string cell);

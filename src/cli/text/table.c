@@ -58,7 +58,7 @@ static bool read_number(const tsum_table *table, tsum_column_reader *reader, tsu
     if (!tsum_choose_scale(&table->layout, reader->column, reader->row, &reader->number, &exponent))
         return false;
     tsum_addend term = tsum_addend_of(&reader->number, exponent);
-    if (tsum_is_missing_number(term)) {
+    if (tsum_is_missing_number(term, entry->kind == TSUM_CELL_PERCENT, reader->column->mark)) {
         entry->kind = TSUM_CELL_MISSING;
         return true;
     }
@@ -119,7 +119,8 @@ HOT bool scan_field(const tsum_table *table, tsum_column_reader *reader, tsum_ad
 
 static bool is_declared_missing(const tsum_column_reader *reader, tsum_addend term) {
     tsum_string cell = tsum_cell(reader->row, reader->column->index);
-    return tsum_is_missing_number(term) || tsum_apply_cell_rules(&cell);
+    return tsum_is_missing_number(term, false, reader->column->mark) ||
+           tsum_apply_cell_rules(&cell);
 }
 
 HOT bool read_cell(tsum_table *table, tsum_column_reader *reader, tsum_entry *entry) {

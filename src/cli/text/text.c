@@ -13,7 +13,8 @@ static bool skip_lines(tsum_text_window *window, int64_t count) {
     while (window->rest.line <= count) {
         if (tsum_is_empty(window->rest.text) && !tsum_window_extend(window)) return false;
         if (tsum_is_empty(window->rest.text))
-            return TSUM_REFUSE("the file has fewer lines than --skip %" PRId64, count);
+            return TSUM_REFUSE("the file has fewer lines than --skip %" PRId64 "%s", count,
+                               window->footer_lines ? " and --skip-last together" : "");
         tsum_skip_line(&window->rest);
     }
     return true;
