@@ -14,9 +14,9 @@ __device__ __noinline__ void add_special(const tsum_scatter_params &params, uint
                                          Real value) {
     if (isnan(value) && params.job.source.skip_nan) return;
     unsigned special = isnan(value) ? TSUM_NAN : value > 0 ? TSUM_PLUS_INF : TSUM_MINUS_INF;
-    unsigned bit = special << (TSUM_SPECIALS_SHIFT - 32);
-    auto *high_half = reinterpret_cast<unsigned *>(params.tallies + bucket) + 1;
-    if (!(__ldcg(high_half) & bit)) atomicOr(high_half, bit); // looks first, as all may be NaNs
+    auto bit = (unsigned long long)special << TSUM_SPECIALS_SHIFT;
+    auto *tally = reinterpret_cast<unsigned long long *>(params.tallies + bucket);
+    if (!(__ldcg(tally) & bit)) atomicOr(tally, bit); // looks first, as all may be NaNs
 }
 
 // One thread's way to the cells.
