@@ -64,6 +64,12 @@ static const struct {
     const char *takes;
 } ROWS[] = {OPTIONS(DESCRIBE_ROW)};
 
+/* A release took each of these for its option, and other options begin with it too. */
+static const struct {
+    const char *name;
+    option_id id;
+} ABBREVIATIONS[] = {{"c", COLUMN}, {"co", COLUMN}, {"skip-", SKIP_NAN}, {"v", VERSION}};
+
 static const option_id RIVALS[][2] = {{MEAN, NORM},
                                       {MEAN, VAR},
                                       {MEAN, STD},
@@ -243,17 +249,29 @@ static bool check_combination(const tsum_settings *settings, const int *times_gi
     return true;
 }
 
+enum {
+    FIRST_LONG = UCHAR_MAX + 1,
+    NAME_COUNT = OPTION_COUNT + sizeof ABBREVIATIONS / sizeof *ABBREVIATIONS
+};
+
+static void list_options(tsum_command command, struct option *known) {
+    for (int i = 0; i < NAME_COUNT; i++) {
+        bool is_whole = i < OPTION_COUNT;
+        int id = is_whole ? i : (int)ABBREVIATIONS[i - OPTION_COUNT].id;
+        const char *name = is_whole ? ROWS[id].name : ABBREVIATIONS[i - OPTION_COUNT].name;
+        if (ROWS[id].commands & 1 << command)
+            *known++ = (struct option){name, ROWS[id].takes != NULL, NULL, FIRST_LONG + id};
+    }
+}
+
 bool tsum_parse_arguments(tsum_command command, int argc, char **argv, tsum_settings *settings) {
-    enum { FIRST_LONG = UCHAR_MAX + 1, TASK_SIZES = 6, SMALLEST_TASK = 1638400 };
+    enum { TASK_SIZES = 6, SMALLEST_TASK = 1638400 };
     static char *const standard_input[] = {"-"};
     *settings = (tsum_settings){.size_count = TASK_SIZES, .files = standard_input, .file_count = 1};
     for (int i = 0; i < TASK_SIZES; i++) settings->sizes[i] = (int64_t)SMALLEST_TASK << i;
 
-    struct option known[OPTION_COUNT + 1] = {0};
-    for (int id = 0, count = 0; id < OPTION_COUNT; id++)
-        if (ROWS[id].commands & 1 << command)
-            known[count++] =
-                (struct option){ROWS[id].name, ROWS[id].takes != NULL, NULL, FIRST_LONG + id};
+    struct option known[NAME_COUNT + 1] = {0};
+    list_options(command, known);
     const char *letters = command == TSUM_SUM_FILES ? ":c:d:h" : ":h";
     int times_given[OPTION_COUNT] = {0};
     for (int got; (got = getopt_long(argc, argv, letters, known, NULL)) != -1;) {

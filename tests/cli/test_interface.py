@@ -24,6 +24,41 @@ def test_several_files_print_rows_and_a_total(tmp_path):
     assert "Is a directory" in refusal(tmp_path)
 
 
+RELEASED_OPTIONS = [
+    "mean",
+    "norm",
+    "skip-nan",
+    "dtype",
+    "hex",
+    "json",
+    "save",
+    "column",
+    "delimiter",
+    "skip",
+    "header",
+    "no-header",
+    "decimal-comma",
+    "decimal-point",
+    "totals",
+    "parse",
+    "raw",
+    "device",
+    "threads",
+    "help",
+    "version",
+]
+
+
+@pytest.mark.parametrize("name", RELEASED_OPTIONS)
+def test_released_abbreviations_keep_their_meaning(name):
+    whole = run(f"--{name}", data="1\n")
+    for length in range(1, len(name)):
+        if sum(other.startswith(name[:length]) for other in RELEASED_OPTIONS) == 1:
+            brief = run(f"--{name[:length]}", data="1\n")
+            assert (brief.status, brief.out) == (whole.status, whole.out)
+            assert "is not an option" not in brief.err
+
+
 def test_json_escapes_file_names(tmp_path):
     name = os.fsdecode(b'"\\\t\xc3\xa9\xff')
     (tmp_path / name).write_text("1.5\nNA\n")
