@@ -28,6 +28,10 @@ tsum_flat_shape tsum_choose_flat_shape(const tsum_card *card, tsum_geometry pref
     int factors = source->y ? 2 : 1;
     tsum_geometry geometry =
         preferred.threads ? preferred : tsum_default_geometry(card, bytes * factors);
+    /* One wave of float64 gains from plain loads sooner: 3% at 400 MiB, from a dirty cache. */
+    if (!preferred.threads && source->type == TRUESUM_F64 && source->kind == TSUM_VALUE &&
+        runs == 1 && bytes >= 8 * (int64_t)card->l2_bytes)
+        geometry.evict_first = false;
     int64_t batch_bytes = (int64_t)geometry.threads * TSUM_BATCH_BYTES / factors;
     int64_t batches = tsum_max(tsum_ceil_div(bytes, batch_bytes), 1);
     int64_t wave = (int64_t)card->sm_count * (TSUM_FLAT_MAX_THREADS / geometry.threads);

@@ -133,6 +133,16 @@ static void test_a_preferred_geometry_is_used(void) {
     CHECK(selection.grid.blocks == 52428800 * 4 / (256 * 4 * TSUM_BATCH_BYTES));
 }
 
+static void test_a_long_float64_sum_is_one_wave_of_plain_loads(void) {
+    for (int is_long = 0; is_long < 2; is_long++) {
+        tsum_job job =
+            job_of(&(example){&H100, TRUESUM_SUM, TRUESUM_F64, {26214400 << is_long}, .axes = "S"});
+        tsum_selection selection = tsum_select(&H100, (tsum_geometry){0}, &job);
+        CHECK(selection.grid.blocks == 2 * (int64_t)H100.sm_count && selection.grid.threads == 512);
+        CHECK(selection.flat.evict_first == !is_long);
+    }
+}
+
 /* At each side of the multiples, and above all of the last one, where the error is greatest. */
 static void test_division_by_multiplying(void) {
     for (int i = 0; i < 200000; i++) {
@@ -168,5 +178,6 @@ int main(void) {
     test_examples();
     test_any_shape_can_be_launched();
     test_a_preferred_geometry_is_used();
+    test_a_long_float64_sum_is_one_wave_of_plain_loads();
     return 0;
 }
