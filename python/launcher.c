@@ -1,4 +1,4 @@
-/* The `truesum` that a wheel puts in bin/. It runs the command from the package's library.
+/* The `truesum` that a wheel puts in bin/. It runs the command, which lies in the package.
  *
  * The way from bin/ to the package depends on the Python and on how it was installed, so a run path
  * cannot give it. And auditwheel replaces a program that links a library with a slow Python script.

@@ -1,5 +1,6 @@
 """Each way to install the package gives one that sums, and the command."""
 
+import gzip
 import os
 import shutil
 import sys
@@ -35,12 +36,15 @@ def venv(wheel, tmp_path_factory):
     return folder, install_and_sum(folder, wheel)
 
 
-def test_wheel(wheel, venv):
+def test_wheel(wheel, venv, tmp_path):
+    gzipped = tmp_path / "numbers.gz"
+    gzipped.write_bytes(gzip.compress(b"1\n2\n"))
     folder, package = venv
     extension, library = package / "_native.abi3.so", library_of(package)
     assert needs_beyond_libc(extension) <= {"libm.so.6", library.name}
     assert needs_beyond_libc(library) <= {"libm.so.6"}
     assert defined_symbols(extension, "--dynamic") == {"PyInit__native"}
+    assert run(folder / "bin/truesum", gzipped) == "3\n"
     assert (folder / "share/man/man1/truesum.1").exists()
     names = zipfile.ZipFile(wheel).namelist()
     assert "truesum/py.typed" in names
