@@ -121,7 +121,8 @@ def _finest_chunks(operands: list[Any]) -> dict[int, Shape]:
     for a in range(operands[0].ndim):
         candidates = [x.chunks[a] for x in operands if x.shape[a] != 1]
         if not math.isnan(sum(map(sum, candidates))):
-            finest[a] = max(candidates, key=len, default=(1,))
+            # Older versions of Dask cannot rechunk into empty chunks.
+            finest[a] = tuple(filter(None, max(candidates, key=len, default=(1,)))) or (0,)
     return finest
 
 
