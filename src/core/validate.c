@@ -250,11 +250,12 @@ static truesum_status lay_out_output(const tsum_request *request, tsum_layout *l
     return TRUESUM_OK;
 }
 
-static void add_axis_of_parts(tsum_layout *layout, truesum_type out_part) {
+static void add_axis_of_parts(tsum_layout *layout, truesum_type out_part, bool has_start) {
     int size = tsum_type_size(out_part);
     layout->is_summed[layout->rank] = false;
     layout->axes[layout->rank++] = (tsum_layout_axis){
-        2, {[TSUM_X] = layout->element_size, [TSUM_OUT] = size, [TSUM_START] = size}};
+        2,
+        {[TSUM_X] = layout->element_size, [TSUM_OUT] = size, [TSUM_START] = has_start ? size : 0}};
 }
 
 /* The plan follows x through memory, so the larger factor of a product should be x. */
@@ -290,7 +291,7 @@ truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     TSUM_TRY(tsum_lay_out_inputs(request, &layout));
     TSUM_TRY(lay_out_output(request, &layout));
     if (tsum_is_complex(request->x->type) && !tsum_view_is_conjugated(request->x))
-        add_axis_of_parts(&layout, job->finish.type);
+        add_axis_of_parts(&layout, job->finish.type, request->start != NULL);
     bool y_is_larger =
         request->y && count_distinct(&layout, TSUM_Y) > count_distinct(&layout, TSUM_X);
     if (y_is_larger) exchange_factors(&layout, &job->source);

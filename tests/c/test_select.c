@@ -143,6 +143,11 @@ static void test_a_long_float64_sum_is_one_wave_of_plain_loads(void) {
     }
 }
 
+static void test_complex_columns_are_planned_as_real_ones(void) {
+    tsum_job job = job_of(&(example){&H100, TRUESUM_SUM, TRUESUM_C64, {2048, 4096}, .axes = "SK"});
+    CHECK(job.plan.kept_rank == 1 && job.plan.kept[0].size == 8192);
+}
+
 /* At each side of the multiples, and above all of the last one, where the error is greatest. */
 static void test_division_by_multiplying(void) {
     for (int i = 0; i < 200000; i++) {
@@ -178,6 +183,7 @@ int main(void) {
     test_examples();
     test_any_shape_can_be_launched();
     test_a_preferred_geometry_is_used();
+    test_complex_columns_are_planned_as_real_ones();
     test_a_long_float64_sum_is_one_wave_of_plain_loads();
     return 0;
 }
