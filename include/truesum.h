@@ -56,9 +56,14 @@ TRUESUM_API truesum_status truesum_cuda_sum_f32(const float *x, size_t n, float 
 typedef enum truesum_op {
     TRUESUM_SUM = 1,
     TRUESUM_MEAN = 2,
-    TRUESUM_DOT = 3, /* the sum of x * y; the only operation that takes y */
+    TRUESUM_DOT = 3, /* the sum of x * y */
     TRUESUM_SUM_SQUARES = 4,
-    TRUESUM_NORM = 5 /* the root of the sum of squares */
+    TRUESUM_NORM = 5, /* the root of the sum of squares */
+    /* These run on the CPU only, as do x and y of two types, and complex products and squares. */
+    TRUESUM_VAR = 6,     /* divided by the count less options.correction */
+    TRUESUM_STD = 7,     /* its root */
+    TRUESUM_AVERAGE = 8, /* the sum of x * y over the sum of the weights y */
+    TRUESUM_NORM_L1 = 9
 } truesum_op;
 
 typedef enum truesum_type {
@@ -75,11 +80,12 @@ typedef enum truesum_type {
     TRUESUM_BF16 = 11,
     TRUESUM_F32 = 12,
     TRUESUM_F64 = 13,
-    TRUESUM_C64 = 14, /* two floats; SUM and MEAN only */
+    TRUESUM_C64 = 14, /* two floats */
     TRUESUM_C128 = 15,
     /* A truesum_acc. As the output, it takes the total unrounded (MEAN as SUM, NORM as
      * SUM_SQUARES). As the input, the accumulators are merged: SUM gives their total, MEAN divides
-     * it by their count, and NORM takes its root. */
+     * it by their count, and NORM takes its root. VAR, STD and AVERAGE take a second set as y, as
+     * truesum_acc_round_pair does. */
     TRUESUM_ACC = 16
 } truesum_type;
 
@@ -122,15 +128,16 @@ typedef struct truesum_options {
      * it says so (non-zero), out is unspecified, except that a single accumulator is unchanged. */
     int (*cancel)(void *context);
     void *cancel_context;
+    int64_t correction; /* of VAR and STD: 0 for a population, 1 for a sample */
 } truesum_options;
 
 #define TRUESUM_OPTIONS_INIT                                                                       \
-    { sizeof(truesum_options), NULL, NULL, 0, 0, NULL, NULL }
+    { sizeof(truesum_options), NULL, NULL, 0, 0, NULL, NULL, 0 }
 
 /* Reduces x (with y, broadcast together) over `axes`; NULL means all, and -1 the last.
  *
  * out has the shape that remains, with the reduced axes dropped or kept as 1. Its type is a float,
- * a complex for complex input, TRUESUM_ACC, or, for a sum of integers, an integer, which wraps.
+ * a complex for a complex result, TRUESUM_ACC, or, for a sum of integers, an integer, which wraps.
  * All views are on one device, with one exception: a single TRUESUM_ACC on the CPU may take the
  * total of GPU data, and the call then waits for it. Bad arguments leave out untouched. */
 TRUESUM_API truesum_status truesum_reduce(truesum_op op, const truesum_view *x,

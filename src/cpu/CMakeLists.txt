@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c groups/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c groups/*.c scan/*.c)
 target_sources(truesum_objects PRIVATE ${sources})
 
 # Only these files may use an instruction set that the processor might lack. Their intervals need
