@@ -20,6 +20,7 @@ enum {
     KEYS,
     GROUPS,
     START,
+    CORRECTION,
     ARGUMENTS
 };
 

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 from . import _native
 
 SUM, MEAN, DOT, SUM_SQUARES, NORM = 1, 2, 3, 4, 5
-BOOL, I64, U64, F16, BF16, F32, F64, C128, ACC = 1, 8, 9, 10, 11, 12, 13, 15, 16
+VAR, STD, AVERAGE, NORM_L1 = 6, 7, 8, 9
+CUMSUM = -1  # Python's own code, for a call of truesum_scan
+BOOL, I64, U64, F16, BF16, F32, F64, C64, C128, ACC = 1, 8, 9, 10, 11, 12, 13, 14, 15, 16
 # The flags of a call, and those of a view.
 SKIP_NAN, ACCUMULATE = 1, 2
 BYTE_SWAPPED, NEGATED, CONJUGATED = 1, 2, 4
@@ -16,16 +18,23 @@ CPU = -1
 
 
 class Operation(NamedTuple):
-    finish: int  # the operation that gives its result from an accumulator of its terms
+    finish: int  # the operation that gives its result from accumulators of its terms
     squares: bool = False  # each term is an element squared
+    is_fractional: bool = False  # integers give a float
+    is_real: bool = False  # complex numbers give a real one
 
 
 OPERATIONS = {
     SUM: Operation(finish=SUM),
-    MEAN: Operation(finish=MEAN),
+    MEAN: Operation(finish=MEAN, is_fractional=True),
     DOT: Operation(finish=SUM),
-    SUM_SQUARES: Operation(finish=SUM, squares=True),
-    NORM: Operation(finish=NORM, squares=True),
+    SUM_SQUARES: Operation(finish=SUM, squares=True, is_real=True),
+    NORM: Operation(finish=NORM, squares=True, is_fractional=True, is_real=True),
+    VAR: Operation(finish=VAR, is_fractional=True, is_real=True),
+    STD: Operation(finish=STD, is_fractional=True, is_real=True),
+    AVERAGE: Operation(finish=AVERAGE, is_fractional=True),
+    NORM_L1: Operation(finish=SUM, is_fractional=True, is_real=True),
+    CUMSUM: Operation(finish=SUM),
 }
 
 

@@ -44,7 +44,7 @@ def _reduce(
     is_traced = is_compiling and isinstance(x, modules["torch"].Tensor)
     if not is_traced:
         result = try_reduce(
-            op, flags, x, y, axis, dtype, keepdims, out, where, offsets, keys, groups, start
+            op, flags, x, y, axis, dtype, keepdims, out, where, offsets, keys, groups, start, 0
         )
         if result is not None:
             return result

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, SupportsIndex
 
+from ._codes import AVERAGE, CUMSUM
 from ._native import AxisError
 
 Axis = SupportsIndex | Sequence[SupportsIndex] | None
@@ -15,7 +16,7 @@ class Request(NamedTuple):
     op: int
     flags: int
     x: Any
-    y: Any = None
+    y: Any = None  # dot's second factor, or average's weights
     axis: Axis = None
     dtype: Any = None
     keepdims: bool = False
@@ -24,7 +25,8 @@ class Request(NamedTuple):
     offsets: Any = None
     keys: Any = None
     groups: Any = None  # how many; a start brings its own number
-    start: Any = None  # index_add's target
+    start: Any = None  # index_add's target, or the terms that come before a scan's
+    correction: int = 0  # a variance divides by the count less this
 
 
 def broadcast_shapes(x: Shape, y: Shape) -> Shape:
@@ -115,6 +117,40 @@ def lay_along(vector: Any, axis: int, ndim: int) -> Any:
     return vector[(slice(None),) + (None,) * (ndim - 1 - axis)]
 
 
+def axes_after_weights(axis: Axis, x: Shape, weights: Shape) -> int:
+    """How many axes of length 1 the weights need at their end, to broadcast to x as they should."""
+    axes = normalize_axes(axis, len(x))
+    if len(weights) == len(axes) == 1:
+        if not broadcasts_to(weights, (x[axes[0]],)):
+            raise ValueError(
+                f"there are {weights[0]} weights, but x has length {x[axes[0]]} at axis {axes[0]}"
+            )
+        return len(x) - 1 - axes[0]
+    if not broadcasts_to(weights, x):
+        raise ValueError(
+            f"weights of shape {weights} must broadcast to x of shape {x}, or be a vector along "
+            "the one axis that is averaged"
+        )
+    return 0
+
+
+def lay_weights(request: Request) -> Request:
+    """The request with its weights, if it has any, checked and ready to broadcast to x."""
+    if request.op != AVERAGE:
+        return request
+    later = axes_after_weights(request.axis, tuple(request.x.shape), tuple(request.y.shape))
+    return request._replace(y=request.y[(slice(None),) + (None,) * later]) if later else request
+
+
+def _scanned_shape(axis: Axis, x: Shape) -> tuple[Shape, Shape]:
+    axes = normalize_axes(axis, len(x))
+    if len(axes) == len(x):
+        return axes, (math.prod(x),)
+    if len(axes) != 1:
+        raise AxisError(f"cumsum runs along one axis, but axis is {axis!r} for shape {x}")
+    return axes, x
+
+
 def lay_out(
     axis: Axis,
     keepdims: bool,
@@ -124,12 +160,16 @@ def lay_out(
     keys: Any = None,
     groups: Any = None,
     start: Any = None,
+    op: int | None = None,
 ) -> tuple[Shape, Shape]:
-    """The axes that are reduced and the result's shape, for anything that has a shape."""
+    """The axes that are reduced and the result's shape, for anything that has a shape.
+    Only AVERAGE and CUMSUM need to give `op`."""
     shape = tuple(x.shape)
+    if op == CUMSUM:
+        return _scanned_shape(axis, shape)
     if offsets is not None:
         return (0,), _segmented_shape(shape, tuple(offsets.shape))
-    if y is not None:
+    if y is not None and op != AVERAGE:
         if axis is None and (len(shape) != 1 or len(y.shape) != 1):
             raise ValueError(
                 f"without an axis, dot takes two vectors, but x has shape {shape} and y has shape "

@@ -120,7 +120,7 @@ class _OperatorReduction(torch.autograd.function._SingleLevelFunction):  # type:
 
 def differentiate(result: Tensor, request: Request) -> Any:
     """The operator's part in autograd."""
-    op, flags, x, y, axes, _, keepdims, _, where, offsets, keys, _, start = request
+    op, flags, x, y, axes, _, keepdims, _, where, offsets, keys, _, start, _ = request
     y = y if start is None else start
     if not any(LIBRARY.needs_gradient(tensor) for tensor in (x, y) if tensor is not None):
         return result
