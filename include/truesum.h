@@ -196,6 +196,12 @@ TRUESUM_API truesum_status truesum_acc_normalize(truesum_acc *acc);
 TRUESUM_API truesum_status truesum_acc_round(const truesum_acc *acc, truesum_op op,
                                              truesum_type type, void *out);
 
+/* Stores the VAR or STD of values, from their total and that of their squares, or for AVERAGE the
+ * quotient of the two totals. */
+TRUESUM_API truesum_status truesum_acc_round_pair(const truesum_acc *first,
+                                                  const truesum_acc *second, truesum_op op,
+                                                  int64_t correction, truesum_type type, void *out);
+
 /* The same terms, in any order or split, save as the same TRUESUM_ACC_BYTES bytes. `size` is the
  * room in `bytes` when saving, and the exact length when loading. */
 TRUESUM_API truesum_status truesum_acc_to_bytes(const truesum_acc *acc, void *bytes, size_t size);

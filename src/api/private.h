@@ -12,6 +12,9 @@
 #include "cuda/tools/upload.h"
 #include "cuda/tuning.h"
 
+/* Any reduction, including those with an expansion or counts, which have no public entry point. */
+truesum_status tsum_run_request(tsum_request *request, const truesum_options *options);
+
 /* ---- The timings of `truesum bench` ---- */
 
 enum { TSUM_BENCH_MAX_ROUNDS = 1000, TSUM_BENCH_MAX_ROWS = 16 };

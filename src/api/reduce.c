@@ -1,14 +1,10 @@
 /* The public reductions: validate, plan, and run on one back end. */
 #include <math.h>
 
+#include "api/private.h"
 #include "core/acc.h"
-#include "core/error.h"
+#include "core/formula.h"
 #include "core/indices.h"
-#include "core/operations.h"
-#include "core/validate.h"
-#include "core/view.h"
-#include "cpu/cpu.h"
-#include "cuda/gpu.h"
 
 const char *truesum_version(void) { return TRUESUM_VERSION; }
 
@@ -50,22 +46,19 @@ static truesum_status run_job(const tsum_request *request, tsum_job *job) {
     const truesum_view *out = request->out;
     if (job->plan.outputs == 0) return TRUESUM_OK;
     if (out->device == TRUESUM_CUDA) return tsum_cuda_run(job, queue_for(out, request));
-    if (out->type == TRUESUM_ACC && tsum_view_count(out) == 1)
+    if (out->type == TRUESUM_ACC && tsum_view_count(out) == 1 && !request->expansion)
         return run_into_host_acc(request, job);
     return run_on_cpu(request, job);
 }
 
-static truesum_status run_request(tsum_request *request, const truesum_options *options) {
+truesum_status tsum_run_request(tsum_request *request, const truesum_options *options) {
     tsum_job job;
     TSUM_TRY(tsum_read_options(options, &request->options));
     TSUM_TRY(tsum_make_job(request, &job));
     TSUM_TRY(run_job(request, &job));
-    if (!tsum_view_is_conjugated(request->x) || job.plan.outputs == 0) return TRUESUM_OK;
-    /* The imaginary parts are the same job, one part further on and negated. */
-    if (job.source.x) job.source.x += tsum_type_size(job.source.type);
-    if (job.groups.start) job.groups.start += tsum_type_size(job.finish.type);
-    job.out += tsum_type_size(job.finish.type);
-    job.finish.negate = !job.finish.negate;
+    if (!tsum_goes_by_parts(request)) return TRUESUM_OK;
+    request->is_imaginary = true;
+    TSUM_TRY(tsum_make_job(request, &job));
     return run_job(request, &job);
 }
 
@@ -74,7 +67,7 @@ truesum_status truesum_reduce(truesum_op op, const truesum_view *x, const truesu
                               const truesum_options *options) {
     tsum_request request = {
         .op = op, .x = x, .y = y, .out = out, .axes = axes, .axis_count = axis_count};
-    return run_request(&request, options);
+    return tsum_run_request(&request, options);
 }
 
 truesum_status truesum_reduce_segments(truesum_op op, const truesum_view *x, const truesum_view *y,
@@ -89,7 +82,7 @@ truesum_status truesum_reduce_segments(truesum_op op, const truesum_view *x, con
                             .out = out,
                             .axes = &first_axis,
                             .axis_count = 1};
-    return run_request(&request, options);
+    return tsum_run_request(&request, options);
 }
 
 truesum_status truesum_reduce_groups(truesum_op op, const truesum_view *x, const truesum_view *y,
@@ -104,7 +97,7 @@ truesum_status truesum_reduce_groups(truesum_op op, const truesum_view *x, const
                             .out = out,
                             .axes = &axis,
                             .axis_count = 1};
-    return run_request(&request, options);
+    return tsum_run_request(&request, options);
 }
 
 /* An empty array stands in, so that the other arguments are checked as ever. */

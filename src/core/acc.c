@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "core/error.h"
-#include "core/operations.h"
+#include "core/ratio.h"
+#include "core/validate.h"
 
 static void write_tally(truesum_acc *acc, tsum_tally tally) {
     if (tally.specials) memset(acc->words, 0, TSUM_DIGITS * sizeof *acc->words);
@@ -89,17 +90,55 @@ truesum_status truesum_acc_merge(truesum_acc *acc, const truesum_acc *other) {
     return TRUESUM_OK;
 }
 
+static truesum_status check_result(truesum_type type, const void *out) {
+    if (!out) return tsum_fail(TRUESUM_ERROR_VALUE, "out is a null pointer");
+    if (tsum_is_float(type)) return TRUESUM_OK;
+    return tsum_fail(TRUESUM_ERROR_TYPE, "an accumulator rounds to a float type, not to %s",
+                     tsum_type_name(type));
+}
+
 truesum_status truesum_acc_round(const truesum_acc *acc, truesum_op op, truesum_type type,
                                  void *out) {
     TSUM_TRY(tsum_acc_check(acc));
-    if (!out) return tsum_fail(TRUESUM_ERROR_VALUE, "out is a null pointer");
     const tsum_operation *operation = tsum_describe_operation(op);
-    if (!operation || !operation->takes_accumulators)
+    if (!operation || !operation->takes_accumulators || operation->ratio)
         return tsum_fail(TRUESUM_ERROR_VALUE, "an accumulator gives its sum, mean or norm");
-    if (!tsum_is_float(type))
-        return tsum_fail(TRUESUM_ERROR_TYPE, "an accumulator rounds to a float type, not to %s",
-                         tsum_type_name(type));
+    TSUM_TRY(check_result(type, out));
     tsum_finish finish = {operation->finish, type, false};
     tsum_finish_words(acc->words, 0, TSUM_DIGITS, tsum_read_tally(acc->words), finish, out);
+    return TRUESUM_OK;
+}
+
+static tsum_digits digits_of(const truesum_acc *acc) {
+    return (tsum_digits){acc->words, 0, TSUM_DIGITS, tsum_read_tally(acc->words)};
+}
+
+static truesum_status check_moments(tsum_tally values, tsum_tally squares) {
+    if (values.squares || squares.squares != squares.count)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "a variance takes an accumulator of values and then "
+                                              "one of nothing but their squares");
+    if (values.count != squares.count)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "there are %lld values but %lld squares; add the same terms to both",
+                         (long long)values.count, (long long)squares.count);
+    return TRUESUM_OK;
+}
+
+truesum_status truesum_acc_round_pair(const truesum_acc *first, const truesum_acc *second,
+                                      truesum_op op, int64_t correction, truesum_type type,
+                                      void *out) {
+    TSUM_TRY(tsum_acc_check(first));
+    TSUM_TRY(tsum_acc_check(second));
+    const tsum_operation *operation = tsum_describe_operation(op);
+    if (!operation || !operation->ratio)
+        return tsum_fail(TRUESUM_ERROR_VALUE,
+                         "two accumulators give a variance, a standard deviation or a quotient");
+    TSUM_TRY(tsum_check_correction(operation, correction));
+    TSUM_TRY(check_result(type, out));
+    tsum_digits a = digits_of(first);
+    tsum_digits b = digits_of(second);
+    if (operation->ratio == TSUM_VARIANCE) TSUM_TRY(check_moments(a.tally, b.tally));
+    tsum_finish finish = {operation->finish, type, false};
+    tsum_store_bits(out, tsum_round_ratio(operation->ratio, a, b, correction, finish), type);
     return TRUESUM_OK;
 }

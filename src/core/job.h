@@ -1,8 +1,8 @@
 /* A validated, planned reduction: all that a back end is told. */
 #pragma once
 
+#include "core/operations.h"
 #include "core/plan.h"
-#include "exact/round.h"
 
 /* Segment i sums positions offsets[i] to offsets[i + 1] of the plan's one summed axis, for each of
  * the plan's outputs. On the CPU the offsets have been checked. */
@@ -49,16 +49,48 @@ typedef struct {
     const char *y;    /* NULL unless kind is TSUM_PRODUCT */
     const char *mask; /* NULL, or bytes: a term counts if (byte != 0) != mask_inverted */
     tsum_term_kind kind;
-    truesum_type
-        type; /* real, or TRUESUM_ACC, which has kind TSUM_VALUE and no mask, segments or groups */
-    bool skip_nan; /* set only for floats */
+    truesum_type type; /* x's: real, or TRUESUM_ACC, which has no mask, segments or groups */
+    bool skip_nan;     /* set only if there are floats */
     bool mask_inverted;
     bool x_swapped; /* CPU only */
     bool y_swapped;
 } tsum_source;
 
+typedef enum { TSUM_AS_IS, TSUM_ABSOLUTE, TSUM_NEGATIVE } tsum_sign;
+
+/* What the CPU's walks over axes can do to the terms beyond adding them up. For a GPU, segments or
+ * groups, y_type is x's type and the rest has no effect. */
+typedef struct {
+    truesum_type y_type;
+    tsum_sign sign; /* of x */
+    /* The bytes from the part of a complex x or y that is read to its other part, or 0. A NaN there
+     * is skipped too, and each term gains `cross`, 1 or -1, times the product of those parts. */
+    int other_part[2];
+    int cross;
+    tsum_ratio ratio; /* adds a second total: of y, or else of x's squares */
+    int64_t correction;
+    bool is_summed;     /* x holds pieces of the first total, and y of the second */
+    const char *counts; /* NULL, or the terms behind each output's pieces, at the mask's strides */
+} tsum_formula;
+
+static inline int tsum_count_totals(const tsum_formula *formula) { return formula->ratio ? 2 : 1; }
+
+/* Leaves totals unrounded, each as a few doubles whose exact sum it is, or as one accumulator. The
+ * job's `out` takes the leading part of the first total. CPU only. */
+typedef struct {
+    int parts; /* 0 for accumulators. Parts that are 0 may be left unwritten */
+    int64_t part_stride;
+    int64_t total_stride;
+    char *counts; /* NULL, or an int64_t for each output, at out's strides */
+    int *needed;  /* raised to the most parts that a total has, or to TSUM_NO_DOUBLES */
+} tsum_expansion;
+
+enum { TSUM_NO_DOUBLES = 1 << 10 }; /* for a total that lies outside their range */
+
 typedef struct {
     tsum_source source;
+    tsum_formula formula;
+    tsum_expansion expansion;
     tsum_finish finish;
     char *out; /* at any alignment, unless it is TRUESUM_ACC */
     tsum_segments segments;

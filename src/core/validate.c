@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/formula.h"
 #include "core/indices.h"
-#include "core/operations.h"
 #include "core/view.h"
 
 truesum_status tsum_read_options(const truesum_options *given, truesum_options *options) {
@@ -21,6 +21,15 @@ truesum_status tsum_read_options(const truesum_options *given, truesum_options *
         return tsum_fail(TRUESUM_ERROR_VALUE, "an option is unknown to truesum " TRUESUM_VERSION);
     if (options->threads < 0)
         return tsum_fail(TRUESUM_ERROR_VALUE, "options.threads is negative: %d", options->threads);
+    return TRUESUM_OK;
+}
+
+truesum_status tsum_check_correction(const tsum_operation *operation, int64_t correction) {
+    if (correction < 0)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "the correction is negative: %lld",
+                         (long long)correction);
+    if (correction && operation->ratio != TSUM_VARIANCE)
+        return tsum_fail(TRUESUM_ERROR_VALUE, "%s takes no correction", operation->name);
     return TRUESUM_OK;
 }
 
@@ -47,6 +56,7 @@ static truesum_status check_views(const tsum_request *request) {
     TSUM_TRY(check_input(request, x, "x"));
     TSUM_TRY(check_input(request, request->y, "y"));
     TSUM_TRY(check_input(request, request->options.mask, "where"));
+    TSUM_TRY(check_input(request, request->counts, "counts"));
     TSUM_TRY(check_input(request, request->offsets, "offsets"));
     TSUM_TRY(check_input(request, request->keys, "keys"));
 
@@ -60,82 +70,6 @@ static truesum_status check_views(const tsum_request *request) {
         return tsum_fail(TRUESUM_ERROR_VALUE, "the elements of out overlap each other");
     if (out->type == TRUESUM_ACC && !tsum_view_is_aligned(out, sizeof(int64_t)))
         return tsum_fail(TRUESUM_ERROR_VALUE, "accumulators must be aligned to 8 bytes");
-    return TRUESUM_OK;
-}
-
-static truesum_status check_acc_input(const tsum_request *request,
-                                      const tsum_operation *operation) {
-    if (!operation->takes_accumulators)
-        return tsum_fail(TRUESUM_ERROR_TYPE, "accumulators give their sum, mean or norm only");
-    if (request->options.mask || indices_of(request) || request->x->flags ||
-        (request->options.flags & TRUESUM_SKIP_NAN))
-        return tsum_fail(TRUESUM_ERROR_TYPE,
-                         "accumulators take no mask, segments, keys, view flags or NaN skipping");
-    if (!tsum_view_is_aligned(request->x, sizeof(int64_t)))
-        return tsum_fail(TRUESUM_ERROR_VALUE, "accumulators must be aligned to 8 bytes");
-    return TRUESUM_OK;
-}
-
-static bool has_flag(const truesum_view *view, uint32_t flag) {
-    return view && (view->flags & flag);
-}
-
-static truesum_status choose_source(const tsum_request *request, const tsum_operation *operation,
-                                    tsum_source *source) {
-    const truesum_view *x = request->x;
-    const truesum_view *y = request->y;
-    const truesum_view *mask = request->options.mask;
-    bool skip_nan = (request->options.flags & TRUESUM_SKIP_NAN) != 0;
-    if ((operation->term == TSUM_PRODUCT) != (y != NULL))
-        return tsum_fail(TRUESUM_ERROR_VALUE, "a dot product needs y, and nothing else takes it");
-    if (y && y->type != x->type)
-        return tsum_fail(TRUESUM_ERROR_TYPE, "x is %s but y is %s; convert one of them",
-                         tsum_type_name(x->type), tsum_type_name(y->type));
-    if (mask && mask->type != TRUESUM_BOOL)
-        return tsum_fail(TRUESUM_ERROR_TYPE, "where must be bool, not %s",
-                         tsum_type_name(mask->type));
-    if (tsum_is_complex(x->type) && (!operation->takes_complex || skip_nan))
-        return tsum_fail(TRUESUM_ERROR_TYPE, "%s has only sum and mean, with no NaN skipping",
-                         tsum_type_name(x->type));
-    if (x->type == TRUESUM_ACC) TSUM_TRY(check_acc_input(request, operation));
-
-    *source = (tsum_source){
-        .kind = x->type == TRUESUM_ACC ? TSUM_VALUE : operation->term,
-        .type = tsum_part_type(x->type),
-        .skip_nan = skip_nan && tsum_is_float(x->type),
-        .mask_inverted = has_flag(mask, TRUESUM_NEGATED),
-        .x_swapped = has_flag(x, TRUESUM_BYTE_SWAPPED),
-        .y_swapped = has_flag(y, TRUESUM_BYTE_SWAPPED),
-    };
-    return TRUESUM_OK;
-}
-
-static truesum_status choose_finish(const tsum_request *request, const tsum_operation *operation,
-                                    tsum_finish *finish) {
-    truesum_type from = request->x->type;
-    truesum_type to = request->out->type;
-    bool accumulate = (request->options.flags & TRUESUM_ACCUMULATE) != 0;
-    finish->type = tsum_part_type(to);
-    finish->negate = operation->term != TSUM_SQUARE &&
-                     has_flag(request->x, TRUESUM_NEGATED) != has_flag(request->y, TRUESUM_NEGATED);
-    finish->kind = operation->finish;
-
-    if (accumulate && to != TRUESUM_ACC)
-        return tsum_fail(TRUESUM_ERROR_TYPE, "only an accumulator can be added to, and out is %s",
-                         tsum_type_name(to));
-    if (tsum_is_complex(from) != tsum_is_complex(to))
-        return tsum_fail(TRUESUM_ERROR_TYPE,
-                         "%s cannot give %s: the result is complex exactly when the input is",
-                         tsum_type_name(from), tsum_type_name(to));
-    if (to == TRUESUM_ACC) finish->kind = accumulate ? TSUM_ADD_TO_ACC : TSUM_STORE_ACC;
-    if (tsum_is_integer(to)) {
-        if (to == TRUESUM_BOOL || !tsum_is_integer(from) || finish->kind != TSUM_ROUND)
-            return tsum_fail(TRUESUM_ERROR_TYPE,
-                             "%s cannot give %s here: only a sum or dot product of integers is an "
-                             "integer; ask for a float type",
-                             tsum_type_name(from), tsum_type_name(to));
-        finish->kind = TSUM_WRAP;
-    }
     return TRUESUM_OK;
 }
 
@@ -161,7 +95,7 @@ static truesum_status fail_to_broadcast(const truesum_view *view, const char *na
 static truesum_status broadcast_inputs(const tsum_request *request, tsum_layout *layout) {
     const truesum_view *x = request->x;
     const truesum_view *y = request->y;
-    const truesum_view *mask = request->options.mask;
+    const truesum_view *mask = request->counts ? request->counts : request->options.mask;
     layout->rank = y && y->ndim > x->ndim ? y->ndim : x->ndim;
     layout->element_size = tsum_type_size(tsum_part_type(x->type));
     layout->has_y = y != NULL;
@@ -171,7 +105,7 @@ static truesum_status broadcast_inputs(const tsum_request *request, tsum_layout 
     if (y && !broadcast(layout, y, TSUM_Y, true)) return fail_to_broadcast(y, "y", x);
     if (mask && !broadcast(layout, mask, TSUM_MASK, false))
         return fail_to_broadcast(mask, "where", x);
-    int64_t count = tsum_is_complex(x->type) ? 2 : 1;
+    int64_t count = tsum_part_step(x) || tsum_part_step(y) ? 2 : 1;
     for (int a = 0; a < layout->rank; a++)
         if (__builtin_mul_overflow(count, tsum_max(layout->axes[a].size, 1), &count))
             return tsum_fail(TRUESUM_ERROR_VALUE, "the input has more than 2^63 - 1 terms");
@@ -250,25 +184,37 @@ static truesum_status lay_out_output(const tsum_request *request, tsum_layout *l
     return TRUESUM_OK;
 }
 
-static void add_axis_of_parts(tsum_layout *layout, truesum_type out_part, bool has_start) {
-    int size = tsum_type_size(out_part);
-    layout->is_summed[layout->rank] = false;
-    layout->axes[layout->rank++] = (tsum_layout_axis){
-        2,
-        {[TSUM_X] = layout->element_size, [TSUM_OUT] = size, [TSUM_START] = has_start ? size : 0}};
+/* A complex number's parts give two outputs, but its squared parts are two terms of one. */
+static void add_axis_of_parts(const tsum_request *request, const tsum_job *job,
+                              tsum_layout *layout) {
+    bool is_summed = job->source.kind == TSUM_SQUARE;
+    int size = is_summed ? 0 : tsum_type_size(job->finish.type);
+    layout->is_summed[layout->rank] = is_summed;
+    layout->axes[layout->rank++] = (tsum_layout_axis){2,
+                                                      {[TSUM_X] = tsum_part_step(request->x),
+                                                       [TSUM_Y] = tsum_part_step(request->y),
+                                                       [TSUM_OUT] = size,
+                                                       [TSUM_START] = request->start ? size : 0}};
 }
 
 /* The plan follows x through memory, so the larger factor of a product should be x. */
-static void exchange_factors(tsum_layout *layout, tsum_source *source) {
+static void exchange_factors(tsum_layout *layout, tsum_job *job) {
     for (int a = 0; a < layout->rank; a++) {
         int64_t *stride = layout->axes[a].stride;
         int64_t of_x = stride[TSUM_X];
         stride[TSUM_X] = stride[TSUM_Y];
         stride[TSUM_Y] = of_x;
     }
-    bool x_swapped = source->x_swapped;
-    source->x_swapped = source->y_swapped;
-    source->y_swapped = x_swapped;
+    const tsum_source source = job->source;
+    const tsum_formula formula = job->formula;
+    job->source.x = source.y;
+    job->source.y = source.x;
+    job->source.x_swapped = source.y_swapped;
+    job->source.y_swapped = source.x_swapped;
+    job->source.type = formula.y_type;
+    job->formula.y_type = source.type;
+    job->formula.other_part[TSUM_X] = formula.other_part[TSUM_Y];
+    job->formula.other_part[TSUM_Y] = formula.other_part[TSUM_X];
 }
 
 /* The elements that an operand steps through, not counting repeats. */
@@ -279,35 +225,43 @@ static int64_t count_distinct(const tsum_layout *layout, int operand) {
     return count;
 }
 
+static char *moved(const char *data, int64_t offset) { return data ? (char *)data + offset : NULL; }
+
+static void move_to_origin(const tsum_request *request, tsum_job *job) {
+    int64_t *origin = job->plan.origin;
+    if (request->is_imaginary) {
+        origin[TSUM_OUT] += tsum_type_size(job->finish.type);
+        origin[TSUM_START] += tsum_type_size(job->finish.type);
+    }
+    job->source.x = moved(job->source.x, origin[TSUM_X]);
+    job->source.y = moved(job->source.y, origin[TSUM_Y]);
+    job->source.mask = moved(job->source.mask, origin[TSUM_MASK]);
+    job->formula.counts = moved(job->formula.counts, origin[TSUM_MASK]);
+    job->expansion.counts = moved(job->expansion.counts, origin[TSUM_OUT]);
+    job->out = moved(request->out->data, origin[TSUM_OUT]);
+}
+
 truesum_status tsum_make_job(const tsum_request *request, tsum_job *job) {
     tsum_layout layout;
     TSUM_TRY(check_views(request));
-    const tsum_operation *operation = tsum_describe_operation(request->op);
-    if (!operation) return tsum_fail(TRUESUM_ERROR_VALUE, "unknown operation %d", (int)request->op);
-    TSUM_TRY(choose_source(request, operation, &job->source));
-    TSUM_TRY(choose_finish(request, operation, &job->finish));
+    TSUM_TRY(tsum_choose_formula(request, job));
     if (request->offsets) TSUM_TRY(tsum_check_offsets_view(request->offsets));
     if (request->keys) TSUM_TRY(tsum_check_group_views(request, job->finish));
     TSUM_TRY(tsum_lay_out_inputs(request, &layout));
     TSUM_TRY(lay_out_output(request, &layout));
-    if (tsum_is_complex(request->x->type) && !tsum_view_is_conjugated(request->x))
-        add_axis_of_parts(&layout, job->finish.type, request->start != NULL);
-    bool y_is_larger =
-        request->y && count_distinct(&layout, TSUM_Y) > count_distinct(&layout, TSUM_X);
-    if (y_is_larger) exchange_factors(&layout, &job->source);
+    if ((tsum_part_step(request->x) || tsum_part_step(request->y)) && !tsum_goes_by_parts(request))
+        add_axis_of_parts(request, job, &layout);
+    if (request->y && !job->formula.ratio &&
+        count_distinct(&layout, TSUM_Y) > count_distinct(&layout, TSUM_X))
+        exchange_factors(&layout, job);
     tsum_make_plan(&layout, &job->plan);
+    move_to_origin(request, job);
 
     job->segments = (tsum_segments){0};
     job->groups = (tsum_groups){0};
-    if (request->offsets) TSUM_TRY(tsum_describe_segments(request, job));
-    if (request->keys) TSUM_TRY(tsum_describe_groups(request, job));
-    const int64_t *origin = job->plan.origin;
-    job->source.x = tsum_view_at(y_is_larger ? request->y : request->x, origin[TSUM_X]);
-    job->source.y = tsum_view_at(y_is_larger ? request->x : request->y, origin[TSUM_Y]);
-    job->source.mask = tsum_view_at(request->options.mask, origin[TSUM_MASK]);
-    job->out = (char *)tsum_view_at(request->out, origin[TSUM_OUT]);
     job->threads = request->options.threads;
-    return TRUESUM_OK;
+    if (request->offsets) TSUM_TRY(tsum_describe_segments(request, job));
+    return request->keys ? tsum_describe_groups(request, job) : TRUESUM_OK;
 }
 
 truesum_status tsum_make_list_job(const tsum_request *list, size_t index, tsum_job *job) {

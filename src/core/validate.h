@@ -11,6 +11,9 @@ typedef struct {
     const truesum_view *keys;    /* NULL unless by groups */
     const truesum_view *start;
     const truesum_view *out;
+    const tsum_expansion *expansion; /* NULL, or how to leave the totals unrounded */
+    const truesum_view *counts;      /* NULL unless x and y are the parts from an expansion */
+    bool is_imaginary;               /* which job, if the result goes by parts */
     const int *axes;
     int axis_count;
     truesum_options options;
@@ -19,8 +22,9 @@ typedef struct {
 /* Reads options of any release's size. */
 truesum_status tsum_read_options(const truesum_options *given, truesum_options *options);
 
-/* The job's plan may have no outputs; there is then nothing to run. The two parts of a conjugated
- * view differ in sign, so its job covers only the real ones. */
+truesum_status tsum_check_correction(const tsum_operation *operation, int64_t correction);
+
+/* The job's plan may have no outputs; there is then nothing to run. */
 truesum_status tsum_make_job(const tsum_request *request, tsum_job *job);
 
 /* The inputs' axes, with the summed ones marked. */

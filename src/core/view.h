@@ -16,7 +16,7 @@ static inline const char *tsum_view_at(const truesum_view *view, int64_t offset)
 }
 
 static inline bool tsum_view_is_conjugated(const truesum_view *view) {
-    return tsum_is_complex(view->type) && (view->flags & TRUESUM_CONJUGATED);
+    return view && tsum_is_complex(view->type) && (view->flags & TRUESUM_CONJUGATED);
 }
 
 truesum_status tsum_view_check_same_device(const truesum_view *view, const char *name,

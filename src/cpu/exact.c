@@ -1,6 +1,7 @@
 /* The exact walk: each output's terms go, a block at a time, into an integer accumulator. */
 #include <pthread.h>
 
+#include "cpu/finish.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
 #include "cpu/walk.h"
@@ -14,6 +15,7 @@ typedef struct {
     const tsum_walker *owner;
     const tsum_place *outputs;
     int count;
+    int totals; /* for each output */
     const tsum_cut *terms;
     tsum_picks picks;     /* if it has entries, the cut is of those */
     pthread_mutex_t lock; /* of the owner's totals */
@@ -22,14 +24,15 @@ typedef struct {
 static bool is_read_in_place(const tsum_job *job) {
     const tsum_source *source = &job->source;
     return tsum_is_float(source->type) && source->kind == TSUM_VALUE && !tsum_is_filtered(source) &&
+           !job->formula.ratio && !tsum_is_converted(job) &&
            tsum_is_dense(source, TSUM_X, job->plan.summed[0].stride[TSUM_X]);
 }
 
+/* x and any y have one type. */
 static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
-                         int count, uintptr_t ahead) {
+                         int count, tsum_float_context context) {
     const tsum_leaves *leaves = walker->leaves;
-    truesum_type type = walker->job->source.type;
-    tsum_float_context context = {&walker->workspace->bins, walker->workspace->guesses, ahead};
+    truesum_type type = elements.types[TSUM_X];
     tsum_parts *parts = &walker->workspace->parts;
     if (tsum_is_integer(type) && (!elements.y || tsum_type_size(type) == 8)) {
         leaves->add_integers(total, elements.x, elements.y, count, type);
@@ -41,7 +44,7 @@ static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elem
     }
     tsum_split split = leaves->split(parts, elements.x, elements.y, count, type);
     if (split == TSUM_UNSPLIT) {
-        tsum_total_add_doubles(total, elements.x, elements.y, count);
+        tsum_total_add_each(total, elements.x, elements.y, elements.types, count, TSUM_AS_IS);
         return;
     }
     leaves->add_floats(total, &context, (const char *)parts->high, count, TRUESUM_F64);
@@ -50,16 +53,45 @@ static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elem
     leaves->add_floats(total, &context, (const char *)parts->low, count, TRUESUM_F64);
 }
 
-static void add_box(const tsum_walker *walker, tsum_total *total, const tsum_cut *cut,
+static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_formula *formula,
+                     const tsum_tile *tile, uintptr_t ahead) {
+    const tsum_job *job = walker->job;
+    const int count = tile->elements;
+    tsum_workspace *workspace = walker->workspace;
+    tsum_fetch_room *room = &workspace->fetched;
+    const tsum_elements stored = tsum_fetch(&job->source, formula, tile, walker->leaves, room);
+    tsum_elements elements = stored;
+    bool fits = formula->y_type == job->source.type && formula->sign == TSUM_AS_IS;
+    if (!fits) fits = tsum_convert(&elements, count, formula->sign, walker->leaves, room);
+    for (int i = 0; i < tsum_count_totals(formula); i++) {
+        tsum_term_kind kind = tsum_kind_of_total(job, i);
+        tsum_elements terms = tsum_factors_of_total(job, i, fits ? elements : stored);
+        tsum_float_context context = {&workspace->bins, workspace->guesses[i], ahead};
+        if (fits)
+            add_elements(walker, &totals[i], terms, count, context);
+        else
+            tsum_total_add_each(&totals[i], terms.x, terms.y, terms.types, count, formula->sign);
+        if (formula->ratio) tsum_bins_drain(&workspace->bins, &totals[i]);
+        totals[i].tally.count += stored.kept;
+        if (kind == TSUM_SQUARE) totals[i].tally.squares += stored.kept;
+    }
+}
+
+static void add_accumulators(const tsum_job *job, tsum_total *totals, tsum_place place) {
+    const char *const data[] = {job->source.x, job->source.y};
+    for (int k = 0; k < tsum_count_totals(&job->formula); k++)
+        tsum_total_add_acc(&totals[k], (const truesum_acc *)(data[k] + place.at[k]));
+}
+
+static void add_box(const tsum_walker *walker, tsum_total *totals, const tsum_cut *cut,
                     const tsum_box *box) {
     static const int64_t one_group = 0;
-    const tsum_source *source = &walker->job->source;
+    const tsum_job *job = walker->job;
+    const tsum_source *source = &job->source;
     int count = box->count * box->width;
     if (source->type == TRUESUM_ACC) {
         for (int i = 0; i < count; i++)
-            tsum_total_add_acc(
-                total,
-                (const truesum_acc *)(source->x + tsum_place_in_box(cut, box, i).at[TSUM_X]));
+            add_accumulators(job, totals, tsum_place_in_box(cut, box, i));
         return;
     }
     const char *const data[] = {source->x, source->y, source->mask};
@@ -69,14 +101,13 @@ static void add_box(const tsum_walker *walker, tsum_total *total, const tsum_cut
         if (data[k])
             tile.of[k] = (tsum_operand){data[k] + box->origin.at[k], &one_group,
                                         cut->offsets->of[k], stride[k], 0};
-    tsum_elements elements = tsum_fetch(source, &tile, walker->leaves, &walker->workspace->fetched);
-    if (source->kind == TSUM_SQUARE) elements.y = elements.x;
-    uintptr_t ahead = is_read_in_place(walker->job)
-                          ? TSUM_PREFETCH_DISTANCE
-                          : (uintptr_t)stride[TSUM_X] * (uintptr_t)box->width;
-    add_elements(walker, total, elements, count, (uintptr_t)tile.of[TSUM_X].data + ahead);
-    total->tally.count += elements.kept;
-    if (source->kind == TSUM_SQUARE) total->tally.squares += elements.kept;
+    uintptr_t ahead = (uintptr_t)tile.of[TSUM_X].data +
+                      (is_read_in_place(job) ? TSUM_PREFETCH_DISTANCE
+                                             : (uintptr_t)stride[TSUM_X] * (uintptr_t)box->width);
+    add_tile(walker, totals, &job->formula, &tile, ahead);
+    if (!job->formula.cross) return;
+    tsum_formula crossed = tsum_cross_over(&job->formula, &tile);
+    add_tile(walker, totals, &crossed, &tile, ahead);
 }
 
 /* A box of picked terms has a run for each, and a list of its own. */
@@ -102,7 +133,7 @@ static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *
     tsum_cut cut = *work->terms;
     if (work->picks.entries) cut.offsets = &walker->workspace->picked;
     bins->in_use = false;
-    for (int i = 0; i < work->count; i++) tsum_total_clear(&totals[i]);
+    for (int i = 0; i < work->count * work->totals; i++) tsum_total_clear(&totals[i]);
     for (int64_t index = begin; index < end; index++) {
         const tsum_box terms =
             work->picks.entries ? pick_box(work, index, cut.offsets) : tsum_box_at(&cut, index);
@@ -110,8 +141,9 @@ static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *
         for (int i = 0; i < work->count; i++) {
             tsum_box box = {tsum_add_places(terms.origin, work->outputs[i]), terms.width,
                             terms.count};
-            add_box(walker, &totals[i], &cut, &box);
-            if (work->count > 1 || index + 1 == end) tsum_bins_drain(bins, &totals[i]);
+            tsum_total *own = &totals[i * work->totals];
+            add_box(walker, own, &cut, &box);
+            if (work->count > 1 || index + 1 == end) tsum_bins_drain(bins, own);
         }
     }
 }
@@ -122,7 +154,7 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
     add_boxes(walker, work, share, begin, end);
     if (tsum_is_stopped(walker)) return;
     pthread_mutex_lock(&work->lock);
-    for (int i = 0; i < work->count; i++)
+    for (int i = 0; i < work->count * work->totals; i++)
         tsum_total_merge(&work->owner->workspace->totals[i], &share[i]);
     pthread_mutex_unlock(&work->lock);
 }
@@ -138,12 +170,18 @@ bool tsum_total_exactly(const tsum_walker *walker, const tsum_place *outputs, in
     if (picks.entries) limit = TSUM_PANEL;
     tsum_cut cut;
     tsum_cut_terms(&cut, plan, terms, true, tsum_box_limit(limit), &walker->workspace->exact_terms);
-    group work = {walker, outputs, count, &cut, picks, PTHREAD_MUTEX_INITIALIZER};
+    group work = {walker,
+                  outputs,
+                  count,
+                  tsum_count_totals(&job->formula),
+                  &cut,
+                  picks,
+                  PTHREAD_MUTEX_INITIALIZER};
     int threads = tsum_threads_for(terms, count * tsum_term_bytes(&job->source), walker->threads);
     if (threads == 1) {
         add_boxes(walker, &work, totals, 0, cut.boxes);
     } else {
-        for (int i = 0; i < count; i++) tsum_total_clear(&totals[i]);
+        for (int i = 0; i < count * work.totals; i++) tsum_total_clear(&totals[i]);
         tsum_parallel_for(walker, cut.boxes, threads, add_share, &work);
     }
     return tsum_may_go_on(walker, (int64_t)count * TSUM_STEP_BYTES);
@@ -154,6 +192,6 @@ void tsum_sum_exactly(const tsum_walker *walker, const tsum_place *outputs, int 
     const tsum_job *job = walker->job;
     if (!tsum_total_exactly(walker, outputs, count, terms, (tsum_picks){0})) return;
     for (int i = 0; i < count; i++)
-        tsum_total_finish(&walker->workspace->totals[i], job->finish,
-                          job->out + outputs[i].at[TSUM_OUT]);
+        tsum_finish_output(job, &walker->workspace->totals[i * tsum_count_totals(&job->formula)],
+                           outputs[i]);
 }

@@ -23,25 +23,64 @@ const char *tsum_fetch_operand(const tsum_source *source, const tsum_tile *tile,
     return copy;
 }
 
-tsum_elements tsum_fetch(const tsum_source *source, const tsum_tile *tile,
-                         const tsum_leaves *leaves, tsum_fetch_room *room) {
+static const char *fetch_as(truesum_type type, tsum_source source, const tsum_tile *tile,
+                            int operand, const tsum_leaves *leaves, tsum_fetch_room *room) {
+    source.type = type;
+    return tsum_fetch_operand(&source, tile, operand, leaves, room);
+}
+
+tsum_elements tsum_fetch(const tsum_source *source, const tsum_formula *formula,
+                         const tsum_tile *tile, const tsum_leaves *leaves, tsum_fetch_room *room) {
     int count = tile->elements;
-    tsum_elements elements = {.kept = count};
+    tsum_elements elements = {.kept = count, .types = {source->type, formula->y_type}};
     const char **operands[] = {[TSUM_X] = &elements.x, [TSUM_Y] = &elements.y};
     int used = source->kind == TSUM_PRODUCT ? 2 : 1;
-    for (int k = 0; k < used; k++) *operands[k] = tsum_fetch_operand(source, tile, k, leaves, room);
-    if (!tsum_is_filtered(source)) return elements;
-
-    const char *mask =
-        source->mask ? tsum_fetch_operand(source, tile, TSUM_MASK, leaves, room) : NULL;
-    leaves->read_mask(room->keep, mask, count, source->mask_inverted);
-    for (int k = 0; k < used && source->skip_nan; k++)
-        leaves->drop_nans(room->keep, *operands[k], count, source->type);
+    if (tsum_is_filtered(source)) {
+        const char *mask =
+            source->mask ? tsum_fetch_operand(source, tile, TSUM_MASK, leaves, room) : NULL;
+        leaves->read_mask(room->keep, mask, count, source->mask_inverted);
+        elements.keep = room->keep;
+    }
     for (int k = 0; k < used; k++) {
+        truesum_type type = elements.types[k];
+        bool skips = source->skip_nan && tsum_is_float(type);
+        if (skips && formula->other_part[k]) {
+            tsum_tile other = *tile;
+            other.of[k].data += formula->other_part[k];
+            leaves->drop_nans(room->keep, fetch_as(type, *source, &other, k, leaves, room), count,
+                              type);
+        }
+        *operands[k] = fetch_as(type, *source, tile, k, leaves, room);
+        if (skips) leaves->drop_nans(room->keep, *operands[k], count, type);
+    }
+    for (int k = 0; k < used && elements.keep; k++) {
         elements.kept = leaves->select(room->selected[k], *operands[k], room->keep, count,
-                                       tsum_type_size(source->type));
+                                       tsum_type_size(elements.types[k]));
         *operands[k] = room->selected[k];
     }
-    elements.keep = room->keep;
     return elements;
+}
+
+bool tsum_convert(tsum_elements *elements, int count, tsum_sign sign, const tsum_leaves *leaves,
+                  tsum_fetch_room *room) {
+    const char **operands[] = {[TSUM_X] = &elements->x, [TSUM_Y] = &elements->y};
+    bool is_exact = true;
+    for (int k = 0; k < 2 && *operands[k]; k++, sign = TSUM_AS_IS) {
+        if (elements->types[k] == TRUESUM_F64 && sign == TSUM_AS_IS) continue;
+        is_exact &=
+            leaves->to_doubles(room->converted[k], *operands[k], count, elements->types[k], sign);
+        *operands[k] = (const char *)room->converted[k];
+        elements->types[k] = TRUESUM_F64;
+    }
+    return is_exact;
+}
+
+tsum_formula tsum_cross_over(const tsum_formula *formula, tsum_tile *tile) {
+    tsum_formula crossed = *formula;
+    for (int k = 0; k < 2; k++) {
+        tile->of[k].data += formula->other_part[k];
+        crossed.other_part[k] = -formula->other_part[k];
+    }
+    crossed.sign = formula->cross < 0 ? TSUM_NEGATIVE : TSUM_AS_IS;
+    return crossed;
 }

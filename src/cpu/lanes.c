@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cpu/finish.h"
 #include "cpu/panel.h"
 
 void tsum_clear_lanes(tsum_lanes *lanes, int first, int count) {
@@ -14,8 +15,9 @@ void tsum_clear_lanes(tsum_lanes *lanes, int first, int count) {
 
 void tsum_merge_share(const tsum_walker *walker, tsum_lanes *lanes, int groups, int folds,
                       int width, tsum_arithmetic arithmetic, bool with_counts) {
-    const tsum_lanes *share = &walker->workspace->share_lanes;
-    walker->leaves->merge(lanes, share, groups, folds, width, arithmetic);
+    const tsum_lanes *share = walker->workspace->share_lanes;
+    for (int i = 0; i < tsum_count_totals(&walker->job->formula); i++)
+        walker->leaves->merge(&lanes[i], &share[i], groups, folds, width, arithmetic);
     if (with_counts) walker->leaves->merge(lanes, share, groups, folds, width, TSUM_MODULAR);
 }
 
@@ -29,8 +31,8 @@ void tsum_finish_accumulator(const tsum_job *job, const tsum_lanes *lanes, int l
     const double pair[] = {lanes->head[lane], lanes->above[lane]};
     tsum_total total;
     tsum_total_clear(&total);
-    tsum_total_add_doubles(&total, (const char *)pair, NULL, 2);
+    tsum_total_add_doubles(&total, (const char *)pair, 2);
     total.tally.count = count;
     if (job->source.kind == TSUM_SQUARE) total.tally.squares = count;
-    tsum_total_finish(&total, job->finish, out);
+    tsum_finish_output(job, &total, tsum_place_of_output(job, out));
 }

@@ -79,6 +79,11 @@ typedef enum {
     TSUM_UNSPLIT /* two parts, but a float64 product does not fit: its low part is not finite */
 } tsum_split;
 
+typedef struct {
+    int parts;     /* 1 or 2 */
+    int uncertain; /* lanes */
+} tsum_expanded;
+
 /* A cell is one lane's total, with its parts side by side. */
 typedef struct {
     tsum_arithmetic arithmetic;
@@ -136,18 +141,27 @@ typedef struct {
      * it is NULL, into the low ones. A 64-bit x takes two doubles, and no y. */
     tsum_split (*widen)(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type, truesum_type wide);
+    /* Fails if a 64-bit integer is no double; that one becomes NaN. */
+    bool (*to_doubles)(double *to, const char *x, int count, truesum_type type, tsum_sign sign);
 
-    /* These three need rounding upward. The first takes dense runs. The second adds each `folds`
+    /* These four need rounding upward. The first takes dense runs. The second adds each `folds`
      * successive runs of `width` lanes in the share to one run of the lanes. The third turns totals
-     * into means or roots; a `count` of -1 means that the lanes have their own. */
+     * into means or roots; a `count` of -1 means that the lanes have their own. The fourth turns
+     * two totals into their ratio, with a head. */
     void (*add_tile)(tsum_lanes *lanes, const tsum_tile *tile, const tsum_addition *how);
     void (*merge)(tsum_lanes *lanes, const tsum_lanes *share, int groups, int folds, int width,
                   tsum_arithmetic arithmetic);
     void (*bound_results)(tsum_lanes *lanes, int width, tsum_finish finish, int64_t count,
                           tsum_arithmetic arithmetic);
+    void (*bound_ratios)(tsum_lanes lanes[2], int width, const tsum_job *job, int64_t count,
+                         tsum_arithmetic arithmetic);
     /* Fills whole vectors of `results`, and returns how many are TSUM_UNCERTAIN. */
     int (*certify)(uint64_t *results, const tsum_lanes *lanes, int width, tsum_finish finish,
-                   truesum_type terms);
+                   bool may_overflow);
+    /* Leaves each exact total's first part in `head`, and its second in `above`. The results of the
+     * other lanes become TSUM_UNCERTAIN. */
+    tsum_expanded (*expand)(uint64_t *results, tsum_lanes *lanes, int width, bool negate,
+                            bool may_overflow, tsum_arithmetic arithmetic);
 
     /* Copies an operand's elements, of any stride, one run after another. */
     void (*gather)(char *to, const tsum_tile *tile, int operand, int size);

@@ -35,7 +35,7 @@ static bool suits_exact_walk(const tsum_job *job, int64_t terms) {
     const tsum_axis *run = &job->plan.summed[0];
     int64_t length = tsum_min(run->size, terms);
     if (tsum_finish_is_acc(job->finish)) return job->plan.outputs == 1 || length >= LONG_ROW;
-    if (source->kind != TSUM_VALUE) return false;
+    if (source->kind != TSUM_VALUE || job->formula.ratio || tsum_is_converted(job)) return false;
     if (tsum_counts_terms(job)) return length >= TSUM_BLOCK;
     if (tsum_is_integer(source->type))
         return length >= LONG_ROW && tsum_type_size(source->type) < 8;

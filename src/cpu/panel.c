@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "cpu/finish.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
 
@@ -26,7 +27,7 @@ static void add_box(const tsum_walker *walker, const panel *work, tsum_lanes *la
         (panels->outputs.has_run ? &panels->outputs : &panels->terms)->axes->stride;
     const char *const data[] = {source->x, source->y, source->mask};
     int folds = panels->folds;
-    tsum_addition how = {source->type, source->kind, work->arithmetic,
+    tsum_addition how = {source->type, tsum_kind_of_total(walker->job, 0), work->arithmetic,
                          panels->outputs.has_run ? outputs->width * folds : 0, .fresh = fresh};
     tsum_tile tile = {outputs->count, folds > 1 ? terms->width / folds : terms->count,
                       how.pitch ? how.pitch : terms->width, .widths = panels->lengths};
@@ -69,8 +70,8 @@ static void add_boxes(const tsum_walker *walker, const panel *work, tsum_lanes *
 /* Folded lanes are a share too, even on one thread, since they must be merged. */
 static void add_share(const tsum_walker *walker, void *context, int64_t begin, int64_t end) {
     panel *work = context;
-    tsum_lanes *share = &walker->workspace->share_lanes;
-    tsum_lanes *lanes = &work->owner->workspace->lanes;
+    tsum_lanes *share = walker->workspace->share_lanes;
+    tsum_lanes *lanes = work->owner->workspace->lanes;
     int groups = work->outputs->count;
     int width = work->outputs->width;
     int folds = work->panels->folds;
@@ -88,15 +89,16 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
 /* Leaves the totals in the workspace's lanes, and the rounding upward. */
 static void add_terms(const tsum_walker *walker, panel *work, int outputs) {
     const tsum_cut *terms = &work->panels->terms;
-    tsum_lanes *lanes = &walker->workspace->lanes;
+    tsum_lanes *lanes = walker->workspace->lanes;
     int threads = tsum_threads_for(
         terms->positions, outputs * tsum_term_bytes(&walker->job->source), walker->threads);
     bool in_shares = threads > 1 || work->panels->folds > 1 || terms->boxes == 0;
-    tsum_clear_lanes(lanes, outputs, TSUM_MAX_LANES); /* the rest of the last vector */
-    if (in_shares) {
-        tsum_clear_lanes(lanes, 0, outputs);
-        if (terms->boxes) tsum_parallel_for(walker, terms->boxes, threads, add_share, work);
+    for (int i = 0; i < tsum_count_totals(&walker->job->formula); i++) {
+        tsum_clear_lanes(&lanes[i], outputs, TSUM_MAX_LANES); /* the rest of the last vector */
+        if (in_shares) tsum_clear_lanes(&lanes[i], 0, outputs);
     }
+    if (in_shares && terms->boxes)
+        tsum_parallel_for(walker, terms->boxes, threads, add_share, work);
     tsum_round_upward(true);
     if (!in_shares) add_boxes(walker, work, lanes, 0, terms->boxes);
 }
@@ -104,8 +106,8 @@ static void add_terms(const tsum_walker *walker, panel *work, int outputs) {
 static void finish_the_rest(const tsum_walker *walker, const panel *work) {
     const tsum_job *job = walker->job;
     const tsum_panels *panels = work->panels;
-    const tsum_lanes *lanes = &walker->workspace->lanes;
-    bool unrounded = tsum_finish_is_acc(job->finish);
+    const tsum_lanes *lanes = walker->workspace->lanes;
+    bool unrounded = tsum_finish_is_acc(job->finish) && !job->expansion.parts;
     tsum_place again[TSUM_GROUP];
     int waiting = 0;
     for (int i = 0; i < work->outputs->count * work->outputs->width; i++) {
@@ -124,34 +126,93 @@ static void finish_the_rest(const tsum_walker *walker, const panel *work) {
     if (waiting) tsum_sum_exactly(walker, again, waiting, panels->terms.positions);
 }
 
+/* An operand that has one element for each output. */
+static tsum_operand along_outputs(const panel *work, const char *data, int operand) {
+    static const int64_t one_run = 0;
+    const tsum_cut *cut = &work->panels->outputs;
+    return (tsum_operand){data + work->outputs->origin.at[operand], cut->offsets->of[operand],
+                          &one_run, cut->axes->stride[operand], 0};
+}
+
+static void store(const tsum_walker *walker, const panel *work, const char *to, const void *results,
+                  int size) {
+    tsum_operand out = along_outputs(work, to, TSUM_OUT);
+    walker->leaves->scatter(&out, work->outputs->count, work->outputs->width, results, size);
+}
+
+/* Counts that the job gives, in place of those of the terms that were added. */
+static void read_counts(const tsum_walker *walker, const panel *work, int outputs) {
+    const tsum_job *job = walker->job;
+    const int *lengths = work->panels->lengths;
+    int64_t *counts = walker->workspace->lanes->whole;
+    if (job->formula.counts) {
+        tsum_tile tile = {work->outputs->count, 1, work->outputs->width, .elements = outputs};
+        tile.of[TSUM_MASK] = along_outputs(work, job->formula.counts, TSUM_MASK);
+        walker->leaves->gather((char *)counts, &tile, TSUM_MASK, sizeof *counts);
+    } else if (lengths && !tsum_counts_terms(job) && work->arithmetic != TSUM_MODULAR) {
+        for (int i = 0; i < outputs; i++) counts[i] = lengths[i];
+    }
+}
+
+static void bound_results(const tsum_walker *walker, const panel *work, int outputs) {
+    const tsum_job *job = walker->job;
+    tsum_lanes *lanes = walker->workspace->lanes;
+    tsum_arithmetic arithmetic = work->arithmetic;
+    if (job->formula.ratio) {
+        walker->leaves->bound_ratios(lanes, outputs, job, work->count, arithmetic);
+        arithmetic = TSUM_HEAD_AND_TAIL;
+    }
+    walker->leaves->bound_results(lanes, outputs, job->finish, work->count, arithmetic);
+}
+
+/* Returns how many totals are not exact. */
+static int store_expansion(const tsum_walker *walker, const panel *work, int outputs) {
+    const tsum_job *job = walker->job;
+    const tsum_expansion *expansion = &job->expansion;
+    tsum_lanes *lanes = walker->workspace->lanes;
+    uint64_t *results = memset(walker->workspace->results, 0, (size_t)outputs * sizeof *results);
+    int left = 0;
+    for (int i = 0; i < tsum_count_totals(&job->formula); i++) {
+        const char *out = job->out + i * expansion->total_stride;
+        tsum_expanded found =
+            walker->leaves->expand(results, &lanes[i], outputs, job->finish.negate && i == 0,
+                                   tsum_may_overflow(job), work->arithmetic);
+        store(walker, work, out, lanes[i].head, sizeof(double));
+        if (found.parts == 2 && expansion->parts >= 2)
+            store(walker, work, out + expansion->part_stride, lanes[i].above, sizeof(double));
+        tsum_need_parts(job, found.parts);
+        left += found.uncertain;
+    }
+    if (!expansion->counts) return left;
+    for (int i = 0; i < outputs && work->count >= 0; i++) lanes->whole[i] = work->count;
+    store(walker, work, expansion->counts, lanes->whole, sizeof(int64_t));
+    return left;
+}
+
 /* Returns how many outputs are left to finish: all, if they are accumulators. */
 static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
     const tsum_job *job = walker->job;
-    const int *lengths = work->panels->lengths;
-    tsum_lanes *lanes = &walker->workspace->lanes;
     add_terms(walker, work, outputs);
-    if (lengths && !tsum_counts_terms(job) && work->arithmetic != TSUM_MODULAR)
-        for (int i = 0; i < outputs; i++) lanes->whole[i] = lengths[i];
+    read_counts(walker, work, outputs);
     if (tsum_finish_rounds(job->finish) && !tsum_is_stopped(walker))
-        walker->leaves->bound_results(lanes, outputs, job->finish, work->count, work->arithmetic);
+        bound_results(walker, work, outputs);
     tsum_round_upward(false);
     if (!tsum_may_go_on(walker, (int64_t)outputs * TSUM_STEP_BYTES)) return 0;
+    if (job->expansion.parts) return store_expansion(walker, work, outputs);
     if (tsum_finish_is_acc(job->finish)) return outputs;
 
     uint64_t *results = walker->workspace->results;
-    const tsum_cut *cut = &work->panels->outputs;
-    tsum_operand out = {job->out + work->outputs->origin.at[TSUM_OUT], cut->offsets->of[TSUM_OUT],
-                        .stride = cut->axes->stride[TSUM_OUT]};
-    int left = walker->leaves->certify(results, lanes, outputs, job->finish, job->source.type);
-    walker->leaves->scatter(&out, work->outputs->count, work->outputs->width, results,
-                            tsum_type_size(job->finish.type));
+    int left = walker->leaves->certify(results, walker->workspace->lanes, outputs, job->finish,
+                                       tsum_may_overflow(job));
+    store(walker, work, job->out, results, tsum_type_size(job->finish.type));
     return left;
 }
 
 void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const tsum_box *outputs,
                     tsum_place next) {
     const tsum_job *job = walker->job;
-    int64_t count = tsum_counts_terms(job) || panels->lengths ? -1 : panels->terms.positions;
+    bool has_own_counts = tsum_counts_terms(job) || panels->lengths || job->formula.counts;
+    int64_t count = has_own_counts ? -1 : panels->terms.positions;
     panel work = {walker,
                   panels,
                   outputs,

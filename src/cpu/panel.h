@@ -20,6 +20,12 @@ bool tsum_fits_panels(const tsum_job *job);
 /* The cheapest that is likely to settle the outputs. */
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job);
 
+/* Whether a lane may be NaN or infinite although its terms are all finite. */
+static inline bool tsum_may_overflow(const tsum_job *job) {
+    if (!tsum_is_converted(job)) return job->source.type == TRUESUM_F64;
+    return tsum_type_size(job->source.type) == 8 || tsum_type_size(job->formula.y_type) == 8;
+}
+
 /* Whether to try head and tail, when `left` of `count` outputs are unsettled. */
 static inline bool tsum_should_retry(tsum_arithmetic tried, int left, int count) {
     enum { RETRY_SHARE = 16 }; /* summing one output exactly costs about this many of a panel's */
@@ -51,7 +57,9 @@ void tsum_finish_accumulator(const tsum_job *job, const tsum_lanes *lanes, int l
 
 /* Whether a result depends on how many terms it has. One with a start does, if it has none. */
 static inline bool tsum_needs_count(const tsum_job *job) {
+    if (job->expansion.parts) return job->expansion.counts != NULL;
     return job->finish.kind == TSUM_DIVIDE || tsum_finish_is_acc(job->finish) ||
+           job->formula.ratio == TSUM_VARIANCE ||
            (job->groups.start && job->finish.kind == TSUM_ROUND);
 }
 
@@ -61,9 +69,8 @@ static inline bool tsum_counts_terms(const tsum_job *job) {
 }
 
 /* If not, a tile may have at most TSUM_MAX_FETCH elements. */
-bool tsum_is_added_in_place(const tsum_source *source, const int64_t *stride,
-                            tsum_arithmetic arithmetic);
+bool tsum_is_added_in_place(const tsum_job *job, const int64_t *stride, tsum_arithmetic arithmetic);
 
-/* Needs rounding upward. */
+/* Adds to one set of lanes for each of the job's totals. Needs rounding upward. */
 void tsum_add_tile(const tsum_walker *walker, tsum_lanes *lanes, const tsum_tile *tile,
                    const tsum_addition *how);

@@ -13,15 +13,26 @@ bool tsum_fits_panels(const tsum_job *job) {
     bool is_long_integer = tsum_is_integer(source->type) && tsum_type_size(source->type) == 8;
     bool count_is_a_double = job->plan.terms <= (int64_t)1 << DBL_MANT_DIG;
     if (job->finish.kind == TSUM_WRAP) return true;
-    return source->type != TRUESUM_ACC && (source->kind == TSUM_VALUE || !is_long_integer) &&
-           count_is_a_double && tsum_can_round_upward();
+    if (job->formula.ratio && tsum_finish_is_acc(job->finish) && !job->expansion.parts)
+        return false;
+    bool has_doubles = source->kind == TSUM_VALUE || !is_long_integer || tsum_is_converted(job);
+    return source->type != TRUESUM_ACC && has_doubles && count_is_a_double &&
+           tsum_can_round_upward();
 }
 
+static bool is_narrow(truesum_type type) {
+    return type == TRUESUM_BOOL || (tsum_is_float(type) && type != TRUESUM_F64);
+}
+
+/* An expansion needs exact totals, and a sum of squares or products seldom fits one double. */
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job) {
     if (job->finish.kind == TSUM_WRAP) return TSUM_MODULAR;
-    bool is_narrow = tsum_is_float(job->source.type) && job->source.type != TRUESUM_F64 &&
-                     tsum_finish_rounds(job->finish) && job->finish.type != TRUESUM_F64;
-    return is_narrow ? TSUM_TAIL_ALONE : TSUM_HEAD_AND_TAIL;
+    bool has_narrow_terms = is_narrow(job->source.type) && is_narrow(job->formula.y_type) &&
+                            (tsum_is_float(job->source.type) || tsum_is_float(job->formula.y_type));
+    bool is_enough = tsum_finish_rounds(job->finish) && job->finish.type != TRUESUM_F64;
+    if (job->expansion.parts)
+        is_enough = job->source.kind == TSUM_VALUE && !job->formula.ratio && !job->groups.type;
+    return has_narrow_terms && is_enough ? TSUM_TAIL_ALONE : TSUM_HEAD_AND_TAIL;
 }
 
 /* Folding needs each run of outputs to start where that of the term before ends. */
@@ -52,7 +63,7 @@ void tsum_plan_panels(tsum_panels *panels, const tsum_walker *walker, int64_t te
     const tsum_job *job = walker->job;
     const tsum_plan *plan = &job->plan;
     const tsum_axis *run = by_columns ? plan->kept : plan->summed;
-    bool in_place = tsum_is_added_in_place(&job->source, run->stride, tsum_first_arithmetic(job));
+    bool in_place = tsum_is_added_in_place(job, run->stride, tsum_first_arithmetic(job));
     int64_t tile = tsum_box_limit(in_place ? TSUM_TILE_BYTES / tsum_type_size(job->source.type)
                                            : TSUM_MAX_FETCH);
     int folds = by_columns ? choose_folds(plan, terms, tile) : 1;

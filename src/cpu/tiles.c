@@ -6,10 +6,15 @@ static bool needs_widening(const tsum_source *source, tsum_arithmetic arithmetic
            (arithmetic != TSUM_MODULAR || tsum_type_size(source->type) < 8);
 }
 
-bool tsum_is_added_in_place(const tsum_source *source, const int64_t *stride,
+static bool needs_fetching(const tsum_job *job, tsum_arithmetic arithmetic) {
+    return tsum_is_filtered(&job->source) || needs_widening(&job->source, arithmetic) ||
+           tsum_is_converted(job);
+}
+
+bool tsum_is_added_in_place(const tsum_job *job, const int64_t *stride,
                             tsum_arithmetic arithmetic) {
-    return !tsum_is_filtered(source) && !needs_widening(source, arithmetic) &&
-           tsum_is_dense(source, TSUM_X, stride[TSUM_X]) &&
+    const tsum_source *source = &job->source;
+    return !needs_fetching(job, arithmetic) && tsum_is_dense(source, TSUM_X, stride[TSUM_X]) &&
            (source->kind != TSUM_PRODUCT || tsum_is_dense(source, TSUM_Y, stride[TSUM_Y]));
 }
 
@@ -46,33 +51,78 @@ static void add_integers(const tsum_walker *walker, tsum_lanes *lanes, tsum_tile
     leaves->add_tile(lanes, tile, &how);
 }
 
-void tsum_add_tile(const tsum_walker *walker, tsum_lanes *lanes, const tsum_tile *tile,
-                   const tsum_addition *how) {
-    const tsum_source *source = &walker->job->source;
-    const tsum_leaves *leaves = walker->leaves;
+/* Integers of two types, whose products wrap. */
+static void add_wrapped(const tsum_walker *walker, tsum_lanes *lanes, tsum_tile *tile,
+                        tsum_addition how, tsum_elements elements) {
+    tsum_parts *parts = &walker->workspace->parts;
+    double *factors = walker->workspace->fetched.converted[TSUM_Y];
+    walker->leaves->wrap(parts, elements.y, NULL, tile->elements, elements.types[TSUM_Y]);
+    memcpy(factors, parts->high, (size_t)tile->elements * sizeof *factors);
+    walker->leaves->wrap(parts, elements.x, NULL, tile->elements, elements.types[TSUM_X]);
+    tile->of[TSUM_Y] = tile->of[TSUM_X] = describe_copy(walker, tile, TSUM_X, parts->high, 8);
+    tile->of[TSUM_Y].data = (const char *)factors;
+    walker->leaves->add_tile(lanes, tile, &how);
+}
+
+/* The second total finds the tile in the cache, and has nothing more to prefetch. */
+static void add_to_totals(const tsum_walker *walker, tsum_lanes *lanes, tsum_tile *dense,
+                          tsum_addition how) {
+    walker->leaves->add_tile(lanes, dense, &how);
+    if (!walker->job->formula.ratio) return;
+    tsum_tile second = *dense;
+    how.kind = tsum_kind_of_total(walker->job, 1);
+    if (how.kind == TSUM_VALUE) second.of[TSUM_X] = second.of[TSUM_Y];
+    second.of[TSUM_X].ahead = 0;
+    walker->leaves->add_tile(&lanes[1], &second, &how);
+}
+
+static void add_fetched(const tsum_walker *walker, tsum_lanes *lanes, const tsum_formula *formula,
+                        const tsum_tile *tile, tsum_addition how) {
+    const tsum_job *job = walker->job;
     tsum_fetch_room *room = &walker->workspace->fetched;
-    int size = tsum_type_size(source->type);
-    int used = source->kind == TSUM_PRODUCT ? 2 : 1;
+    tsum_elements elements = tsum_fetch(&job->source, formula, tile, walker->leaves, room);
     tsum_tile dense = *tile;
-    if (!tsum_is_filtered(source) && !needs_widening(source, how->arithmetic)) {
-        for (int k = 0; k < used; k++)
-            if (!tsum_is_dense(source, k, tile->of[k].stride))
-                dense.of[k] = describe_copy(
-                    walker, tile, k, tsum_fetch_operand(source, tile, k, leaves, room), size);
-        leaves->add_tile(lanes, &dense, how);
-        return;
-    }
-    tsum_elements elements = tsum_fetch(source, tile, leaves, room);
-    if (needs_widening(source, how->arithmetic)) {
-        add_integers(walker, lanes, &dense, *how, elements);
+    bool is_converted = tsum_is_converted(job);
+    if (is_converted && how.arithmetic == TSUM_MODULAR) {
+        add_wrapped(walker, lanes, &dense, how, elements);
+    } else if (!is_converted && needs_widening(&job->source, how.arithmetic)) {
+        add_integers(walker, lanes, &dense, how, elements);
     } else {
-        dense.of[TSUM_Y] = dense.of[TSUM_X] = describe_copy(walker, tile, TSUM_X, elements.x, size);
+        /* An integer that is no double becomes NaN, which sends its output to the exact walk. */
+        if (is_converted)
+            tsum_convert(&elements, tile->elements, formula->sign, walker->leaves, room);
+        how.type = elements.types[TSUM_X];
+        dense.of[TSUM_Y] = dense.of[TSUM_X] =
+            describe_copy(walker, tile, TSUM_X, elements.x, tsum_type_size(how.type));
         dense.of[TSUM_Y].data = elements.y;
-        leaves->add_tile(lanes, &dense, how);
+        add_to_totals(walker, lanes, &dense, how);
     }
-    if (!tsum_counts_terms(walker->job)) return;
+    if (!tsum_counts_terms(job)) return;
     tsum_addition counting = {TRUESUM_U8, TSUM_VALUE, TSUM_MODULAR,
-                              how->pitch, how->fresh, how->origin};
+                              how.pitch,  how.fresh,  how.origin};
     add_integers(walker, lanes, &dense, counting,
                  (tsum_elements){.x = (const char *)elements.keep});
+}
+
+void tsum_add_tile(const tsum_walker *walker, tsum_lanes *lanes, const tsum_tile *tile,
+                   const tsum_addition *how) {
+    const tsum_job *job = walker->job;
+    const tsum_source *source = &job->source;
+    tsum_tile copy = *tile;
+    if (needs_fetching(job, how->arithmetic)) {
+        add_fetched(walker, lanes, &job->formula, tile, *how);
+        if (!job->formula.cross) return;
+        tsum_formula crossed = tsum_cross_over(&job->formula, &copy);
+        tsum_addition again = *how;
+        again.fresh = false;
+        add_fetched(walker, lanes, &crossed, &copy, again);
+        return;
+    }
+    for (int k = 0; k < (source->kind == TSUM_PRODUCT ? 2 : 1); k++) {
+        if (tsum_is_dense(source, k, tile->of[k].stride)) continue;
+        const char *dense =
+            tsum_fetch_operand(source, tile, k, walker->leaves, &walker->workspace->fetched);
+        copy.of[k] = describe_copy(walker, tile, k, dense, tsum_type_size(source->type));
+    }
+    add_to_totals(walker, lanes, &copy, *how);
 }

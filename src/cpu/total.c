@@ -35,16 +35,26 @@ void tsum_total_add_term(tsum_total *total, tsum_term term) {
     tsum_total_add(total, (uint64_t)(term.magnitude >> 64), term.exponent + 64, term.negative);
 }
 
-static inline tsum_term read_double(const char *elements, int index) {
-    uint64_t bits;
-    memcpy(&bits, elements + (size_t)index * sizeof bits, sizeof bits);
-    return tsum_float_term(bits, tsum_format_of(TRUESUM_F64));
+/* Doubles are by far the commonest, and their format is then a constant. */
+static inline tsum_term read_term(const char *elements, int index, truesum_type type) {
+    if (type == TRUESUM_F64)
+        return tsum_float_term(tsum_load_bits(elements + index * sizeof(double), sizeof(double)),
+                               tsum_format_of(TRUESUM_F64));
+    int size = (int)tsum_min(tsum_type_size(type), sizeof(uint64_t));
+    uint64_t bits = tsum_load_bits(elements + index * size, size);
+    return tsum_is_float(type) ? tsum_float_term(bits, tsum_format_of(type))
+                               : tsum_integer_term(bits, type);
 }
 
-void tsum_total_add_doubles(tsum_total *total, const char *x, const char *y, int count) {
+void tsum_total_add_each(tsum_total *total, const char *x, const char *y,
+                         const truesum_type types[2], int count, tsum_sign sign) {
     for (int i = 0; i < count; i++) {
-        tsum_term term = read_double(x, i);
-        tsum_total_add_term(total, y ? tsum_product_term(term, read_double(y, i)) : term);
+        tsum_term term = read_term(x, i, types[0]);
+        if (sign == TSUM_NEGATIVE || (sign == TSUM_ABSOLUTE && term.negative)) {
+            term.negative = !term.negative;
+            term.special = tsum_negate_specials(term.special);
+        }
+        tsum_total_add_term(total, y ? tsum_product_term(term, read_term(y, i, types[1])) : term);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "core/watch.h"
 #include "cpu/float_mode.h"
@@ -25,7 +26,7 @@ typedef struct {
 } tsum_walker;
 
 static inline void tsum_forget_guesses(tsum_workspace *workspace) {
-    workspace->guesses[0] = workspace->guesses[1] = (tsum_span){0, 0};
+    memset(workspace->guesses, 0, sizeof workspace->guesses);
 }
 
 void tsum_ask_caller(tsum_call *call);

@@ -18,10 +18,10 @@ typedef struct {
     tsum_parts parts;
     int64_t copied_groups[TSUM_PANEL];
     int64_t copied_runs[TSUM_PANEL];
-    tsum_lanes share_lanes;
+    tsum_lanes share_lanes[2]; /* for each of an output's totals */
     tsum_bins bins;
-    tsum_span guesses[2]; /* for each part of the terms */
-    tsum_total share_totals[TSUM_GROUP];
+    tsum_span guesses[2][2]; /* for each total, and each part of its terms */
+    tsum_total share_totals[2 * TSUM_GROUP];
     tsum_offsets picked; /* of terms that a sort has listed */
     uint64_t keys[TSUM_PANEL];
     int columns[TSUM_PANEL]; /* each term's cell, in the row of group 0 */
@@ -32,9 +32,9 @@ typedef struct {
     tsum_offsets segments;
     tsum_offsets panel_terms;
     tsum_offsets exact_terms;
-    tsum_lanes lanes;
+    tsum_lanes lanes[2];
     uint64_t results[TSUM_PANEL];
-    tsum_total totals[TSUM_GROUP];
+    tsum_total totals[2 * TSUM_GROUP];
     int64_t batch_keys[TSUM_PANEL];
     tsum_range batch_spans[TSUM_PANEL]; /* of each group's sorted terms */
     int unsettled[TSUM_PANEL];          /* lanes */

@@ -32,13 +32,14 @@ static const struct {
     int fraction_bits; /* of a float, or else 0 */
     bool is_signed;
 } TYPES[] = {
-    [TRUESUM_BOOL] = {1, 0, false}, [TRUESUM_I8] = {1, 0, true},
-    [TRUESUM_U8] = {1, 0, false},   [TRUESUM_I16] = {2, 0, true},
-    [TRUESUM_U16] = {2, 0, false},  [TRUESUM_I32] = {4, 0, true},
-    [TRUESUM_U32] = {4, 0, false},  [TRUESUM_I64] = {8, 0, true},
-    [TRUESUM_U64] = {8, 0, false},  [TRUESUM_F16] = {2, 10, true},
-    [TRUESUM_BF16] = {2, 7, true},  [TRUESUM_F32] = {4, 23, true},
-    [TRUESUM_F64] = {8, 52, true},  [TRUESUM_ACC] = {sizeof(truesum_acc), 0, true},
+    [TRUESUM_BOOL] = {1, 0, false},  [TRUESUM_I8] = {1, 0, true},
+    [TRUESUM_U8] = {1, 0, false},    [TRUESUM_I16] = {2, 0, true},
+    [TRUESUM_U16] = {2, 0, false},   [TRUESUM_I32] = {4, 0, true},
+    [TRUESUM_U32] = {4, 0, false},   [TRUESUM_I64] = {8, 0, true},
+    [TRUESUM_U64] = {8, 0, false},   [TRUESUM_F16] = {2, 10, true},
+    [TRUESUM_BF16] = {2, 7, true},   [TRUESUM_F32] = {4, 23, true},
+    [TRUESUM_F64] = {8, 52, true},   [TRUESUM_C64] = {8, 23, true},
+    [TRUESUM_C128] = {16, 52, true}, [TRUESUM_ACC] = {sizeof(truesum_acc), 0, true},
 };
 
 /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): the analyser cannot see into TYPES */

@@ -182,7 +182,60 @@ static void test_bad_arguments(void) {
     CHECK(out == 7);
 }
 
+static double pair(const truesum_acc *first, const truesum_acc *second, truesum_op op,
+                   int64_t correction) {
+    double result;
+    CHECK_OK(truesum_acc_round_pair(first, second, op, correction, TRUESUM_F64, &result));
+    return result;
+}
+
+static truesum_acc total_of(truesum_op op, const double *x, int64_t n) {
+    truesum_acc total;
+    truesum_view terms = {x, TRUESUM_F64, 1, &n, NULL, TRUESUM_CPU, 0, 0};
+    truesum_view out = {.data = &total, .type = TRUESUM_ACC};
+    CHECK_OK(truesum_reduce(op, &terms, NULL, NULL, 0, &out, NULL));
+    return total;
+}
+
+static void test_pairs(void) {
+    const double x[] = {1e15 + 4, 1e15 + 7, 1e15 + 13, 1e15 + 16, 0x1p1023, 0x1p1023, -3, INFINITY};
+    truesum_acc values = total_of(TRUESUM_SUM, x, 4);
+    truesum_acc squares = total_of(TRUESUM_SUM_SQUARES, x, 4);
+    CHECK(pair(&values, &squares, TRUESUM_VAR, 1) == 30);
+    CHECK(pair(&values, &squares, TRUESUM_STD, 0) == sqrt(22.5));
+    CHECK(isnan(pair(&values, &squares, TRUESUM_VAR, 4)));
+
+    truesum_acc huge = total_of(TRUESUM_SUM, x + 4, 2);
+    truesum_acc negative = total_of(TRUESUM_SUM, x + 6, 1);
+    truesum_acc infinite = total_of(TRUESUM_SUM, x + 7, 1);
+    truesum_acc empty = {{0}};
+    CHECK(pair(&huge, &negative, TRUESUM_AVERAGE, 0) == 0x1p1023 / -1.5);
+    CHECK(pair(&infinite, &negative, TRUESUM_AVERAGE, 0) == -INFINITY);
+    CHECK(pair(&negative, &infinite, TRUESUM_AVERAGE, 0) == 0);
+    CHECK(isnan(pair(&huge, &empty, TRUESUM_AVERAGE, 0)));
+
+    /* Words as an all-reduce leaves them, at both ends of the range, and the greatest count. */
+    truesum_acc wide = {{[0] = INT64_MIN, [ACC_DIGITS - 2] = INT64_MAX}};
+    CHECK(pair(&wide, &wide, TRUESUM_AVERAGE, 0) == 1);
+    wide.words[TRUESUM_ACC_COUNT] = INT64_MAX;
+    truesum_acc its_squares = wide;
+    its_squares.words[TRUESUM_ACC_SQUARES] = INT64_MAX;
+    CHECK(isnan(pair(&wide, &its_squares, TRUESUM_VAR, 0)));
+
+    double out = -1;
+    CHECK_FAILS(truesum_acc_round_pair(&squares, &values, TRUESUM_VAR, 0, TRUESUM_F64, &out),
+                TRUESUM_ERROR_VALUE, "their squares");
+    CHECK_FAILS(truesum_acc_round_pair(&huge, &squares, TRUESUM_STD, 0, TRUESUM_F64, &out),
+                TRUESUM_ERROR_VALUE, "2 values but 4 squares");
+    CHECK_FAILS(truesum_acc_round_pair(&values, &squares, TRUESUM_SUM, 0, TRUESUM_F64, &out),
+                TRUESUM_ERROR_VALUE, "two accumulators");
+    CHECK_FAILS(truesum_acc_round(&values, TRUESUM_VAR, TRUESUM_F64, &out), TRUESUM_ERROR_VALUE,
+                "sum, mean or norm");
+    CHECK(out == -1);
+}
+
 int main(void) {
+    test_pairs();
     for (int i = 0; i < 300; i++) test_any_split_saves_alike();
     test_headroom(INT32_MAX);
     test_headroom(INT32_MIN);

@@ -76,14 +76,11 @@ static void test_views(void) {
 static void test_operations_and_options(void) {
     REFUSED(VALUE, "operation", call.op = 0);
     REFUSED(VALUE, "needs y", call.op = TRUESUM_DOT);
-    REFUSED(VALUE, "needs y", call.y = &call.other);
-    REFUSED(TYPE, "convert", call.op = TRUESUM_DOT, call.y = &call.other,
-            call.other.type = TRUESUM_F32);
+    REFUSED(VALUE, "takes no y", call.y = &call.other);
     REFUSED(VALUE, "broadcast", call.op = TRUESUM_DOT, call.y = &call.other, call.other.ndim = 1);
     REFUSED(TYPE, "bool", call.options.mask = &call.other);
     REFUSED(VALUE, "broadcast", call.options.mask = &call.other, call.other.type = TRUESUM_BOOL,
             call.other.ndim = 1);
-    REFUSED(TYPE, "only sum and mean", call.op = TRUESUM_NORM, call.x.type = TRUESUM_C64);
     REFUSED(VALUE, "TRUESUM_OPTIONS_INIT", call.options.size = 0);
     REFUSED(VALUE, "unknown", call.options.flags = 128);
     REFUSED(VALUE, "negative", call.options.threads = -1);
@@ -91,6 +88,38 @@ static void test_operations_and_options(void) {
     REFUSED(AXIS, "out of bounds", call.axes[0] = -3);
     REFUSED(AXIS, "repeated", call.axes[1] = -1, call.axis_count = 2);
     REFUSED(VALUE, "axis_count", call.axis_count = -1);
+}
+
+static void use_gpu(void) { call.x.device = call.other.device = call.out.device = TRUESUM_CUDA; }
+
+static void use_two_types(truesum_op op, truesum_type type) {
+    call.op = op;
+    call.y = &call.other;
+    call.other.type = type;
+}
+
+static void test_formulas(void) {
+    REFUSED(VALUE, "needs y", call.op = TRUESUM_AVERAGE);
+    REFUSED(VALUE, "negative", call.op = TRUESUM_VAR, call.options.correction = -1);
+    REFUSED(VALUE, "no correction", call.options.correction = 1);
+    REFUSED(TYPE, "real numbers", call.op = TRUESUM_VAR, call.x.type = TRUESUM_C64);
+    REFUSED(TYPE, "real numbers", call.op = TRUESUM_NORM_L1, call.x.type = TRUESUM_C64);
+    REFUSED(TYPE, "weights must be real", use_two_types(TRUESUM_AVERAGE, TRUESUM_C64));
+    REFUSED(TYPE, "is complex", use_two_types(TRUESUM_DOT, TRUESUM_C64));
+    REFUSED(TYPE, "pass a mask", call.op = TRUESUM_NORM, call.x.type = TRUESUM_C64,
+            call.options.flags = TRUESUM_SKIP_NAN);
+    REFUSED(TYPE, "two totals", call.op = TRUESUM_STD, call.out.type = TRUESUM_ACC,
+            call.out_shape[0] = 1);
+    REFUSED(TYPE, "float type", call.op = TRUESUM_VAR, call.x.type = call.out.type = TRUESUM_I64);
+    REFUSED(TYPE, "float type", use_two_types(TRUESUM_DOT, TRUESUM_F32),
+            call.x.type = call.out.type = TRUESUM_I64);
+    REFUSED(TYPE, "no segments", call.op = TRUESUM_VAR, call.by_segments = true);
+    REFUSED(TYPE, "convert", use_two_types(TRUESUM_DOT, TRUESUM_F32), call.by_segments = true);
+    REFUSED(TYPE, "CPU only", call.op = TRUESUM_VAR, use_gpu());
+    REFUSED(TYPE, "CPU only", call.op = TRUESUM_NORM_L1, use_gpu());
+    REFUSED(TYPE, "CPU only", call.op = TRUESUM_NORM, call.x.type = TRUESUM_C64, use_gpu());
+    REFUSED(TYPE, "CPU only", use_two_types(TRUESUM_AVERAGE, TRUESUM_F64), use_gpu());
+    REFUSED(TYPE, "CPU only", use_two_types(TRUESUM_DOT, TRUESUM_F32), use_gpu());
 }
 
 static void test_outputs(void) {
@@ -152,6 +181,7 @@ static void test_what_is_allowed(void) {
 int main(void) {
     test_views();
     test_operations_and_options();
+    test_formulas();
     test_outputs();
     test_offsets();
     test_what_is_allowed();

@@ -80,7 +80,8 @@ static void add_tile(const tsum_reader *reader, const tsum_cells *cells, char *t
     tsum_parts *parts = &workspace->parts;
     tsum_source source = walker->job->source;
     source.mask = NULL;
-    tsum_elements elements = tsum_fetch(&source, &reader->tile, leaves, &workspace->fetched);
+    tsum_elements elements =
+        tsum_fetch(&source, &walker->job->formula, &reader->tile, leaves, &workspace->fetched);
     if (source.kind == TSUM_SQUARE) elements.y = elements.x;
     if (!elements.keep && cells->format.has_count)
         leaves->read_mask(workspace->fetched.keep, NULL, count, false);
@@ -146,14 +147,14 @@ static void merge_tables(const tsum_walker *walker, const strip_work *work,
     tsum_workspace *workspace = walker->workspace;
     int count = batch->count * work->strip.width;
     for (int i = 0; i < work->tables * cells->copies; i++) {
-        tsum_lanes *lanes = i ? &workspace->share_lanes : &workspace->lanes;
+        tsum_lanes *lanes = i ? workspace->share_lanes : workspace->lanes;
         walker->leaves->read_cells(
             lanes, first + i / cells->copies * cells->table_bytes + i % cells->copies * copy_bytes,
             count, cells->format);
         if (i == 0)
             tsum_clear_lanes(lanes, count, TSUM_MAX_LANES);
         else
-            tsum_merge_share(walker, &workspace->lanes, 1, 1, count, cells->format.arithmetic,
+            tsum_merge_share(walker, workspace->lanes, 1, 1, count, cells->format.arithmetic,
                              cells->format.has_count);
     }
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/acc.h"
+#include "cpu/finish.h"
 #include "cpu/groups/groups.h"
 #include "cpu/threads.h"
 
@@ -48,7 +49,7 @@ static void add_starts(const tsum_walker *walker, const char *starts, int count)
     tsum_addition how = {type, TSUM_VALUE,
                          type == TRUESUM_F64 ? TSUM_HEAD_AND_TAIL : TSUM_TAIL_ALONE,
                          .pitch = count};
-    walker->leaves->add_tile(&walker->workspace->lanes, &tile, &how);
+    walker->leaves->add_tile(walker->workspace->lanes, &tile, &how);
 }
 
 static uint64_t result_of_nothing(tsum_finish finish) {
@@ -59,7 +60,7 @@ static int settle_accumulators(tsum_workspace *workspace, int count) {
     int left = 0;
     tsum_round_upward(false);
     for (int lane = 0; lane < count; lane++)
-        if (!tsum_lane_is_exact(&workspace->lanes, lane)) workspace->unsettled[left++] = lane;
+        if (!tsum_lane_is_exact(workspace->lanes, lane)) workspace->unsettled[left++] = lane;
     return left;
 }
 
@@ -68,7 +69,7 @@ static int list_unsettled(tsum_workspace *workspace, bool may_be_empty, int coun
     int left = 0;
     for (int lane = 0; lane < count; lane++) {
         workspace->unsettled[left] = lane;
-        bool is_empty = may_be_empty && workspace->lanes.whole[lane] == 0;
+        bool is_empty = may_be_empty && workspace->lanes->whole[lane] == 0;
         left += (workspace->results[lane] == TSUM_UNCERTAIN) & !is_empty;
     }
     return left;
@@ -78,7 +79,7 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     const tsum_job *job = walker->job;
     const tsum_leaves *leaves = walker->leaves;
     const tsum_finish finish = job->finish;
-    tsum_lanes *lanes = &walker->workspace->lanes;
+    tsum_lanes *lanes = walker->workspace->lanes;
     uint64_t *results = walker->workspace->results;
     int count = batch->count * batch->strip->width;
     if (tsum_finish_is_acc(finish)) return settle_accumulators(walker->workspace, count);
@@ -93,7 +94,7 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     /* A float64 start is a term that can overflow. */
     truesum_type widest = has_start && finish.type == TRUESUM_F64 ? TRUESUM_F64 : job->source.type;
     const int64_t *counts = batch->may_be_empty ? lanes->whole : NULL;
-    bool is_certain = leaves->certify(results, lanes, count, finish, widest) == 0;
+    bool is_certain = leaves->certify(results, lanes, count, finish, widest == TRUESUM_F64) == 0;
     int left = is_certain ? 0 : list_unsettled(walker->workspace, batch->may_be_empty, count);
     if (has_start && (!is_certain || counts || finish.kind == TSUM_WRAP))
         leaves->apply_starts(results, starts, counts, count, finish);
@@ -105,7 +106,7 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
 
 void tsum_write_batch(const tsum_walker *walker, const tsum_batch *batch) {
     const tsum_job *job = walker->job;
-    const tsum_lanes *lanes = &walker->workspace->lanes;
+    const tsum_lanes *lanes = walker->workspace->lanes;
     const int width = batch->strip->width;
     if (!tsum_finish_is_acc(job->finish)) {
         tsum_tile tile = locate_batch(walker, batch, TSUM_OUT);
@@ -138,7 +139,7 @@ void tsum_write_total(const tsum_job *job, tsum_total *total, const tsum_strip *
         if (job->finish.negate) start.special = tsum_negate_specials(start.special);
         tsum_total_add_term(total, start);
     }
-    tsum_total_finish(total, job->finish, out);
+    tsum_finish_output(job, total, tsum_place_of_output(job, out));
 }
 
 /* Without a start, the results that are there already serve. */
@@ -147,7 +148,7 @@ static void write_empty_batch(const tsum_walker *walker, const tsum_batch *batch
     const tsum_job *job = walker->job;
     uint64_t *results = walker->workspace->results;
     int count = batch->count * batch->strip->width;
-    if (tsum_finish_is_acc(job->finish)) tsum_clear_lanes(&walker->workspace->lanes, 0, count);
+    if (tsum_finish_is_acc(job->finish)) tsum_clear_lanes(walker->workspace->lanes, 0, count);
     if (job->groups.start) {
         memset(results, 0, (size_t)count * sizeof *results);
         walker->leaves->apply_starts(results, copy_starts(walker, batch), no_terms, count,

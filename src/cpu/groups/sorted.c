@@ -93,7 +93,7 @@ static void add_first_entries(const tsum_walker *walker, const batch_work *work)
         tile.of[k] = (tsum_operand){strip->data[k], rows, &one_run, strip->across[k], 0};
     }
     tsum_addition how = {source->type, source->kind, work->batch.arithmetic, strip->width, true, 0};
-    tsum_add_tile(walker, &workspace->lanes, &tile, &how);
+    tsum_add_tile(walker, workspace->lanes, &tile, &how);
 }
 
 /* A tile for each group costs far more than its terms, if most groups have only one. */
@@ -104,7 +104,7 @@ static void add_groups(const tsum_walker *walker, const batch_work *work) {
     if (is_sparse) add_first_entries(walker, work);
     for (int i = 0; i < count; i++)
         if (spans[i].begin + is_sparse < spans[i].end)
-            add_entries(walker, work, &walker->workspace->lanes, i * work->batch.strip->width,
+            add_entries(walker, work, walker->workspace->lanes, i * work->batch.strip->width,
                         spans[i].begin + is_sparse, spans[i].end, !is_sparse);
 }
 
@@ -113,10 +113,10 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
     tsum_workspace *owners = work->owner->workspace;
     int64_t first = owners->batch_spans[0].begin;
     tsum_round_upward(true);
-    add_entries(walker, work, &walker->workspace->share_lanes, 0, first + begin, first + end, true);
+    add_entries(walker, work, walker->workspace->share_lanes, 0, first + begin, first + end, true);
     if (!tsum_is_stopped(walker)) {
         pthread_mutex_lock(&work->lock);
-        tsum_merge_share(walker, &owners->lanes, 1, 1, work->batch.strip->width,
+        tsum_merge_share(walker, owners->lanes, 1, 1, work->batch.strip->width,
                          work->batch.arithmetic, work->batch.may_be_empty);
         pthread_mutex_unlock(&work->lock);
     }
@@ -128,7 +128,7 @@ static int try_batch(const tsum_walker *walker, batch_work *work) {
     const tsum_job *job = walker->job;
     const tsum_batch *batch = &work->batch;
     const tsum_range *spans = walker->workspace->batch_spans;
-    tsum_lanes *lanes = &walker->workspace->lanes;
+    tsum_lanes *lanes = walker->workspace->lanes;
     int width = batch->strip->width;
     int64_t terms = spans[0].end - spans[0].begin;
     int threads = tsum_threads_for(terms, width * tsum_term_bytes(&job->source), walker->threads);
@@ -185,7 +185,7 @@ static void sum_batch(const tsum_walker *walker, const sorted_walk *walk, const 
     const int lanes = count * strip->width;
     tsum_batch batch = {strip, walker->workspace->batch_keys, 0,
                         count, tsum_first_arithmetic(job),    tsum_counts_terms(job)};
-    bool in_place = tsum_is_added_in_place(&job->source, strip->across, batch.arithmetic);
+    bool in_place = tsum_is_added_in_place(job, strip->across, batch.arithmetic);
     int rows = in_place ? TILE_ROWS : (int)tsum_min(TILE_ROWS, TSUM_MAX_FETCH / strip->width);
     batch_work work = {walker, walk->order, batch, rows, PTHREAD_MUTEX_INITIALIZER};
     int left = lanes;

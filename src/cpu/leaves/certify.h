@@ -15,6 +15,16 @@ SPECIALISED interval without_head(interval value) {
     return (interval){{0}, upper_end(value), value.below - value.head};
 }
 
+SPECIALISED interval negated(interval value) {
+    return (interval){0 - value.head, value.below, value.above};
+}
+
+/* A `count` of -1 means that the lanes have their own. */
+SPECIALISED vf64 counts_of(const tsum_lanes *lanes, int first, int64_t count) {
+    if (count >= 0) return splat((double)count);
+    return __builtin_convertvector((vi64)load(lanes->whole + first), vf64);
+}
+
 /* Bounds value - a * b. */
 SPECIALISED interval residual(interval value, vf64 a, vf64 b) {
     return (interval){{0},
@@ -52,15 +62,11 @@ static void bound_results(tsum_lanes *lanes, int width, tsum_finish finish, int6
     for (int first = 0; first < width; first += LANES) {
         interval value =
             load_lanes(lanes, first, LANES, has_head ? TSUM_HEAD_AND_TAIL : TSUM_TAIL_ALONE);
-        if (finish.negate) value = (interval){0 - value.head, value.below, value.above};
+        if (finish.negate) value = negated(value);
         if (has_head && !keeps_head) value = without_head(value);
         if (finish.kind == TSUM_ROOT) value = root_of(value, keeps_head);
-        if (finish.kind == TSUM_DIVIDE) {
-            vf64 counts = count < 0
-                              ? __builtin_convertvector((vi64)load(lanes->whole + first), vf64)
-                              : splat((double)count);
-            value = quotient_of(value, counts, keeps_head);
-        }
+        if (finish.kind == TSUM_DIVIDE)
+            value = quotient_of(value, counts_of(lanes, first, count), keeps_head);
         store_lanes(lanes, first, value, keeps_head ? TSUM_HEAD_AND_TAIL : TSUM_TAIL_ALONE);
     }
 }
@@ -110,12 +116,12 @@ SPECIALISED int certify_as(uint64_t *results, const tsum_lanes *lanes, int width
 }
 
 static __attribute__((flatten)) int certify(uint64_t *results, const tsum_lanes *lanes, int width,
-                                            tsum_finish finish, truesum_type terms) {
+                                            tsum_finish finish, bool may_overflow) {
     if (finish.kind == TSUM_WRAP) {
         for (int i = 0; i < width; i++)
             results[i] = finish.negate ? -(uint64_t)lanes->whole[i] : (uint64_t)lanes->whole[i];
         return 0;
     }
     WITH_FLOAT_TYPE(finish.type, known,
-                    return certify_as(results, lanes, width, known, terms == TRUESUM_F64))
+                    return certify_as(results, lanes, width, known, may_overflow))
 }

@@ -93,7 +93,7 @@ SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context,
         record_span(total, context->guess, add_wide_block(total, context->bins, &terms), &terms,
                     type);
     else
-        tsum_total_add_doubles(total, x, NULL, count);
+        tsum_total_add_doubles(total, x, count);
 }
 
 SPECIALISED void add_blocks(tsum_total *total, const tsum_float_context *context, const char *x,

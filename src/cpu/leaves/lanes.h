@@ -175,6 +175,7 @@ SPECIALISED void add_tile_by(tsum_lanes *lanes, const tsum_tile *given, const ts
     LOOP(type, VALUE, HEAD_AND_TAIL) LOOP(type, PRODUCT, HEAD_AND_TAIL)
 #define LOOPS(LOOP)                                                                                \
     LOOPS_OF_NARROW(LOOP, F16)       LOOPS_OF_NARROW(LOOP, BF16)     LOOPS_OF_NARROW(LOOP, F32)    \
+    LOOP(F64, VALUE, TAIL_ALONE)     LOOP(F64, PRODUCT, TAIL_ALONE)                                \
     LOOP(F64, VALUE, HEAD_AND_TAIL)  LOOP(F64, PRODUCT, HEAD_AND_TAIL)                             \
     LOOP(F64, SQUARE, HEAD_AND_TAIL) LOOP(I64, VALUE, MODULAR)     LOOP(I64, PRODUCT, MODULAR)
 /* clang-format on */

@@ -3,13 +3,16 @@
 
 #include "cpu/leaves/cells.h"
 #include "cpu/leaves/certify.h"
+#include "cpu/leaves/convert.h"
 #include "cpu/leaves/copy.h"
+#include "cpu/leaves/expand.h"
 #include "cpu/leaves/filter.h"
 #include "cpu/leaves/floats.h"
 #include "cpu/leaves/integers.h"
 #include "cpu/leaves/keys.h"
 #include "cpu/leaves/lanes.h"
 #include "cpu/leaves/plain.h"
+#include "cpu/leaves/ratio.h"
 #include "cpu/leaves/split.h"
 
 #define LEAVES_NAMED(path)                                                                         \
@@ -19,5 +22,6 @@
         .gather = gather, .scatter = scatter, .certify = certify, .swap_bytes = swap_bytes,        \
         .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept, .wrap = wrap,       \
         .read_keys = read_keys, .locate_cells = locate_cells, .add_to_cells = add_to_cells,        \
-        .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum             \
+        .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum,            \
+        .to_doubles = to_doubles, .bound_ratios = bound_ratios, .expand = expand                   \
     }
