@@ -173,6 +173,15 @@ TRUESUM_API truesum_status truesum_reduce_list(truesum_op op, const truesum_view
                                                const truesum_view *out,
                                                const truesum_options *options);
 
+/* Each element of out is the SUM of x up to it along *axis, rounded on its own. With a NULL axis, x
+ * is read in row-major order and out is a vector. This runs on the CPU only.
+ *
+ * start is NULL, or holds terms that come before x's, as float64, complex128 or TRUESUM_ACC. It has
+ * out's shape, but any length along the axis. */
+TRUESUM_API truesum_status truesum_scan(truesum_op op, const truesum_view *x, const int *axis,
+                                        const truesum_view *start, const truesum_view *out,
+                                        const truesum_options *options);
+
 /* ---- A running total ------------------------------------------------------------------------ */
 
 #define TRUESUM_ACC_WORDS 144

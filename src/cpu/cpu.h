@@ -1,12 +1,14 @@
 /* The CPU back end. */
 #pragma once
 
-#include "core/job.h"
+#include "core/scan.h"
 #include "core/watch.h"
 
 /* Short of threads or memory, it does the work more slowly, except that groups need their scratch.
  * A bad key gives TRUESUM_ERROR_VALUE before any output is written; the caller words the error. */
 truesum_status tsum_cpu_run(const tsum_job *job, tsum_watch *watch);
+
+truesum_status tsum_cpu_scan(const tsum_scan_job *scan, tsum_watch *watch);
 
 /* The instruction set in use: "portable", "avx2", "avx512" or "neon". */
 const char *tsum_cpu_path(void);

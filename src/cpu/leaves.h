@@ -122,6 +122,8 @@ typedef struct {
     uintptr_t ahead;  /* as many bytes as are added are prefetched from here */
 } tsum_float_context;
 
+typedef struct tsum_scan_tile tsum_scan_tile;
+
 typedef struct {
     const char *name;
 
@@ -189,6 +191,11 @@ typedef struct {
      * or if `counts` is not NULL and its own is 0. */
     void (*apply_starts)(uint64_t *results, const char *starts, const int64_t *counts, int count,
                          tsum_finish finish);
+
+    /* Gives the result after each term, and returns how many are TSUM_UNCERTAIN. */
+    int (*scan)(uint64_t *results, const tsum_scan_tile *tile);
+    /* Of 8-byte elements, which lie row after row. */
+    void (*transpose)(char *to, const char *from, int rows, int columns);
 
     double (*plain_sum)(const char *x, int64_t count, truesum_type type);
 } tsum_leaves;

@@ -29,6 +29,10 @@ static inline void tsum_forget_guesses(tsum_workspace *workspace) {
     memset(workspace->guesses, 0, sizeof workspace->guesses);
 }
 
+/* Runs a walk from the caller's thread, with a workspace and in the leaves' floating-point mode. */
+truesum_status tsum_run_walk(const tsum_job *job, tsum_watch *watch,
+                             void (*walk)(const tsum_walker *walker));
+
 void tsum_ask_caller(tsum_call *call);
 
 /* The first reason stands, unless the caller cancels. */

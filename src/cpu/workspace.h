@@ -3,6 +3,7 @@
 
 #include "cpu/cut.h"
 #include "cpu/fetch.h"
+#include "cpu/scan/room.h"
 
 /* The most outputs that are summed exactly together: a cache line of float32 columns. */
 enum { TSUM_GROUP = 16 };
@@ -38,6 +39,8 @@ typedef struct {
     int64_t batch_keys[TSUM_PANEL];
     tsum_range batch_spans[TSUM_PANEL]; /* of each group's sorted terms */
     int unsettled[TSUM_PANEL];          /* lanes */
+
+    tsum_scan_room scan;
 } tsum_workspace;
 
 /* Cannot fail: with no memory left, it waits for the one that is static. */

@@ -13,6 +13,7 @@
 #include "cpu/leaves/lanes.h"
 #include "cpu/leaves/plain.h"
 #include "cpu/leaves/ratio.h"
+#include "cpu/leaves/scan.h"
 #include "cpu/leaves/split.h"
 
 #define LEAVES_NAMED(path)                                                                         \
@@ -23,5 +24,6 @@
         .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept, .wrap = wrap,       \
         .read_keys = read_keys, .locate_cells = locate_cells, .add_to_cells = add_to_cells,        \
         .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum,            \
-        .to_doubles = to_doubles, .bound_ratios = bound_ratios, .expand = expand                   \
+        .to_doubles = to_doubles, .bound_ratios = bound_ratios, .expand = expand, .scan = scan,    \
+        .transpose = transpose                                                                     \
     }
