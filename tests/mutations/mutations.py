@@ -6,10 +6,12 @@ ASSERTION = "an assertion"  # for limits that no test could reach in reasonable 
 ACC = "test_acc"
 CANCEL = "test_cpu_cancel"
 CERTIFY = "test_cpu_certify"
+FORMULAS = "test_cpu_formulas"
 GROUPS = "test_cpu_groups"
 GROUP_LIMITS = "test_cpu_group_limits"
 LIMITS = "test_cpu_limits"
 MODES = "test_cpu_modes"
+RATIOS = "test_cpu_ratios"
 ROUND = "test_round"
 WALKS = "test_cpu_walks"
 
@@ -56,6 +58,33 @@ BY_FILE = {
         ("too few high digits", "TSUM_DIGITS = TRUESUM_ACC_COUNT,", "TSUM_DIGITS = 133,",
          ASSERTION),
         ("count wraps back", "(a.count | b.count | sum.count) < 0", "sum.count < 0", ACC),
+    ],
+    "core/ratio.c": [
+        ("remainder of a ratio ignored", "words[0] |= rest[i] != 0;", ";", RATIOS),
+        ("dropped digits of a dividend ignored", "words[0] |= dividend->digits[i] != 0;", ";",
+         RATIOS),
+        ("guess never corrected", "for (; reaches(rest, divisor); digit++)",
+         "for (; false && reaches(rest, divisor); digit++)", FORMULAS),
+        ("guess too large", "above / (below + 1)", "above / below", RATIOS),
+        ("variance of too few", "count <= correction ||", "count < correction ||", FORMULAS),
+    ],
+    "cpu/leaves/ratio.h": [
+        ("square of a tail ignored",
+         "square.above += value.above * value.above + value.below * value.below;", "", RATIOS),
+        ("tail's sign ignored", "choose(factor < 0, value.below, value.above)", "value.above",
+         FORMULAS),
+        ("divisor's tail ignored", "divisor.head), divisor, -head)",
+         "divisor.head), divisor, splat(0))", FORMULAS),
+        ("divisor of unknown sign", "choose_interval(least > 0,", "choose_interval(most > 0,",
+         RATIOS),
+    ],
+    "cpu/leaves/convert.h": [
+        ("long integers rounded", "sum - to[i] != lower", "0", FORMULAS),
+    ],
+    "cpu/leaves/expand.h": [
+        ("inexact lane expanded", "finite & (value.above != -value.below)", "{0}", FORMULAS),
+        ("overflow taken for an infinity", "if (may_overflow) unsettled |= ~finite;",
+         "(void)may_overflow;", FORMULAS),
     ],
     "exact/term.h": [
         ("zero times infinity", "(special && term.magnitude == 0)", "0", WALKS),
@@ -192,7 +221,7 @@ BY_FILE = {
         ("negation keeps the ends", "value.below, value.above}", "-value.above, -value.below}",
          CERTIFY),
         ("infinite ends agree", "| (vi64)((upper - lower) * 0)", "", CERTIFY),
-        ("overflow taken as infinity", "terms == TRUESUM_F64", "false", CERTIFY),
+        ("overflow taken as infinity", "known, may_overflow)", "known, false && may_overflow)", CERTIFY),
         ("narrow overflow unclamped", "min_u32((vu32)magnitude(value), (vu32)overflow)",
          "magnitude(value)", CERTIFY),
     ],
