@@ -93,6 +93,7 @@ bool tsum_py_run(const tsum_request *request);
 
 bool tsum_py_add_arrays(PyObject *module);
 bool tsum_py_add_calls(PyObject *module);
+bool tsum_py_add_columns(PyObject *module);
 bool tsum_py_add_device(PyObject *module);
 bool tsum_py_add_iterable(PyObject *module);
 bool tsum_py_add_shortcut(PyObject *module);

@@ -44,6 +44,26 @@ def view_at(
     /,
 ) -> View: ...
 
+# ---- Arrow
+
+@final
+class Column:
+    @property
+    def type(self) -> int: ...
+    @property
+    def length(self) -> int: ...
+    @property
+    def may_have_nulls(self) -> bool: ...
+    def block_end(self, start: int, /) -> int:
+        """How far to read from `start`, so that large chunks stay in place and memory is flat."""
+    def address(self, start: int, stop: int, /) -> int | None:
+        """Of those values, unless they are packed, encoded or in several chunks."""
+    def unpack(self, start: int, stop: int, values: Any, nulls: Any, /) -> None:
+        """Fills a buffer of values, and one of bools that are true for nulls. Each may be None."""
+
+def import_column(exported: Any, /) -> Column | str:
+    """Takes what __arrow_c_array__ or __arrow_c_stream__ gave. A str is a format that we lack."""
+
 # ---- Reductions
 
 def reduce(
