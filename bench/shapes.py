@@ -10,8 +10,10 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from shapebench import harness, layouts
-from shapebench.reduction import Reduction
+from shapebench import harness, layouts, statistics
+from shapebench.reduction import DEVICE, Reduction
+
+NAMED_GROUPS = {"programs": layouts.in_programs, "statistics": statistics.cases}
 
 
 def measure(cases: Iterable[Reduction], options: argparse.Namespace) -> list[dict[str, Any]]:
@@ -28,13 +30,16 @@ def measure(cases: Iterable[Reduction], options: argparse.Namespace) -> list[dic
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("groups", nargs="*", default=["programs", "7"], help="'programs', or seeds (programs 7)")
+    groups = "'programs', 'statistics', or seeds (programs 7)"
+    add("groups", nargs="*", default=["programs", "7"], help=groups)
     add("--count", type=int, default=120, help="random layouts for each seed (120)")
     options = harness.set_up(parser, rounds=9)
+    if DEVICE != "cpu" and "statistics" in options.groups:
+        parser.error("the statistics run on the CPU only; set CUDA_VISIBLE_DEVICES to nothing")
     results = {}
     for group in options.groups:
-        is_seed = group != "programs"
-        cases = layouts.at_random(int(group), options.count) if is_seed else layouts.in_programs()
+        named = NAMED_GROUPS.get(group)
+        cases = named() if named else layouts.at_random(int(group), options.count)
         results[group] = measure(cases, options)
     if options.json:
         options.json.write_text(json.dumps(results) + "\n")

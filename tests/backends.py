@@ -45,13 +45,15 @@ class Backend:
         import truesum  # here, so that tests of the command alone need no package
 
         operands = [self.put(x)] if y is None else [self.put(x), self.put(y)]
+        weights = {"weights": operands.pop()} if op == "average" and y is not None else {}
         mask = None if where is None else self.put(where)
-        got = getattr(truesum, op)(*operands, where=mask, **options)
+        got = getattr(truesum, op)(*operands, where=mask, **weights, **options)
         self.compare(got, op, x, y, where=where, **options)
 
     def compare(self, got, op, x, y=None, *, where=None, dtype=None, **options):
         __tracebackhide__ = True
-        dtype = dtype or oracle.default_type(op, x.dtype.name, self.unsigned_sums)
+        y_type = None if y is None else y.dtype.name
+        dtype = dtype or oracle.default_type(op, x.dtype.name, self.unsigned_sums, y_type)
         where = True if where is None else where
         want = oracle.expected(op, x, y, where=where, dtype=dtype, **options)
         oracle.assert_same_bits(self.get(got), want)

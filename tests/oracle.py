@@ -46,6 +46,10 @@ def _is_integer(x):
     return x.dtype.kind in "biu"
 
 
+def _fractions(x):
+    return map(Fraction, (x if _is_integer(x) else x.astype(np.float64)).tolist())
+
+
 def exact_sum(x):
     """The sum of a finite real array, as a Fraction."""
     x = np.asarray(x).ravel()
@@ -57,9 +61,11 @@ def exact_sum(x):
 def exact_dot(x, y):
     """The sum of the products of two finite real arrays, as a Fraction."""
     x, y = (array.ravel() for array in np.broadcast_arrays(x, y))
-    if _is_integer(x):
+    if _is_integer(x) and _is_integer(y):
         return Fraction(sum(a * b for a, b in zip(x.tolist(), y.tolist(), strict=True)))
-    if x.itemsize <= 4:
+    if _is_integer(x) or _is_integer(y):
+        return sum((a * b for a, b in zip(_fractions(x), _fractions(y), strict=True)), Fraction())
+    if x.itemsize <= 4 and y.itemsize <= 4:
         return exact_sum(x.astype(np.float64) * y.astype(np.float64))
     (a, a_exponents), (b, b_exponents) = _as_scaled_integers(x), _as_scaled_integers(y)
     (a_high, a_low), (b_high, b_low) = np.divmod(a, 2**27), np.divmod(b, 2**27)
@@ -88,7 +94,7 @@ def rounded(value, dtype):
 
 
 def rounded_sqrt(value, dtype):
-    """The root of a Fraction that is a sum of products of floats, rounded once."""
+    """The root of a Fraction, rounded once."""
     guard_bits = 1200  # far below half of the least subnormal, so no tie lies within one unit
     square, remainder = divmod(value.numerator << (2 * guard_bits), value.denominator)
     root = math.isqrt(square)
@@ -107,48 +113,117 @@ def _non_finite_total(x, y):
     return math.nan if math.isnan(total) else total
 
 
-def _one_result(op, x, y, dtype):
-    if op.startswith("nan"):
-        op, x = op.removeprefix("nan"), x[x == x]
-    if op == "norm":
-        y = x
-    if op == "mean" and x.size == 0:
+def _total(pairs):
+    """The sum of each pair's products, or its terms if it has no y: a Fraction, or else a float
+    that is not finite."""
+    specials = [total for x, y in pairs if (total := _non_finite_total(x, y)) is not None]
+    if specials:
+        return math.nan if math.isnan(sum(specials)) else specials[0]
+    return sum(exact_sum(x) if y is None else exact_dot(x, y) for x, y in pairs)
+
+
+def _quotient(top, bottom):
+    if isinstance(bottom, float) or bottom == 0 or top != top:
         return math.nan
-    if (special := _non_finite_total(x, y)) is not None:
-        return special
-    total = exact_sum(x) if y is None else exact_dot(x, y)
-    if dtype in INTEGERS:
-        return np.array(int(total) % 2**64, np.uint64).astype(dtype)
+    return (top if bottom > 0 else -top) if isinstance(top, float) else top / bottom
+
+
+def _variance(x, correction):
+    n, total = x.size, _total([(x, None)])
+    if isinstance(total, float) or n <= correction:
+        return math.nan
+    return (n * exact_dot(x, x) - total**2) / (n * (n - correction))
+
+
+def _parts(x):
+    return [x.real, x.imag] if x.dtype.kind == "c" else [x]
+
+
+def _sums_of_products(x, y):
+    """One for each part of the result. A real factor has no imaginary part, not one of 0."""
+    if x.dtype.kind == "c" and y is not None and y.dtype.kind == "c":
+        real, imag = [(x.real, y.real), (-x.imag, y.imag)], [(x.real, y.imag), (x.imag, y.real)]
+        return [_total(real), _total(imag)]
+    return [_total([(a, b)]) for a in _parts(x) for b in ([None] if y is None else _parts(y))]
+
+
+def _unrounded(op, x, y, correction):
+    """Each part of one result, before any root."""
+    if op in ("var", "std"):
+        return [_variance(x, correction)]
     if op == "norm":
-        return rounded_sqrt(total, dtype)
-    return rounded(total / x.size if op == "mean" else total, dtype)
+        return [_total([(part, part) for part in _parts(x)])]
+    if op == "norm1":
+        return [sum(map(abs, _fractions(x))) if _is_integer(x) else _total([(abs(x), None)])]
+    totals = _sums_of_products(x, y)
+    if op in ("mean", "average"):
+        divisor = x.size if y is None else _total([(y, None)])
+        return [_quotient(total, divisor) for total in totals]
+    return totals
 
 
-def default_type(op, dtype, unsigned_sums=True):
-    if dtype not in INTEGERS:
-        return dtype
-    if op in ("mean", "nanmean", "norm"):
+def _as_type(parts, dtype, takes_root=False):
+    if dtype in INTEGERS:
+        return np.array(int(parts[0]) % 2**64, np.uint64).astype(dtype)
+    part_type, finish = PART_TYPE.get(dtype, dtype), rounded_sqrt if takes_root else rounded
+    floats = [part if isinstance(part, float) else finish(part, part_type) for part in parts]
+    return np.array(floats, part_type).view(dtype)[0]
+
+
+def default_type(op, dtype, unsigned_sums=True, y_type=None):
+    types = {dtype, y_type or dtype}
+    floats = {PART_TYPE.get(name, name) for name in types if name not in INTEGERS}
+    if floats:
+        part = floats.pop() if len(floats) == 1 else max(floats | {"float32"})
+        is_complex = op != "norm" and types & set(COMPLEXES)
+        return COMPLEXES[part == "float64"] if is_complex else part
+    if op not in ("sum", "nansum", "dot", "cumsum"):
         return "float64"
-    return "uint64" if unsigned_sums and dtype.startswith("u") else "int64"
+    is_unsigned = {name[0] for name in types} - {"b"} == {"u"}
+    return "uint64" if unsigned_sums and is_unsigned else "int64"
 
 
-def expected(op, x, y=None, *, axis=None, dtype=None, keepdims=False, where=True):
-    """What truesum's function named `op` must give, as a NumPy array."""
-    x = np.asarray(x)
-    dtype = dtype or default_type(op, x.dtype.name)
-    if x.dtype.kind == "c":
-        options = {"axis": axis, "dtype": PART_TYPE[dtype], "keepdims": keepdims, "where": where}
-        parts = [expected(op, part, **options) for part in (x.real, x.imag)]
-        return np.stack(parts, -1).view(dtype)[..., 0]
+def expected(op, x, y=None, *, axis=None, dtype=None, keepdims=False, where=True, **options):
+    """What truesum's function named `op` must give, as a NumPy array. For average, y is the
+    weights, which broadcast as they are. The options are skip_nan, correction and ord."""
+    x, y = np.asarray(x), None if y is None else np.asarray(y)
+    dtype = dtype or default_type(op, x.dtype.name, y_type=None if y is None else y.dtype.name)
     x, factor, where = np.broadcast_arrays(x, x if y is None else y, where)
+    if op.startswith("nan") or options.get("skip_nan"):
+        where = where & (x == x) & (factor == factor)
+    op = "norm1" if options.get("ord") == 1 else op.removeprefix("nan")
     axes = range(x.ndim) if axis is None else [a % x.ndim for a in np.atleast_1d(axis).tolist()]
     result = np.empty([1 if a in axes else n for a, n in enumerate(x.shape)], dtype)
     for index in np.ndindex(result.shape):
         box = (*(slice(None) if a in axes else i for a, i in enumerate(index)), ...)
         terms = x[box][where[box]]
         factors = None if y is None else factor[box][where[box]]
-        result[index] = _one_result(op, terms, factors, dtype)
+        parts = _unrounded(op, terms, factors, options.get("correction", 0))
+        result[index] = _as_type(parts, dtype, takes_root=op in ("norm", "std"))
     return result if keepdims else result.squeeze(tuple(axes))
+
+
+def _running_totals(x):
+    total, special = Fraction(), 0.0
+    for value in (x if _is_integer(x) else x.astype(np.float64)).tolist():
+        if math.isfinite(value):
+            total += Fraction(value)
+        else:
+            special += value
+        yield total if special == 0 else math.nan if math.isnan(special) else special
+
+
+def expected_prefixes(x, axis=None, *, dtype=None, skip_nan=False):
+    """What cumsum must give."""
+    x = np.asarray(x)
+    dtype = dtype or default_type("cumsum", x.dtype.name)
+    x = np.where(x == x, x, np.zeros((), x.dtype)) if skip_nan else x
+    runs = x.ravel() if axis is None else np.moveaxis(x, axis, -1)
+    result = np.empty(runs.shape, dtype)
+    for index in np.ndindex(runs.shape[:-1]):
+        totals = zip(*map(_running_totals, _parts(runs[index])), strict=True)
+        result[index] = [_as_type(parts, dtype) for parts in totals]
+    return result if axis is None else np.moveaxis(result, -1, axis)
 
 
 def expected_segments(x, offsets, dtype=None):

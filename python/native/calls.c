@@ -16,7 +16,7 @@ static int to_output(PyObject *object, void *view) {
     return 0;
 }
 
-static bool read_axes(PyObject *tuple, int axes[TRUESUM_MAX_DIMS], tsum_request *request) {
+bool tsum_py_read_axes(PyObject *tuple, int axes[TRUESUM_MAX_DIMS], tsum_request *request) {
     if (tuple == Py_None) return true;
     Py_ssize_t count = PyTuple_Size(tuple);
     if (count > TRUESUM_MAX_DIMS) PyErr_SetString(PyExc_ValueError, "there are too many axes");
@@ -32,13 +32,16 @@ static PyObject *reduce(PyObject *module, PyObject *args) {
     tsum_request request = {.options = TRUESUM_OPTIONS_INIT};
     int axes[TRUESUM_MAX_DIMS];
     PyObject *axis_tuple = Py_None;
-    if (!PyArg_ParseTuple(args, "iIO&O&O&|O&O&OO&O&O&", &request.op, &request.options.flags,
+    long long correction = 0;
+    if (!PyArg_ParseTuple(args, "iIO&O&O&|O&O&OO&O&O&L", &request.op, &request.options.flags,
                           to_output, &request.out, tsum_py_to_pointer, &request.options.stream,
                           tsum_py_to_view, &request.x, tsum_py_to_view, &request.y, tsum_py_to_view,
                           &request.options.mask, &axis_tuple, tsum_py_to_view, &request.offsets,
-                          tsum_py_to_view, &request.keys, tsum_py_to_view, &request.start) ||
-        !read_axes(axis_tuple, axes, &request))
+                          tsum_py_to_view, &request.keys, tsum_py_to_view, &request.start,
+                          &correction) ||
+        !tsum_py_read_axes(axis_tuple, axes, &request))
         return NULL;
+    request.options.correction = correction;
     return tsum_py_none_if(tsum_py_run(&request));
 }
 

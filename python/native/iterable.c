@@ -15,16 +15,26 @@ typedef struct {
     double parts[MAX_PARTS];
 } number;
 
+static const number one = {1, {1}};
+
+/* A total, and the terms that have yet to be added to it. */
 typedef struct {
     bool multiplies; /* if not, y is left out */
-    bool skip_nan;
-    PyObject *convert; /* turns any other item into a float or an int, or raises */
+    bool squares;
     truesum_acc total;
     int64_t terms;
     int64_t filled;
     double x[BATCH];
     double y[BATCH];
 } batch;
+
+typedef struct {
+    truesum_op op;
+    bool skip_nan;
+    PyObject *convert; /* turns any other item into a float or an int, or raises */
+    int total_count;
+    batch totals[2]; /* in the order of truesum_acc_round_pair */
+} reduction;
 
 static bool split_wide_int(PyObject *value, bool negative, number *result) {
     PyObject *shift = PyLong_FromLong(PART_BITS);
@@ -60,17 +70,20 @@ static bool read_float_or_int(PyObject *item, number *result) {
     return true;
 }
 
+static bool read_number(PyObject *item, PyObject *convert, number *result) {
+    if (PyFloat_CheckExact(item) || PyLong_Check(item) || PyFloat_Check(item))
+        return read_float_or_int(item, result);
+    PyObject *converted = PyObject_CallFunctionObjArgs(convert, item, NULL);
+    bool succeeded = converted && read_float_or_int(converted, result);
+    Py_XDECREF(converted);
+    return succeeded;
+}
+
 /* 1 for a number, 0 at the end, -1 for an error. */
-static int next_number(const batch *b, PyObject *iterator, number *result) {
+static int next_number(PyObject *iterator, PyObject *convert, number *result) {
     PyObject *item = PyIter_Next(iterator);
     if (!item) return PyErr_Occurred() ? -1 : 0;
-    if (!PyFloat_CheckExact(item) && !PyLong_Check(item) && !PyFloat_Check(item)) {
-        PyObject *converted = PyObject_CallFunctionObjArgs(b->convert, item, NULL);
-        Py_DECREF(item);
-        if (!converted) return -1;
-        item = converted;
-    }
-    bool succeeded = read_float_or_int(item, result);
+    bool succeeded = read_number(item, convert, result);
     Py_DECREF(item);
     return succeeded ? 1 : -1;
 }
@@ -88,7 +101,6 @@ static bool flush(batch *b) {
 }
 
 static bool add_product(batch *b, const number *x, const number *y) {
-    if (b->skip_nan && (isnan(x->parts[0]) || isnan(y->parts[0]))) return PyErr_CheckSignals() == 0;
     b->terms++;
     for (int i = 0; i < x->count; i++) {
         for (int j = 0; j < y->count; j++) {
@@ -100,54 +112,90 @@ static bool add_product(batch *b, const number *x, const number *y) {
     return true;
 }
 
-/* ys is NULL unless the operation is a dot product. */
-static bool add_all(batch *b, PyObject *xs, PyObject *ys) {
-    number x = {1, {1}};
-    number y = {1, {1}};
-    const number *factor = b->multiplies && !ys ? &x : &y;
+static bool add_term(reduction *r, number *x, const number *y) {
+    if (r->skip_nan && (isnan(x->parts[0]) || isnan(y->parts[0]))) return PyErr_CheckSignals() == 0;
+    batch *first = &r->totals[0];
+    batch *second = &r->totals[1];
+    for (int i = 0; r->op == TRUESUM_NORM_L1 && i < x->count; i++) x->parts[i] = fabs(x->parts[i]);
+    if (!add_product(first, x, first->squares ? x : y)) return false;
+    if (r->total_count == 1) return true;
+    return second->squares ? add_product(second, x, x) : add_product(second, y, &one);
+}
+
+/* ys is NULL unless the operation takes y. */
+static bool add_all(reduction *r, PyObject *xs, PyObject *ys) {
+    number x = one;
+    number y = one;
     for (;;) {
-        int has_x = next_number(b, xs, &x);
-        int has_y = ys && has_x >= 0 ? next_number(b, ys, &y) : has_x;
+        int has_x = next_number(xs, r->convert, &x);
+        int has_y = ys && has_x >= 0 ? next_number(ys, r->convert, &y) : has_x;
         if (has_y < 0) return false;
         if (has_x != has_y) {
-            PyErr_SetString(PyExc_ValueError, "x and y have different lengths");
+            PyErr_Format(PyExc_ValueError, "x and %s have different lengths",
+                         r->op == TRUESUM_AVERAGE ? "weights" : "y");
             return false;
         }
-        if (!has_x) break;
-        if (!add_product(b, &x, factor)) return false;
+        if (!has_x) return true;
+        if (!add_term(r, &x, &y)) return false;
     }
-    if (!flush(b)) return false;
+}
+
+static PyObject *words_of(batch *b) {
+    if (!flush(b)) return NULL;
     /* The library counted each part of a wide int as a term, and could not tell that x * x was a
      * square, so put both counts right. */
     b->total.words[TRUESUM_ACC_COUNT] = b->terms;
-    b->total.words[TRUESUM_ACC_SQUARES] = factor == &x ? b->terms : 0;
-    return true;
+    b->total.words[TRUESUM_ACC_SQUARES] = b->squares ? b->terms : 0;
+    return PyBytes_FromStringAndSize((const char *)&b->total, sizeof b->total);
 }
 
-static PyObject *total_of_numbers(PyObject *module, PyObject *args) {
+static void choose_totals(reduction *r, bool has_y) {
+    bool is_variance = r->op == TRUESUM_VAR || r->op == TRUESUM_STD;
+    r->total_count = is_variance || r->op == TRUESUM_AVERAGE ? 2 : 1;
+    r->totals[0].squares = r->op == TRUESUM_SUM_SQUARES || r->op == TRUESUM_NORM;
+    r->totals[0].multiplies = r->totals[0].squares || has_y;
+    r->totals[1].squares = r->totals[1].multiplies = is_variance;
+}
+
+static PyObject *totals_of_numbers(PyObject *module, PyObject *args) {
     (void)module;
+    truesum_op op;
     PyObject *xs;
     PyObject *ys;
-    int squares;
     int skip_nan;
     PyObject *convert;
-    if (!PyArg_ParseTuple(args, "OOppO", &xs, &ys, &squares, &skip_nan, &convert)) return NULL;
+    if (!PyArg_ParseTuple(args, "iOOpO", &op, &xs, &ys, &skip_nan, &convert)) return NULL;
     if (!PyIter_Check(xs) || (ys != Py_None && !PyIter_Check(ys)))
         return PyErr_Format(PyExc_TypeError, "expected iterators");
-    batch *b = PyMem_Calloc(1, sizeof *b);
-    if (!b) return PyErr_NoMemory();
-    b->multiplies = squares || ys != Py_None;
-    b->skip_nan = skip_nan;
-    b->convert = convert;
-    PyObject *words = add_all(b, xs, ys == Py_None ? NULL : ys)
-                          ? PyBytes_FromStringAndSize((const char *)&b->total, sizeof b->total)
-                          : NULL;
-    PyMem_Free(b);
-    return words;
+    reduction *r = PyMem_Calloc(1, sizeof *r);
+    if (!r) return PyErr_NoMemory();
+    r->op = op;
+    r->skip_nan = skip_nan;
+    r->convert = convert;
+    choose_totals(r, ys != Py_None);
+    PyObject *totals =
+        add_all(r, xs, ys == Py_None ? NULL : ys) ? PyTuple_New(r->total_count) : NULL;
+    for (int i = 0; totals && i < r->total_count; i++) {
+        PyObject *words = words_of(&r->totals[i]);
+        if (!words || PyTuple_SetItem(totals, i, words) < 0) Py_CLEAR(totals);
+    }
+    PyMem_Free(r);
+    return totals;
+}
+
+static PyObject *split_number(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *item;
+    PyObject *convert;
+    number x;
+    if (!PyArg_ParseTuple(args, "OO", &item, &convert) || !read_number(item, convert, &x))
+        return NULL;
+    return PyBytes_FromStringAndSize((const char *)x.parts, x.count * (Py_ssize_t)sizeof *x.parts);
 }
 
 bool tsum_py_add_iterable(PyObject *module) {
-    static PyMethodDef functions[] = {{"total_of_numbers", total_of_numbers, METH_VARARGS, NULL},
+    static PyMethodDef functions[] = {{"totals_of_numbers", totals_of_numbers, METH_VARARGS, NULL},
+                                      {"split_number", split_number, METH_VARARGS, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions) == 0;
 }

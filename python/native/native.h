@@ -80,7 +80,14 @@ const tsum_py_array *tsum_py_as_view(PyObject *object);
 /* For "O&" in PyArg_ParseTuple: a View as a const truesum_view *, or None as NULL. */
 int tsum_py_to_view(PyObject *object, void *view);
 
+/* Points the request at a tuple's axes, which it copies into `axes`. None means all of them. */
+bool tsum_py_read_axes(PyObject *tuple, int axes[TRUESUM_MAX_DIMS], tsum_request *request);
+
 /* ---- run.c ---- */
+
+/* The operation of a request for truesum_scan, as in _codes.py. It runs along the one axis, or
+ * through all of them. */
+#define TSUM_PY_CUMSUM ((truesum_op)(-1))
 
 /* These go round a call of the library with `options`, which Ctrl-C can then stop. */
 void tsum_py_release_gil(truesum_options *options);

@@ -28,31 +28,49 @@ bool tsum_py_retake_gil(const truesum_options *options, truesum_status status) {
     return tsum_py_check(status);
 }
 
-/* In Python, a vector mask lies along the axis of a vector of keys. The library lines any mask up
- * with x's last axes, so it is given one of length 1 for each axis that follows. */
-static truesum_status reduce_groups(const tsum_request *r, truesum_options options) {
-    int axis = r->axes[0]; /* which both callers have brought between 0 and x's last */
+typedef struct {
+    truesum_view view;
     int64_t shape[TRUESUM_MAX_DIMS];
     int64_t strides[TRUESUM_MAX_DIMS];
-    truesum_view mask;
-    if (options.mask && options.mask->ndim == 1 && r->keys->ndim == 1) {
-        mask = *options.mask;
-        mask.ndim = r->x->ndim - axis;
-        for (int a = 0; a < mask.ndim; a++) {
-            shape[a] = a ? 1 : options.mask->shape[0];
-            strides[a] = a ? 0 : tsum_view_stride(options.mask, 0);
-        }
-        mask.shape = shape;
-        mask.strides = strides;
-        options.mask = &mask;
+} laid_vector;
+
+/* The library lines an operand up with x's last axes. To lie along the request's one axis, a vector
+ * is given one of length 1 for each that follows. */
+static const truesum_view *lay_along(const tsum_request *r, const truesum_view *vector,
+                                     laid_vector *laid) {
+    if (!vector || vector->ndim != 1 || r->axis_count != 1) return vector;
+    int axis = r->axes[0]; /* which every caller has brought between 0 and x's last */
+    if (axis < 0 || axis >= r->x->ndim) return vector;
+    laid->view = *vector;
+    laid->view.ndim = r->x->ndim - axis;
+    for (int a = 0; a < laid->view.ndim; a++) {
+        laid->shape[a] = a ? 1 : vector->shape[0];
+        laid->strides[a] = a ? 0 : tsum_view_stride(vector, 0);
     }
-    return truesum_reduce_groups(r->op, r->x, r->y, r->keys, axis, r->start, r->out, &options);
+    laid->view.shape = laid->shape;
+    laid->view.strides = laid->strides;
+    return &laid->view;
 }
 
-static truesum_status call_library(const tsum_request *r, const truesum_options *options) {
-    if (r->keys) return reduce_groups(r, *options);
-    if (r->offsets) return truesum_reduce_segments(r->op, r->x, r->y, r->offsets, r->out, options);
-    return truesum_reduce(r->op, r->x, r->y, r->axes, r->axis_count, r->out, options);
+/* In Python, a vector of weights lies along the axis, as does a vector mask beside one of keys. */
+static truesum_status call_library(const tsum_request *r, truesum_options options) {
+    if (r->expansion || r->counts) { /* which no public function takes */
+        tsum_request copy = *r;
+        return tsum_run_request(&copy, &options);
+    }
+    laid_vector laid;
+    if (r->op == TSUM_PY_CUMSUM) {
+        const int *axis = r->axis_count == 1 ? r->axes : NULL;
+        return truesum_scan(TRUESUM_SUM, r->x, axis, r->start, r->out, &options);
+    }
+    if (r->keys) {
+        if (r->keys->ndim == 1) options.mask = lay_along(r, options.mask, &laid);
+        return truesum_reduce_groups(r->op, r->x, r->y, r->keys, r->axes[0], r->start, r->out,
+                                     &options);
+    }
+    if (r->offsets) return truesum_reduce_segments(r->op, r->x, r->y, r->offsets, r->out, &options);
+    const truesum_view *y = r->op == TRUESUM_AVERAGE ? lay_along(r, r->y, &laid) : r->y;
+    return truesum_reduce(r->op, r->x, y, r->axes, r->axis_count, r->out, &options);
 }
 
 /* The length of the broadcast axis that is `from_end` before the last. */
@@ -74,13 +92,14 @@ static double count_terms(const truesum_view *x, const truesum_view *y) {
 
 /* A launch is never brief: it can block, on a full queue or while it loads a kernel. */
 static bool is_brief(const tsum_request *r) {
-    return r->x && r->x->device == TRUESUM_CPU && count_terms(r->x, r->y) <= BRIEF_TERMS &&
+    const truesum_view *y = r->op == TRUESUM_AVERAGE ? NULL : r->y; /* weights add no terms */
+    return r->x && r->x->device == TRUESUM_CPU && count_terms(r->x, y) <= BRIEF_TERMS &&
            count_terms(r->out, NULL) + count_terms(r->offsets, NULL) <= BRIEF_TERMS;
 }
 
 bool tsum_py_run(const tsum_request *request) {
-    if (is_brief(request)) return tsum_py_check(call_library(request, &request->options));
+    if (is_brief(request)) return tsum_py_check(call_library(request, request->options));
     truesum_options options = request->options;
     tsum_py_release_gil(&options);
-    return tsum_py_retake_gil(&options, call_library(request, &options));
+    return tsum_py_retake_gil(&options, call_library(request, options));
 }

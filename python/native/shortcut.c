@@ -27,10 +27,15 @@ enum {
 /* The types that have been named so far, as a dict that Python fills. */
 static PyObject *type_codes;
 
+/* Operations are numbered from 1, so a scan takes the row 0. */
+enum { OPERATION_ROWS = TRUESUM_NORM_L1 + 1 };
+
 /* The methods of a Library that we call. */
 typedef struct {
     PyObject *empty;
     PyObject *default_type;
+    /* What default_type has answered, by the operation and the types of x and y; 0 if not asked. */
+    uint8_t default_types[OPERATION_ROWS][TSUM_TYPE_END][TSUM_TYPE_END];
 } library_methods;
 
 static struct {
@@ -59,7 +64,7 @@ static PyObject *current_level_name;
 typedef struct {
     PyObject *const *args;
     bool is_torch;
-    const library_methods *library;
+    library_methods *library;
     bool needs_gradient;
     tsum_py_array x, y, where, offsets, keys, start, out;
     tsum_request request;
@@ -109,19 +114,33 @@ static bool read_operand(short_call *call, int argument, tsum_py_array *array,
     return (PyObject *)Py_TYPE(object) == numpy.array_type && tsum_py_read_buffer(object, array);
 }
 
+/* These two give 0 if they fail. */
+static truesum_type default_type(const short_call *call) {
+    const tsum_request *request = &call->request;
+    unsigned row = request->op == TSUM_PY_CUMSUM ? 0 : (unsigned)request->op;
+    if (row >= OPERATION_ROWS) return 0;
+    truesum_type x = request->x->type;
+    truesum_type y = request->y ? request->y->type : x;
+    uint8_t *known = &call->library->default_types[row][x][y];
+    if (!*known) {
+        PyObject *code =
+            PyObject_CallFunction(call->library->default_type, "Oii", call->args[OP], x, y);
+        if (code) *known = (uint8_t)PyLong_AsLong(code);
+        Py_XDECREF(code);
+    }
+    return (truesum_type)*known;
+}
+
+static truesum_type named_type(PyObject *dtype) {
+    PyObject *code = PyDict_GetItemWithError(type_codes, dtype);
+    return code ? (truesum_type)PyLong_AsLong(code) : 0;
+}
+
 static bool choose_type(short_call *call) {
-    call->type = (call->request.start ? &call->start : &call->x)->view.type;
-    if (call->request.start) return true;
-    PyObject *code;
-    if (call->args[DTYPE] != Py_None)
-        code = Py_XNewRef(PyDict_GetItemWithError(type_codes, call->args[DTYPE]));
-    else if (tsum_is_integer(call->type))
-        code = PyObject_CallFunction(call->library->default_type, "Oi", call->args[OP], call->type);
-    else
-        return true;
-    if (code) call->type = (truesum_type)PyLong_AsLong(code);
-    Py_XDECREF(code);
-    return code != NULL;
+    call->type = call->request.start            ? call->start.view.type
+                 : call->args[DTYPE] == Py_None ? default_type(call)
+                                                : named_type(call->args[DTYPE]);
+    return call->type != 0;
 }
 
 /* Stretches the shape to take in a view's, as broadcasting does. */
@@ -153,7 +172,8 @@ static bool read_axes(short_call *call, uint64_t *summed) {
     if (axis == Py_None) {
         for (int a = 0; a < call->ndim; a++) call->axes[call->request.axis_count++] = a;
         *summed = UINT64_MAX;
-        return !call->request.y || (call->x.view.ndim == 1 && call->y.view.ndim == 1);
+        return call->request.op != TRUESUM_DOT ||
+               (call->x.view.ndim == 1 && call->y.view.ndim == 1);
     }
     bool is_tuple = PyTuple_CheckExact(axis);
     if (!is_tuple && !PyList_CheckExact(axis)) return add_axis(call, axis, summed);
@@ -187,11 +207,35 @@ static bool place_groups(short_call *call) {
     return call->shape[axis] >= 0;
 }
 
+/* Whether they broadcast to x's shape, or are a vector that lies along the one axis. */
+static bool weights_fit(const short_call *call) {
+    const truesum_view *weights = &call->y.view;
+    int first = call->ndim - weights->ndim;
+    if (weights->ndim == 1 && call->request.axis_count == 1 && call->axes[0] != first) {
+        if (call->needs_gradient) return false; /* which takes weights that broadcast as they are */
+        first = call->axes[0];
+    }
+    if (first < 0) return false;
+    for (int a = 0; a < weights->ndim; a++)
+        if (weights->shape[a] != 1 && weights->shape[a] != call->shape[first + a]) return false;
+    return true;
+}
+
+/* A scan keeps x's shape, unless it runs through all the axes. */
+static bool place_prefixes(short_call *call) {
+    if (call->request.start) return false;
+    if (call->request.axis_count != call->ndim) return call->request.axis_count == 1;
+    call->ndim = 1;
+    call->shape[0] = tsum_view_count(&call->x.view);
+    return true;
+}
+
 static bool choose_shape(short_call *call) {
     const tsum_request *request = &call->request;
-    call->ndim = (int)tsum_max(request->x->ndim, request->y ? request->y->ndim : 0);
+    const truesum_view *factor = request->op == TRUESUM_DOT ? request->y : NULL;
+    call->ndim = (int)tsum_max(request->x->ndim, factor ? factor->ndim : 0);
     for (int a = 0; a < call->ndim; a++) call->shape[a] = 1;
-    if (!broadcast(call, request->x) || (request->y && !broadcast(call, request->y))) return false;
+    if (!broadcast(call, request->x) || (factor && !broadcast(call, factor))) return false;
     if (request->offsets) {
         if (call->ndim == 0 || request->offsets->ndim != 1) return false;
         call->shape[0] = request->offsets->shape[0] - 1;
@@ -201,6 +245,8 @@ static bool choose_shape(short_call *call) {
     PyObject *keepdims = call->args[KEEPDIMS];
     if (!PyBool_Check(keepdims) || !read_axes(call, &summed)) return false;
     if (request->keys) return place_groups(call);
+    if (request->op == TSUM_PY_CUMSUM) return place_prefixes(call);
+    if (request->y && !factor && !weights_fit(call)) return false;
     int kept = 0;
     for (int a = 0; a < call->ndim; a++) {
         if (!(summed >> a & 1))
@@ -304,10 +350,10 @@ static PyObject *attach_gradient(const short_call *call, PyObject *result) {
     int64_t axes[TRUESUM_MAX_DIMS];
     for (int i = 0; i < call->request.axis_count; i++) axes[i] = call->axes[i];
     PyObject *axis_tuple = tsum_py_shape_tuple(axes, call->request.axis_count);
-    PyObject *facts = axis_tuple
-                          ? PyTuple_Pack(8, result, args[OP], args[FLAGS], axis_tuple,
-                                         args[KEEPDIMS], args[WHERE], args[OFFSETS], args[KEYS])
-                          : NULL;
+    PyObject *facts =
+        axis_tuple ? PyTuple_Pack(9, result, args[OP], args[FLAGS], axis_tuple, args[KEEPDIMS],
+                                  args[CORRECTION], args[WHERE], args[OFFSETS], args[KEYS])
+                   : NULL;
     /* NULL ends the arguments early. */
     PyObject *y = call->request.y ? args[Y] : call->request.start ? args[START] : NULL;
     PyObject *attached =
@@ -346,6 +392,7 @@ static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t 
     call.request =
         (tsum_request){.op = (truesum_op)PyLong_AsLong(args[OP]), .options = TRUESUM_OPTIONS_INIT};
     call.request.options.flags = (uint32_t)PyLong_AsLong(args[FLAGS]);
+    call.request.options.correction = PyLong_AsLongLong(args[CORRECTION]);
 
     tsum_py_array *arrays[] = {&call.x,    &call.y,     &call.where, &call.offsets,
                                &call.keys, &call.start, &call.out,   NULL};

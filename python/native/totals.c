@@ -60,6 +60,21 @@ static PyObject *round_total(PyObject *module, PyObject *args) {
     return widen(bits, type);
 }
 
+static PyObject *round_pair(PyObject *module, PyObject *args) {
+    (void)module;
+    truesum_acc first;
+    truesum_acc second;
+    truesum_op op;
+    long long correction;
+    truesum_type type;
+    uint64_t bits = 0;
+    if (!PyArg_ParseTuple(args, "O&O&iLi", to_total, &first, to_total, &second, &op, &correction,
+                          &type) ||
+        !tsum_py_check(truesum_acc_round_pair(&first, &second, op, correction, type, &bits)))
+        return NULL;
+    return widen(bits, type);
+}
+
 static PyObject *widen_bits(PyObject *module, PyObject *args) {
     (void)module;
     unsigned long long bits;
@@ -92,6 +107,7 @@ static PyObject *load(PyObject *module, PyObject *bytes) {
 bool tsum_py_add_totals(PyObject *module) {
     static PyMethodDef functions[] = {{"merge", merge, METH_VARARGS, NULL},
                                       {"round_total", round_total, METH_VARARGS, NULL},
+                                      {"round_pair", round_pair, METH_VARARGS, NULL},
                                       {"widen_bits", widen_bits, METH_VARARGS, NULL},
                                       {"save", save, METH_O, NULL},
                                       {"load", load, METH_O, NULL},

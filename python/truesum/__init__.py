@@ -6,16 +6,22 @@ import typing as _typing
 from . import _native
 from ._accumulator import Accumulator
 from ._functions import (
+    average,
+    cumsum,
     dot,
     group_mean,
     group_sum,
     index_add,
     mean,
     nanmean,
+    nanstd,
     nansum,
+    nanvar,
     norm,
     segment_sum,
+    std,
     sum,
+    var,
 )
 from ._machine import get_num_threads, info, set_num_threads, tune
 from ._native import AxisError
@@ -24,6 +30,8 @@ __version__ = _native.VERSION
 __all__ = [
     "Accumulator",
     "AxisError",
+    "average",
+    "cumsum",
     "dot",
     "get_num_threads",
     "group_mean",
@@ -32,12 +40,16 @@ __all__ = [
     "info",
     "mean",
     "nanmean",
+    "nanstd",
     "nansum",
+    "nanvar",
     "norm",
     "segment_sum",
     "set_num_threads",
+    "std",
     "sum",
     "tune",
+    "var",
 ]
 
 if _typing.TYPE_CHECKING:

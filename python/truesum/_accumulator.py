@@ -7,19 +7,22 @@ from typing import Any, Self
 from . import _native
 from ._codes import (
     ACCUMULATE,
+    AVERAGE,
     CPU,
     DOT,
     MEAN,
     NORM,
     SKIP_NAN,
+    STD,
     SUM,
     SUM_SQUARES,
+    VAR,
     device_name,
     type_code,
 )
 from ._libraries import NUMBERS, library_of
 from ._machine import parse_device
-from ._request import Request
+from ._request import Request, as_correction
 from ._routes import numbers
 from ._totals import DeviceTotal, HostTotal
 
@@ -65,7 +68,8 @@ class Accumulator:
         return self._add(SUM_SQUARES, x, None, where, skip_nan)
 
     def add_products(self, x: Any, y: Any, *, where: Any = None, skip_nan: bool = False) -> Self:
-        """As add, with the exact products of x and y, which are broadcast together."""
+        """As add, with the exact products of x and y, which are broadcast together. On the
+        CPU, their types may differ."""
         return self._add(DOT, x, y, where, skip_nan)
 
     def _add(self, op: int, x: Any, y: Any, where: Any, skip_nan: bool) -> Self:
@@ -82,7 +86,7 @@ class Accumulator:
         flags = SKIP_NAN if skip_nan else 0
         if are_numbers:
             part = HostTotal()
-            part.write(numbers.words_of(Request(op, flags, xs, ys)))
+            part.write(*numbers.totals_of(Request(op, flags, xs, ys)))
             self._total.merge(part)
         else:
             self._total.add(op, flags | ACCUMULATE, _pair_up(xs, ys), where)
@@ -111,6 +115,25 @@ class Accumulator:
     def sqrt(self, dtype: Any = "float64") -> Any:
         """The root of the total, rounded once: after add_squares, the L2 norm."""
         return self._total.round(NORM, type_code(dtype))
+
+    def var(self, squares: "Accumulator", *, correction: int = 0, dtype: Any = "float64") -> float:
+        """The variance of the terms, rounded once. `squares` has had add_squares of the same terms.
+
+        As with std and divide, an accumulator on a GPU is read to the host, which waits.
+        """
+        return self._round_with(squares, VAR, as_correction(correction), dtype)
+
+    def std(self, squares: "Accumulator", *, correction: int = 0, dtype: Any = "float64") -> float:
+        """As var, for the standard deviation."""
+        return self._round_with(squares, STD, as_correction(correction), dtype)
+
+    def divide(self, denominator: "Accumulator", *, dtype: Any = "float64") -> float:
+        """The total over the denominator's, rounded once; NaN if that is 0."""
+        return self._round_with(denominator, AVERAGE, 0, dtype)
+
+    def _round_with(self, other: "Accumulator", op: int, correction: int, dtype: Any) -> float:
+        first, second = self._total.read(), total_of(other).read()
+        return _native.round_pair(first, second, op, correction, type_code(dtype))
 
     @property
     def count(self) -> int:

@@ -19,7 +19,6 @@ CPU = -1
 
 class Operation(NamedTuple):
     finish: int  # the operation that gives its result from accumulators of its terms
-    squares: bool = False  # each term is an element squared
     is_fractional: bool = False  # integers give a float
     is_real: bool = False  # complex numbers give a real one
 
@@ -28,8 +27,8 @@ OPERATIONS = {
     SUM: Operation(finish=SUM),
     MEAN: Operation(finish=MEAN, is_fractional=True),
     DOT: Operation(finish=SUM),
-    SUM_SQUARES: Operation(finish=SUM, squares=True, is_real=True),
-    NORM: Operation(finish=NORM, squares=True, is_fractional=True, is_real=True),
+    SUM_SQUARES: Operation(finish=SUM, is_real=True),
+    NORM: Operation(finish=NORM, is_fractional=True, is_real=True),
     VAR: Operation(finish=VAR, is_fractional=True, is_real=True),
     STD: Operation(finish=STD, is_fractional=True, is_real=True),
     AVERAGE: Operation(finish=AVERAGE, is_fractional=True),

@@ -5,9 +5,11 @@ from sys import modules
 from typing import Any, SupportsIndex
 
 from . import _routes
-from ._codes import DOT, MEAN, NORM, SKIP_NAN, SUM
+from ._codes import AVERAGE, CUMSUM, DOT, MEAN, NORM, NORM_L1, SKIP_NAN, STD, SUM, VAR
+from ._libraries import NUMBERS, library_named, library_of
 from ._native import try_reduce
-from ._request import Axis, Request
+from ._request import Axis, Request, as_correction
+from ._weights import SEQUENCES, weights_as_array
 
 
 def _reduce(
@@ -26,6 +28,7 @@ def _reduce(
     keys: Any = None,
     groups: Any = None,
     start: Any = None,
+    correction: int = 0,
 ) -> Any:
     if dim is not None:
         if axis is not None:
@@ -42,15 +45,12 @@ def _reduce(
     except AttributeError:  # PyTorch is too old, or another thread is still importing it
         is_compiling = False
     is_traced = is_compiling and isinstance(x, modules["torch"].Tensor)
-    if not is_traced:
-        result = try_reduce(
-            op, flags, x, y, axis, dtype, keepdims, out, where, offsets, keys, groups, start, 0
-        )
-        if result is not None:
-            return result
-    request = Request(
-        op, flags, x, y, axis, dtype, keepdims, out, where, offsets, keys, groups, start
-    )
+    fields = (
+        op, flags, x, y, axis, dtype, keepdims, out, where, offsets, keys, groups, start, correction
+    )  # fmt: skip
+    if not is_traced and (result := try_reduce(*fields)) is not None:
+        return result
+    request = Request(*fields)
     if is_traced:
         from ._routes.torch import reduce_by_operator
 
@@ -134,6 +134,7 @@ def nanmean(
 def norm(
     x: Any,
     *,
+    ord: float | None = 2,
     axis: Axis = None,
     dtype: Any = None,
     keepdims: bool = False,
@@ -142,8 +143,15 @@ def norm(
     dim: Axis = None,
     keepdim: bool | None = None,
 ) -> Any:
-    """The exact root of the sum of squares, rounded once. The arguments are those of sum."""
-    return _reduce(NORM, 0, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
+    """The exact vector norm, rounded once. The other arguments are those of sum.
+
+    With ord=2 it is the root of the sum of squares, which is real for complex x too. With ord=1 it
+    is the sum of a real x's absolute values.
+    """
+    if ord not in (2, 1, None):
+        raise ValueError(f"ord must be 1 or 2, not {ord!r}")
+    op = NORM_L1 if ord == 1 else NORM
+    return _reduce(op, 0, x, None, axis, dtype, keepdims, out, where, dim, keepdim)
 
 
 def dot(
@@ -151,6 +159,7 @@ def dot(
     y: Any,
     *,
     axis: Axis = None,
+    skip_nan: bool = False,
     dtype: Any = None,
     keepdims: bool = False,
     out: Any = None,
@@ -160,12 +169,196 @@ def dot(
 ) -> Any:
     """The exact sum of x * y, rounded once.
 
-    x and y have one type, and are broadcast together. Without `axis`, both must be vectors.
+    x and y are broadcast together. Without `axis`, both must be vectors. Their types may differ,
+    and neither is cast or conjugated. `skip_nan` leaves out each term with a NaN factor.
     The other arguments are those of sum.
     """
     if y is None:
         raise TypeError("y must be an array, not None")
-    return _reduce(DOT, 0, x, y, axis, dtype, keepdims, out, where, dim, keepdim)
+    flags = SKIP_NAN if skip_nan else 0
+    return _reduce(DOT, flags, x, y, axis, dtype, keepdims, out, where, dim, keepdim)
+
+
+def _is_tensor(x: Any) -> bool:
+    return isinstance(x, getattr(modules.get("torch"), "Tensor", ()))
+
+
+def _spread(
+    op: int,
+    flags: int,
+    x: Any,
+    axis: Axis,
+    correction: Any,
+    dtype: Any,
+    keepdims: bool,
+    out: Any,
+    where: Any,
+    ddof: Any,
+    dim: Axis,
+    keepdim: bool | None,
+) -> Any:
+    if ddof is not None:
+        if correction is not None:
+            raise TypeError("ddof is another name for correction; give only one of them")
+        correction = ddof
+    if correction is None and _is_tensor(x):
+        raise TypeError(
+            "a tensor needs a correction, since the defaults differ; pass correction=1 for "
+            "PyTorch's, or correction=0 for NumPy's"
+        )
+    whole = 0 if correction is None else as_correction(correction)
+    return _reduce(
+        op, flags, x, None, axis, dtype, keepdims, out, where, dim, keepdim, correction=whole
+    )
+
+
+def var(
+    x: Any,
+    axis: Axis = None,
+    *,
+    correction: float | None = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    out: Any = None,
+    where: Any = None,
+    ddof: float | None = None,
+    dim: Axis = None,
+    keepdim: bool | None = None,
+) -> Any:
+    """The exact variance of real x, rounded once. It runs on the CPU only.
+
+    Args:
+        correction: The divisor is the count of terms less this whole number: 0 for a population,
+            or 1 for a sample. It defaults to 0, but a PyTorch tensor must be given one. `ddof` is
+            another name for it.
+
+    The other arguments are those of sum. The result is NaN if the divisor is not positive, or a
+    term is not finite.
+    """
+    return _spread(VAR, 0, x, axis, correction, dtype, keepdims, out, where, ddof, dim, keepdim)
+
+
+def std(
+    x: Any,
+    axis: Axis = None,
+    *,
+    correction: float | None = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    out: Any = None,
+    where: Any = None,
+    ddof: float | None = None,
+    dim: Axis = None,
+    keepdim: bool | None = None,
+) -> Any:
+    """The root of the exact variance, rounded once. The arguments are those of var."""
+    return _spread(STD, 0, x, axis, correction, dtype, keepdims, out, where, ddof, dim, keepdim)
+
+
+def nanvar(
+    x: Any,
+    axis: Axis = None,
+    *,
+    correction: float | None = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    out: Any = None,
+    where: Any = None,
+    ddof: float | None = None,
+    dim: Axis = None,
+    keepdim: bool | None = None,
+) -> Any:
+    """As var, leaving out NaNs and not counting them."""
+    return _spread(
+        VAR, SKIP_NAN, x, axis, correction, dtype, keepdims, out, where, ddof, dim, keepdim
+    )
+
+
+def nanstd(
+    x: Any,
+    axis: Axis = None,
+    *,
+    correction: float | None = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    out: Any = None,
+    where: Any = None,
+    ddof: float | None = None,
+    dim: Axis = None,
+    keepdim: bool | None = None,
+) -> Any:
+    """As std, leaving out NaNs and not counting them."""
+    return _spread(
+        STD, SKIP_NAN, x, axis, correction, dtype, keepdims, out, where, ddof, dim, keepdim
+    )
+
+
+def _settle_weights(weights: Any, x: Any) -> Any:
+    """An array in place of Python numbers, unless x is Python numbers too; or None for a mean."""
+    if isinstance(weights, (float, int)):
+        # One weight for all cancels, unless it is 0 or not finite. Those all give NaN.
+        if weights != 0 and weights - weights == 0:
+            return None
+        weights = 0
+    if _is_tensor(x):
+        from ._libraries.torch import LIBRARY
+
+        return weights_as_array(weights, LIBRARY, x)
+    if library_of(x) is NUMBERS:
+        return weights
+    return weights_as_array(weights, library_named("numpy"), None)
+
+
+def average(
+    x: Any,
+    axis: Axis = None,
+    weights: Any = None,
+    *,
+    skip_nan: bool = False,
+    dtype: Any = None,
+    keepdims: bool = False,
+    out: Any = None,
+    where: Any = None,
+    dim: Axis = None,
+    keepdim: bool | None = None,
+) -> Any:
+    """The exact sum of weights * x over the exact sum of the weights, rounded once.
+
+    Args:
+        weights: Real numbers of any sign and type, which broadcast to x. With one axis, a vector
+            lies along that axis. Without weights this is the mean.
+        skip_nan: Leave out each term whose value or weight is NaN.
+
+    The other arguments are those of sum. A term that is left out takes its weight with it. The
+    result is NaN if the weights sum to 0. With weights, it runs on the CPU only.
+    """
+    if isinstance(weights, (float, int, *SEQUENCES)):
+        weights = _settle_weights(weights, x)
+    op, flags = MEAN if weights is None else AVERAGE, SKIP_NAN if skip_nan else 0
+    return _reduce(op, flags, x, weights, axis, dtype, keepdims, out, where, dim, keepdim)
+
+
+def cumsum(
+    x: Any,
+    axis: SupportsIndex | None = None,
+    *,
+    skip_nan: bool = False,
+    dtype: Any = None,
+    out: Any = None,
+    dim: SupportsIndex | None = None,
+) -> Any:
+    """The exact sum of each prefix, rounded on its own. It runs on the CPU only.
+
+    Args:
+        axis: The one axis to run along. By default x is flattened, in row-major order.
+        skip_nan: Take NaNs as 0.
+
+    The other arguments are those of sum. An iterable gives a list of floats.
+    """
+    if isinstance(axis, SEQUENCES) or isinstance(dim, SEQUENCES):
+        raise TypeError("cumsum runs along one axis, so axis must be None or an int")
+    flags = SKIP_NAN if skip_nan else 0
+    return _reduce(CUMSUM, flags, x, None, axis, dtype, False, out, None, dim, None)
 
 
 def segment_sum(x: Any, offsets: Any, *, dtype: Any = None, out: Any = None) -> Any:

@@ -37,6 +37,12 @@ def check_keyed_labels(request: Request, later_axes: int, keys_are_vector: bool)
     _compare(axes | {"target": [_UNLABELLED if a == later_axes else axis for a, axis in target]})
 
 
+def check_weighted_labels(request: Request, later_axes: int) -> None:
+    """`later_axes` of x come after the weights' last."""
+    axes = {name: _axes_of(getattr(request, name)) for name in ("x", "where")}
+    _compare(axes | {"weights": [_UNLABELLED] * later_axes + _axes_of(request.y)})
+
+
 def _compare(axes: dict[str, list[tuple[Any, Any]]]) -> None:
     for first, second in itertools.combinations(axes, 2):
         for (dim, labels), (its_dim, its_labels) in zip(axes[first], axes[second], strict=False):

@@ -8,6 +8,7 @@ SUPPORTED_TYPES: str
 NO_MEMORY: str
 ACC_WORDS: int
 ACC_COUNT: int
+NO_DOUBLES: int
 TYPES: dict[int, tuple[str, int, str, int]]
 TYPE_CODES: dict[Any, int]
 
@@ -78,9 +79,11 @@ def reduce(
     offsets: View | None = None,
     keys: View | None = None,
     start: View | None = None,
+    correction: int = 0,
     /,
 ) -> None:
-    """With a vector of keys, a vector mask lies along the one axis, as they do."""
+    """A vector of weights lies along the one axis, as does a vector mask beside a vector of keys.
+    CUMSUM runs along the one axis, or else through all of them."""
 
 def reduce_list(
     op: int,
@@ -93,24 +96,41 @@ def reduce_list(
 ) -> None:
     """The items are views or tensors."""
 
+def expand(
+    op: int, flags: int, axes: Any, totals: View, counts: View | None, *x_y_mask_keys: View | None
+) -> int:
+    """Leaves totals unrounded, as _partials lays them out. Returns how many parts they need."""
+
+def finish(
+    op: int, correction: int, out: View, stream: int, counts: View | None, *totals: View
+) -> None:
+    """Sums each total along its first axis, and rounds. Accumulators bring their own counts."""
+
 def try_reduce(*request: Any) -> Any:
     """Takes the fields of a Request. The whole of a common call, or None if this is not one."""
 
 def register_numpy(*what_the_shortcut_calls: Any) -> None: ...
 def register_torch(*what_the_shortcut_calls: Any) -> None: ...
-def total_of_numbers(
+def totals_of_numbers(
+    op: int,
     xs: Iterator[Any],
     ys: Iterator[Any] | None,
-    squares: bool,
     skip_nan: bool,
     convert: Callable[[Any], float],
     /,
-) -> bytes: ...
+) -> tuple[bytes, ...]:
+    """The words of one accumulator, or of the two that round_pair takes."""
+
+def split_number(item: Any, convert: Callable[[Any], float], /) -> bytes:
+    """Doubles whose exact sum it is."""
 
 # ---- Accumulators on the host, as buffers of words
 
 def merge(words: Any, other: Any, /) -> None: ...
 def round_total(words: Any, op: int, element_type: int, /) -> float: ...
+def round_pair(
+    first: Any, second: Any, op: int, correction: int, element_type: int, /
+) -> float: ...
 def widen_bits(bits: int, element_type: int, /) -> float: ...
 def save(words: Any, /) -> bytes: ...
 def load(saved: Any, /) -> bytes: ...

@@ -11,6 +11,8 @@ from ._native import AxisError
 Axis = SupportsIndex | Sequence[SupportsIndex] | None
 Shape = tuple[int, ...]
 
+_MAX_TERMS = 2**63 - 1
+
 
 class Request(NamedTuple):
     op: int
@@ -27,6 +29,20 @@ class Request(NamedTuple):
     groups: Any = None  # how many; a start brings its own number
     start: Any = None  # index_add's target, or the terms that come before a scan's
     correction: int = 0  # a variance divides by the count less this
+
+
+def as_correction(correction: Any) -> int:
+    """A variance's correction, checked. A float will do if it is whole."""
+    is_whole_float = isinstance(correction, float) and correction.is_integer()
+    if isinstance(correction, float) and not is_whole_float:
+        raise ValueError(f"correction must be a whole number, but is {correction}")
+    is_int = isinstance(correction, int) or hasattr(correction, "__index__")
+    if isinstance(correction, bool) or not (is_whole_float or is_int):
+        raise TypeError(f"correction must be an int, not {type(correction).__name__}")
+    whole = int(correction)
+    if whole < 0:
+        raise ValueError(f"correction must not be negative, but is {whole}")
+    return min(whole, _MAX_TERMS)
 
 
 def broadcast_shapes(x: Shape, y: Shape) -> Shape:
@@ -193,7 +209,7 @@ def check_out(
     if shape != want_shape:
         raise ValueError(f"out has shape {shape}, but the result has shape {want_shape}")
     if type_name != want_type_name:
-        chooser = "dtype" if request.start is None else "the target"
+        chooser = "dtype" if request.start is None or request.op == CUMSUM else "the target"
         raise TypeError(
             f"out is {type_name}, but the result is {want_type_name}; {chooser} chooses its type"
         )

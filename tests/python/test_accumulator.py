@@ -43,6 +43,53 @@ def test_each_way_to_add_and_to_round(on, devices, dtype):
         assert_gives(on, device, products.sum(), expected("dot", x, y, dtype="float64"))
 
 
+@pytest.mark.parametrize("kind", ["task", "cancel"])
+def test_a_variance_and_a_quotient_from_merged_shards(on, devices, kind):
+    x, weights = make(kind, 5000, "float32"), make("lognormal", 5000, "float32")
+    for device in devices:
+        values, squares, products, total = (Accumulator(device) for _ in range(4))
+        for part in (slice(7), slice(7, None)):
+            shard, its_weights = on.put(x[part]), on.put(weights[part])
+            values += Accumulator().add(shard)
+            squares += pickle.loads(pickle.dumps(Accumulator().add_squares(shard)))
+            products.add_products(shard, its_weights)
+            total.add(its_weights)
+        for dtype in FLOATS:
+            for got, want in [
+                (values.var(squares, dtype=dtype), expected("var", x, dtype=dtype)),
+                (
+                    values.std(squares, correction=1, dtype=dtype),
+                    expected("std", x, correction=1, dtype=dtype),
+                ),
+                (products.divide(total, dtype=dtype), expected("average", x, weights, dtype=dtype)),
+            ]:
+                assert_gives(on, None, got, want)
+
+
+def test_accumulators_that_make_no_variance():
+    values, squares = Accumulator().add([1, 3]), Accumulator().add_squares([1, 3])
+    assert (values.std(squares), squares.divide(Accumulator().add([4]))) == (1, 2.5)
+    assert math.isnan(values.var(squares, correction=2))
+    assert math.isnan(values.divide(Accumulator()))
+    for error, message, call in [
+        (ValueError, "of values and then one of", lambda: squares.var(values)),
+        (ValueError, "2 values but 4 squares", lambda: values.std(squares + squares)),
+        (ValueError, "must not be negative", lambda: values.var(squares, correction=-1)),
+        (TypeError, "float type", lambda: values.var(squares, dtype="int64")),
+        (TypeError, "expected a truesum.Accumulator", lambda: values.divide(2)),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+
+
+def test_products_of_two_types(on_cpu):
+    x = make("wide", 3000, "float32")
+    for dtype in ("float64", "bool", "int64"):
+        y = make("wide", 3000, dtype)
+        got = Accumulator().add_products(on_cpu.put(x), on_cpu.put(y)).sum()
+        assert_gives(on_cpu, None, got, expected("dot", x, y, dtype="float64"))
+
+
 def test_where_and_skip_nan_leave_terms_uncounted(on, devices):
     x, where = on.put(np.array([[1, math.nan], [2, 4]])), on.put(np.array([[True], [False]]))
     for device in devices:

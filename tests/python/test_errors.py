@@ -36,20 +36,17 @@ def test_what_is_not_an_array(x):
 
 def test_arguments_that_do_not_go_together(on):
     table, row = on.put(np.ones((2, 3))), on.put(np.ones(3))
-    short, narrow = on.put(np.ones(2)), on.put(np.ones(3, np.float32))
-    z = on.put(np.ones(3, np.complex64))
+    short, z = on.put(np.ones(2)), on.put(np.ones(3, np.complex64))
     cases = [
         (ValueError, "not a matrix product", lambda: truesum.dot(table, table)),
         (ValueError, "does not broadcast", lambda: truesum.dot(row, short)),
-        (TypeError, "x is float64 but y is float32", lambda: truesum.dot(row, narrow)),
         (TypeError, "expected an array", lambda: truesum.dot(row, [1, 2, 3])),
         (TypeError, "not None", lambda: truesum.dot(row, None)),
         (ValueError, "does not broadcast", lambda: truesum.sum(row, where=table > 0)),
         (TypeError, "where must be bool", lambda: truesum.sum(row, where=row)),
         (TypeError, "where must be bool", lambda: truesum.sum(row, where=[1, 0, 1])),
         (TypeError, "ask for a float type", lambda: truesum.sum(row, dtype="int64")),
-        (TypeError, "only sum and mean", lambda: truesum.norm(z)),
-        (TypeError, "complex exactly when", lambda: truesum.sum(z, dtype="float32")),
+        (TypeError, "is complex, so it cannot give", lambda: truesum.sum(z, dtype="float32")),
         (TypeError, "only one of them", lambda: truesum.sum(table, 0, dim=1)),
         (TypeError, "positional", lambda: truesum.norm(table, 1)),
         (TypeError, "offsets must be 32-bit", lambda: truesum.segment_sum(row, row)),

@@ -1,6 +1,7 @@
 """The oracle itself, against plain Fractions and against MPFR."""
 
 import math
+import statistics
 from fractions import Fraction
 
 import numpy as np
@@ -20,6 +21,17 @@ def test_sums_and_products_match_fractions(kind, dtype):
     assert oracle.exact_sum(x) == sum(a)
     assert oracle.exact_dot(x, y) == sum(p * q for p, q in zip(a, b, strict=True))
     assert oracle.rounded(sum(a), "float64") == math.fsum(a)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_statistics_match_the_standard_librarys(kind):
+    x, weights = make(kind, 101, "float32").astype(np.float64), make(kind, 101, "int64")
+    values, factors = [Fraction(value) for value in x.tolist()], weights.tolist()
+    assert oracle.expected("var", x, correction=1) == float(statistics.variance(values))
+    assert oracle.expected("std", x) == statistics.pstdev(x.tolist())
+    products = sum(value * factor for value, factor in zip(values, factors, strict=True))
+    assert oracle.expected("average", x, weights) == float(products / sum(factors))
+    assert oracle.expected_prefixes(x).tolist() == [math.fsum(x[: i + 1]) for i in range(len(x))]
 
 
 @pytest.mark.parametrize("output", FLOATS)

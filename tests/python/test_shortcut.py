@@ -6,7 +6,7 @@ from keyed import expected_groups, expected_index_add
 
 import truesum
 from backends import backend_named
-from oracle import assert_same_bits, expected_segments, make
+from oracle import assert_same_bits, expected_prefixes, expected_segments, make
 from truesum import _routes
 
 NAMES = [
@@ -39,6 +39,19 @@ def test_axes_masks_broadcasting_and_integers(on, dtype):
             on.check("dot", y, x, axis=axis, **options)
     got = truesum.segment_sum(on.put(y), on.put(np.array([0, 0, 2])), dtype="float64")
     assert_same_bits(on.get(got), expected_segments(y, [0, 0, 2], dtype="float64"))
+
+
+@pytest.mark.parametrize("on", NAMES[:2], indirect=True)
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_statistics(on, dtype):
+    x, weights = make("wide", 9, dtype).reshape(3, 3), make("normal", 3, "float64")
+    for axis in (None, 0, -1):
+        on.check("nanstd", x, axis=axis, correction=1)
+        on.check("norm", x, axis=axis, ord=1)
+        got = truesum.average(on.put(x), axis, on.put(weights))
+        on.compare(got, "average", x, weights[:, None] if axis == 0 else weights, axis=axis)
+        got = truesum.cumsum(on.put(x), axis, dtype="float64")
+        assert_same_bits(on.get(got), expected_prefixes(x, axis, dtype="float64"))
 
 
 @pytest.mark.parametrize("on", NAMES, indirect=True)

@@ -3,9 +3,10 @@
 import re
 from typing import Any, NoReturn
 
-from .._codes import ACC, BOOL, CPU, F64, I64, INTEGERS, OPERATIONS, SUM, TYPES, U64
+from .._codes import ACC, BOOL, CPU, I64, INTEGERS, TYPES
 from .._native import ACC_WORDS, View, is_capturing
 from .._request import Shape
+from .._result_types import default_type
 
 
 def _numbers_of(version: str) -> list[int]:
@@ -47,14 +48,9 @@ class Library:
         """The values of a mask, offsets or keys, as an array on the device of `like`."""
         raise NotImplementedError
 
-    def default_type(self, op: int, input_type: int) -> int:
+    def default_type(self, op: int, x_type: int, y_type: int | None = None) -> int:
         """The result's type when no dtype is given."""
-        if input_type not in INTEGERS:
-            return input_type
-        if OPERATIONS[op].finish != SUM:  # a quotient or a root
-            return F64
-        is_unsigned = TYPES[input_type].family == "unsigned" and input_type != BOOL
-        return U64 if is_unsigned and self.has_unsigned_sums else I64
+        return default_type(op, x_type, y_type, self.has_unsigned_sums)
 
     def largest_key(self, keys: Any) -> int:
         """-1 if there are none. On a GPU, this waits."""

@@ -5,13 +5,21 @@ import sys
 from typing import Any
 
 from .. import _native
-from .._codes import BOOL, CPU, I64, NEGATED, TYPES, type_code
+from .._codes import ACC, AVERAGE, BOOL, CPU, CUMSUM, I64, NEGATED, TYPES, type_code
 from .._cuda import Queue
-from .._labels import check_keyed_labels, check_labels
+from .._labels import check_keyed_labels, check_labels, check_weighted_labels
 from .._libraries import library_of
 from .._libraries.base import Library
 from .._native import View
-from .._request import Request, Shape, check_out, check_where_along, lay_along, lay_out
+from .._request import (
+    Request,
+    Shape,
+    axes_after_weights,
+    check_out,
+    check_where_along,
+    lay_along,
+    lay_out,
+)
 
 
 def reduce(request: Request, element_type: int | None = None) -> Any:
@@ -25,10 +33,12 @@ def reduce(request: Request, element_type: int | None = None) -> Any:
         refuse_hidden(request.start, "target")
         offsets = view_of_input(offsets_as_array(library, request, x.shape), queue)
         keys, start = view_of_input(request.keys, queue), view_of_input(request.start, queue)
+        if request.op == CUMSUM and start is not None and start.type == I64:
+            start.retype(ACC)  # the earlier terms are in accumulators
         axes, shape = lay_out(
-            request.axis, request.keepdims, x, y, offsets, keys, request.groups, start
+            request.axis, request.keepdims, x, y, offsets, keys, request.groups, start, request.op
         )
-        element_type = element_type or _result_type(library, request, x, start)
+        element_type = element_type or _result_type(library, request, x, y, start)
         if request.out is None:
             result, out = new_result(library, shape, element_type, request.x, queue)
         else:
@@ -41,11 +51,13 @@ def reduce(request: Request, element_type: int | None = None) -> Any:
     return request.out
 
 
-def _result_type(library: Library, request: Request, x: View, start: View | None) -> int:
-    if start is not None:
+def _result_type(
+    library: Library, request: Request, x: View, y: View | None, start: View | None
+) -> int:
+    if start is not None and request.op != CUMSUM:
         return start.type
     if request.dtype is None:
-        return library.default_type(request.op, x.type)
+        return library.default_type(request.op, x.type, None if y is None else y.type)
     return type_code(request.dtype)
 
 
@@ -63,14 +75,18 @@ def run(
     """Reduces the views of a request's operands into out, under the request's masks."""
     if keys is not None and axes:
         check_keyed_labels(request, len(x.shape) - 1 - axes[0], len(keys.shape) == 1)
+    elif y is not None and request.op == AVERAGE:
+        later_axes = axes_after_weights(axes, x.shape, y.shape)
+        check_weighted_labels(request, later_axes)
+        if later_axes and _hidden_masks(request, request.where):
+            request = request._replace(y=_laid_in_numpy(request.y, later_axes))
     elif y is not None or request.where is not None:
         check_labels(x=request.x, y=request.y, where=request.where)
     where = where_as_array(library_of(request.x), request)
     mask = view_of_input(where, queue)
     if mask is not None and keys is not None and axes and len(keys.shape) == 1:
         check_where_along(mask.shape, x.shape, axes[0])
-    operands = (request.x, request.y, request.keys, where)
-    hidden = [h for a in operands if a is not None and (h := library_of(a).hidden(a)) is not None]
+    hidden = _hidden_masks(request, where)
     if len(hidden) == 1 and mask is None:
         mask = library_of(hidden[0]).view(hidden[0]).toggle(NEGATED)
     elif hidden and (mask is None or (mask.device, mask.type) == (CPU, BOOL)):
@@ -83,9 +99,23 @@ def run(
         if len(keys.shape) == 1:
             where, *hidden = [lay_along(a, axes[0], len(x.shape)) for a in (where, *hidden)]
         mask = masks.view_of_mask(hidden, where)
-    _native.reduce(
-        request.op, request.flags, out, queue.stream, x, y, mask, axes, offsets, keys, start
-    )
+    operands = (x, y, mask, axes, offsets, keys, start)
+    _native.reduce(request.op, request.flags, out, queue.stream, *operands, request.correction)
+
+
+def _hidden_masks(request: Request, where: Any) -> list[Any]:
+    operands = (request.x, request.y, request.keys, where)
+    return [h for a in operands if a is not None and (h := library_of(a).hidden(a)) is not None]
+
+
+def _laid_in_numpy(weights: Any, later_axes: int) -> Any:
+    """The extension lays the view of a vector along its axis, but masks are combined in NumPy."""
+    library: Any = library_of(weights)
+    if library.hidden(weights) is None:
+        if not hasattr(library, "as_array"):  # then only its view is read
+            return weights
+        weights = library.as_array(weights)
+    return lay_along(weights, 0, 1 + later_axes)
 
 
 def new_result(

@@ -1,11 +1,13 @@
 """Lists and other iterables of Python numbers."""
 
+import array
+import itertools
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .. import _native
-from .._codes import F64, INTEGERS, OPERATIONS, SKIP_NAN, TYPES, type_code
+from .._codes import AVERAGE, CPU, CUMSUM, F64, INTEGERS, OPERATIONS, SKIP_NAN, TYPES, type_code
 from .._request import Request, normalize_axes
 from .general import count_groups, int_of_key, refuse_hidden
 
@@ -14,7 +16,7 @@ def is_number(item: Any) -> bool:
     return isinstance(item, (float, int, getattr(sys.modules.get("numpy"), "generic", ())))
 
 
-def _to_float_or_int(item: Any) -> float | int:
+def to_float_or_int(item: Any) -> float | int:
     """Takes only what converts with no loss: NumPy's real scalars."""
     if not is_number(item) or TYPES[code := type_code(item.dtype)].family == "complex":
         raise TypeError(
@@ -43,15 +45,41 @@ def iterate(values: Any) -> Iterator[Any]:
     )
 
 
-def words_of(request: Request) -> bytes:
-    """The words of an accumulator that holds the request's terms."""
-    xs, ys = iterate(request.x), None if request.y is None else iterate(request.y)
-    squares, skip_nan = OPERATIONS[request.op].squares, bool(request.flags & SKIP_NAN)
-    return _native.total_of_numbers(xs, ys, squares, skip_nan, _to_float_or_int)
+def totals_of(request: Request) -> tuple[bytes, ...]:
+    """The words of the accumulator that holds the request's terms; a ratio has two."""
+    xs, ys = iterate(request.x), None
+    if request.op == AVERAGE and is_number(request.y):
+        xs, others = itertools.tee(xs)
+        ys = iterate(request.y for _ in others)
+    elif request.y is not None:
+        ys = iterate(request.y)
+    skip_nan = bool(request.flags & SKIP_NAN)
+    return _native.totals_of_numbers(request.op, xs, ys, skip_nan, to_float_or_int)
 
 
 def _rounded(request: Request, element_type: int) -> float:
-    return _native.round_total(words_of(request), OPERATIONS[request.op].finish, element_type)
+    first, *others = totals_of(request)
+    finish = OPERATIONS[request.op].finish
+    if others:
+        return _native.round_pair(first, others[0], finish, request.correction, element_type)
+    return _native.round_total(first, finish, element_type)
+
+
+def _prefixes(request: Request, element_type: int) -> list[float]:
+    """A wide int goes in as several doubles, and only the prefix at the last of them is kept."""
+    terms, ends = array.array("d"), array.array("q")
+    for item in iterate(request.x):
+        if type(item) is float:
+            terms.append(item)
+        else:
+            terms.frombytes(_native.split_number(item, to_float_or_int))
+        ends.append(len(terms) - 1)
+    sums = array.array("d" if element_type == F64 else "Q", bytes(8 * len(terms)))
+    out = _native.view_at(sums, sums.buffer_info()[0], element_type, (len(sums),), (8,), CPU)
+    _native.reduce(CUMSUM, request.flags, out, 0, _native.view_of(terms))
+    if element_type == F64:
+        return [sums[end] for end in ends]
+    return [_native.widen_bits(int(sums[end]), element_type) for end in ends]
 
 
 def _reduce_groups(request: Request, element_type: int) -> list[Any]:
@@ -96,8 +124,11 @@ def reduce(request: Request) -> Any:
             "make it an array"
         )
     if len(getattr(request.y, "shape", ())) > 1:  # iterating a table gives its columns' labels
-        raise ValueError(f"x is a vector, but y has shape {request.y.shape}; make x an array")
+        name = "weights" if request.op == AVERAGE else "y"
+        raise ValueError(f"x is a vector, but {name} has shape {request.y.shape}; make x an array")
     element_type = F64 if request.dtype is None else type_code(request.dtype)
     if TYPES[element_type].family != "float":
         raise TypeError("an iterable gives a float, so dtype must be a float type")
+    if request.op == CUMSUM:
+        return _prefixes(request, element_type)
     return (_rounded if request.keys is None else _reduce_groups)(request, element_type)

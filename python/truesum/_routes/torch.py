@@ -13,8 +13,9 @@ from torch.autograd import forward_ad
 from torch.utils._device import DeviceContext
 
 from .. import _native
+from .._codes import AVERAGE
 from .._libraries.torch import DTYPES, LIBRARY, code_of, has_tangent, refuse_out
-from .._request import Request, check_out, lay_out
+from .._request import Request, check_out, lay_out, lay_weights
 from . import general, torch_gradients
 
 _PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
@@ -114,20 +115,22 @@ def _operator_arguments(request: Request) -> tuple[Any, ...]:
     x, y, keys, start = request.x, request.y, request.keys, request.start
     where = general.where_as_array(LIBRARY, request)
     offsets = general.offsets_as_array(LIBRARY, request, x.shape)
-    operands = {"y": y, "where": where, "offsets": offsets, "keys": keys, "target": start}
+    second = "weights" if request.op == AVERAGE else "y"
+    operands = {second: y, "where": where, "offsets": offsets, "keys": keys, "target": start}
     for name, operand in operands.items():
         if operand is not None and not isinstance(operand, Tensor):
             raise TypeError(f"{name} must be a tensor here, not {type(operand).__name__}")
-    split = (offsets, keys, request.groups, start)
-    axes, _ = lay_out(request.axis, request.keepdims, x, y, *split)
+    y, split = lay_weights(request).y, (offsets, keys, request.groups, start)
+    axes, _ = lay_out(request.axis, request.keepdims, x, y, *split, request.op)
     if start is not None:
         dtype = DTYPES[code_of(start.dtype)]
     elif request.dtype is None:
-        dtype = DTYPES[LIBRARY.default_type(request.op, code_of(x.dtype))]
+        y_type = None if y is None else code_of(y.dtype)
+        dtype = DTYPES[LIBRARY.default_type(request.op, code_of(x.dtype), y_type)]
     else:
         dtype = DTYPES[code_of(request.dtype)]
-    keepdims = bool(request.keepdims)
-    return request.op, request.flags, x, y, list(axes), dtype, keepdims, where, *split
+    options = (list(axes), dtype, bool(request.keepdims), where)
+    return request.op, request.flags, x, y, *options, *split, request.correction
 
 
 def _request_of(arguments: tuple[Any, ...]) -> Request:
@@ -147,8 +150,9 @@ def _compute(*arguments: Any) -> Any:
 
 
 def _describe(*arguments: Any) -> Any:
-    _, _, x, y, axes, dtype, keepdims, _, *split = arguments
-    return x.new_empty(lay_out(axes, keepdims, x, y, *split)[1], dtype=dtype)
+    r = _request_of(arguments)
+    _, shape = lay_out(r.axis, r.keepdims, r.x, r.y, r.offsets, r.keys, r.groups, r.start, r.op)
+    return r.x.new_empty(shape, dtype=r.dtype)
 
 
 def _differentiate(result: Tensor, *arguments: Any) -> Any:
@@ -158,8 +162,8 @@ def _differentiate(result: Tensor, *arguments: Any) -> Any:
 define_operator(
     "reduce.with_flags",
     "(int op, int flags, Tensor x, Tensor? y, int[] axes, ScalarType dtype, bool keepdims, "
-    "Tensor? where, Tensor? offsets, Tensor? keys=None, SymInt? groups=None, Tensor? start=None) "
-    "-> Tensor",
+    "Tensor? where, Tensor? offsets, Tensor? keys=None, SymInt? groups=None, Tensor? start=None, "
+    "int correction=0) -> Tensor",
     _compute,
     _describe,
     _differentiate,
