@@ -31,7 +31,7 @@ configure = cmake -S . -B $1 $(if $(TRUESUM_CUDA),-DTRUESUM_CUDA=$(TRUESUM_CUDA)
 compile = cmake --build $1 --parallel $(JOBS)
 pytest = PYTHONPATH=$(site) TRUESUM_BUILD=$(abspath $(BUILD)) $(python) -m pytest $(PYTEST_ARGS)
 ctest = ctest --test-dir $1 --output-on-failure --no-tests=error
-files = $(shell find $(wildcard bench examples include python src tests) -type f \( $1 \))
+files = $(shell find $(wildcard bench examples fortran include python src tests) -type f \( $1 \))
 
 .PHONY: run build test test-all test-gpu pytest test-sanitized test-install baselines
 .PHONY: test-neon test-mutations lint fuzz format install wheel submission clean

@@ -1,5 +1,5 @@
-# The component "library" is what C programs need, and "command" is the command. A wheel holds
-# "command" and "python".
+# The component "library" is what C programs need, "fortran" is the Fortran module, and "command" is
+# the command. A wheel holds "command" and "python".
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/truesum)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)

@@ -1,4 +1,4 @@
-"""Runs the python, pycon, c and console blocks of README.md and docs/.
+"""Runs the python, pycon, c, fortran and console blocks of README.md and docs/.
 
 A word after the language marks a block: `gpu` needs a card, and `fragment` is never run.
 docs/contributing.md gives the rules.
@@ -14,9 +14,11 @@ from typing import NamedTuple
 
 import pytest
 
+from fortran_programs import build_fortran
+
 ROOT = Path(__file__).parents[1]
 FENCE = re.compile(r"^( *)```(\w*)(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
-FRAMEWORK = re.compile(r"\b(torch|jax|dask|mpi4py|cupy)\b")
+FRAMEWORK = re.compile(r"\b(torch|jax|dask|mpi4py|cupy|xarray|pyarrow|h5py)\b")
 LEVELS = ("plain", "heavy", "gpu")
 
 
@@ -85,6 +87,13 @@ def run_c(blocks, folder):
         run(["./example"], where, folder)
 
 
+def run_fortran(blocks, folder):
+    """Each block is the body of a program."""
+    for where, _, _, text in blocks:
+        (folder / "example.f90").write_text(f"{text}end\n")
+        run([build_fortran(folder / "example.f90", folder)], where, folder)
+
+
 def run_console(blocks, folder):
     """Each `$ command` must print what follows it, in which `...` stands for anything."""
     for where, _, _, text in blocks:
@@ -104,7 +113,7 @@ def run_console(blocks, folder):
             assert same, f"{where}: {command}\nshows:\n{shown}\nbut prints:\n{printed}"
 
 
-RUNNERS = {"python": run_python, "c": run_c, "console": run_console}
+RUNNERS = {"python": run_python, "c": run_c, "fortran": run_fortran, "console": run_console}
 
 
 def cases():
@@ -129,6 +138,7 @@ def test_examples(blocks, tmp_path):
         ("python", "assert False\n"),
         ("python", ">>> 1 + 1\n3\n"),
         ("c", "return 1;\n"),
+        ("fortran", "error stop\n"),
         ("console", "$ echo 2\n3\n"),
     ],
 )

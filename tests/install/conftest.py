@@ -7,6 +7,20 @@ from installing import ROOT, run
 
 
 @pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("c")
+    run("make", "install", f"BUILD={folder}/build", f"PREFIX={folder}/first", cwd=ROOT)
+    # Nothing may depend on the build tree, or on where the files were first put.
+    shutil.rmtree(folder / "build")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="session")
+def lib(prefix):
+    return next(prefix.rglob("libtruesum.a")).parent
+
+
+@pytest.fixture(scope="session")
 def dist(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     run(sys.executable, "-m", "build", "--sdist", "--wheel", "--outdir", folder, ROOT)

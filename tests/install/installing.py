@@ -40,6 +40,11 @@ def pip(python, *arguments, **environment):
     return run(sys.executable, "-m", "pip", "--python", python, *arguments, **environment)
 
 
+def pkg_config(lib, *options, package="truesum"):
+    path = lib / "pkgconfig"
+    return run("pkg-config", "--cflags", "--libs", *options, package, PKG_CONFIG_PATH=path).split()
+
+
 def check_command(command):
     assert command.read_bytes().startswith(b"\x7fELF")
     assert float(run(command, stdin="1e100\n1\n-1e100\n")) == 1

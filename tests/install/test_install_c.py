@@ -1,27 +1,12 @@
 """`make install`, and programs built against what it installs."""
 
 import re
-import shutil
 
 import pytest
-from installing import ROOT, defined_symbols, dynamic_entries, needs_beyond_libc, run
+from installing import ROOT, defined_symbols, dynamic_entries, needs_beyond_libc, pkg_config, run
 
 USER = ROOT / "tests/install"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("c")
-    run("make", "install", f"BUILD={folder}/build", f"PREFIX={folder}/first", cwd=ROOT)
-    # Nothing may depend on the build tree, or on where the files were first put.
-    shutil.rmtree(folder / "build")
-    return (folder / "first").rename(folder / "moved")
-
-
-@pytest.fixture(scope="module")
-def lib(prefix):
-    return next(prefix.rglob("libtruesum.a")).parent
 
 
 def test_the_command(prefix):
@@ -35,13 +20,6 @@ def test_find_package(prefix, tmp_path):
     assert run(tmp_path / "with_truesum") == run(tmp_path / "with_static") == "1\n"
     assert needs_beyond_libc(tmp_path / "with_truesum") == {"libtruesum.so.0"}
     assert not needs_beyond_libc(tmp_path / "with_static")
-
-
-def pkg_config(lib, *options):
-    path = lib / "pkgconfig"
-    return run(
-        "pkg-config", "--cflags", "--libs", *options, "truesum", PKG_CONFIG_PATH=path
-    ).split()
 
 
 @pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -std=c++11 -xc++"])
@@ -64,7 +42,7 @@ def test_the_shared_library_stands_alone(lib):
 
 @pytest.fixture(scope="module")
 def declared(prefix):
-    headers = "".join(header.read_text() for header in (prefix / "include").iterdir())
+    headers = "".join(header.read_text() for header in (prefix / "include").glob("*.h"))
     return set(re.findall(r"^TRUESUM_API [^(]*?(\w+)\(", headers, re.MULTILINE))
 
 

@@ -63,7 +63,7 @@ def is_caught(copy, mutation: Mutation):
 
 
 def configure(copy, gpu):
-    for name in ("cmake", "include", "src", "tests", "docs"):
+    for name in ("cmake", "fortran", "include", "src", "tests", "docs"):
         shutil.copytree(ROOT / name, copy / name)
     shutil.copy(ROOT / "CMakeLists.txt", copy)
     # The budgets are the same formulas on every path, and one path compiles in a tenth of the time.

@@ -11,6 +11,7 @@ from processes import finish, mpirun, need_program, run, start
 
 import oracle
 from backends import need
+from fortran_programs import build_fortran
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -31,7 +32,21 @@ def test_c(tmp_path):
 
 
 def test_fortran(tmp_path):
-    assert run(build("gfortran", "sum.f90", tmp_path)) == "sum 10.0\nmean 2.5\n"
+    printed = run(build_fortran(EXAMPLES / "sum.f90", tmp_path))
+    assert printed == "sum 12.0\nrow means 1.0 3.0\ncolumn by column 12.0\n"
+
+
+@pytest.mark.heavy
+def test_fortran_with_mpi(tmp_path):
+    program = build_fortran(EXAMPLES / "mpi_mean.f90", tmp_path, "mpifort")
+    i, j = np.meshgrid(np.arange(1, 361), np.arange(1, 181))
+    ocean = (i + j) % 10 < 7
+    area = (j * (181 - j) / 8190)[ocean]
+    temperature = (np.float32(1800 + i * j % 311) / np.float32(7))[ocean]
+    mean = oracle.exact_dot(area, temperature.astype(float)) / oracle.exact_sum(area)
+    for ranks in (1, 2, 3, 7):
+        words = mpirun(ranks, program).split()
+        assert (float(words[0]), int(words[3])) == (oracle.rounded(mean, "float64"), ocean.sum())
 
 
 @pytest.mark.heavy
