@@ -107,6 +107,15 @@ SPECIALISED void store_estimate(tsum_estimates *estimates, int first, const esti
     store(estimates->special + first, total->special);
 }
 
+/* The lanes of a vector take turns, which reaches each cache line whichever way the tile lies. */
+SPECIALISED void prefetch_step(const tsum_scan_tile *tile, int first, unsigned step) {
+    UNROLLED for (int k = 0; k < 2; k++) {
+        const tsum_tile_ahead *ahead = &tile->ahead[k];
+        uintptr_t lane = (unsigned)first + step % LANES;
+        prefetch_far(ahead->first + lane * ahead->lane_stride + step * ahead->step_stride, 1);
+    }
+}
+
 /* One vector of lanes, through all the steps. No parts at all means integers that wrap. */
 SPECIALISED void scan_vector(uint64_t *results, tsum_scan_tile tile, int first, vi64 *uncertain,
                              int parts, truesum_type type) {
@@ -114,7 +123,9 @@ SPECIALISED void scan_vector(uint64_t *results, tsum_scan_tile tile, int first, 
     const vu64 flip = (vu64){0} - (uint64_t)tile.finish.negate;
     const vu64 sign = flip << 63;
     estimate total = load_estimate(&tile, first, parts ? parts : 1);
-    for (size_t at = (size_t)first; tile.steps--; at += (size_t)tile.lanes) {
+    size_t at = (size_t)first;
+    for (unsigned step = 0; step < (unsigned)tile.steps; step++, at += (size_t)tile.lanes) {
+        prefetch_step(&tile, first, step);
         vu64 bits = (vu64)load_floats(tile.high + at * sizeof(double), count, TRUESUM_F64);
         if (!parts) {
             total.parts[0] = (vf64)((vu64)total.parts[0] + ((bits ^ flip) - flip));

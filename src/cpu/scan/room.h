@@ -4,8 +4,8 @@
 #include "cpu/leaves.h"
 
 enum {
-    TSUM_SCAN_LANES = 256, /* the most scans that run side by side */
-    TSUM_SCAN_TILE = 2048, /* the most terms that are scanned at once */
+    TSUM_SCAN_LANES = 128, /* the most scans that run side by side */
+    TSUM_SCAN_TILE = 1024, /* the most terms that are scanned at once */
     TSUM_SCAN_PARTS = 3    /* the most doubles that hold a running total */
 };
 static_assert((int)TSUM_SCAN_TILE <= TSUM_BLOCK, "a tile must fit a fetch and an exact add");
@@ -18,6 +18,13 @@ typedef struct {
     double special[TSUM_SCAN_LANES]; /* the sum of the terms that are not finite */
 } tsum_estimates;
 
+/* Where a later tile lies in x or in the output. It affects only speed. */
+typedef struct {
+    uintptr_t first;
+    uintptr_t lane_stride;
+    uintptr_t step_stride;
+} tsum_tile_ahead;
+
 /* Term s of lane i is element s * lanes + i of `high`, plus that of `low` unless it is NULL. They
  * are doubles, or 64-bit integers if the results wrap. */
 struct tsum_scan_tile {
@@ -27,6 +34,7 @@ struct tsum_scan_tile {
     int steps;
     tsum_finish finish;
     tsum_estimates *estimates;
+    tsum_tile_ahead ahead[2];
     bool fresh;    /* the estimates hold nothing yet */
     bool thorough; /* use all the parts, and not just as many as ordinary data needs */
 };

@@ -63,6 +63,23 @@ static void write_tile(const tsum_walker *walker, const tsum_batch *batch, int64
     }
 }
 
+/* The batch's next tile, or else the next batch's first. Chunks of x have just been summed, so
+ * those of the next batch are wanted instead. */
+static tsum_tile_ahead look_ahead(const tsum_job *job, const tsum_batch *batch, int operand,
+                                  int64_t step, int steps) {
+    uintptr_t data = (uintptr_t)(operand == TSUM_X ? job->source.x : job->out);
+    uintptr_t step_stride = (uintptr_t)job->plan.summed[0].stride[operand];
+    uintptr_t lane_stride = batch->in_chunks ? (uintptr_t)batch->length * step_stride
+                                             : (uintptr_t)job->plan.kept[0].stride[operand];
+    bool is_cached = batch->in_chunks && operand == TSUM_X;
+    if (!is_cached) step += steps;
+    if (is_cached || step == batch->length) data += (uintptr_t)tsum_lanes_of(batch) * lane_stride;
+    if (step == batch->length) step = 0;
+    data +=
+        (uintptr_t)batch->box.origin.at[operand] + (uintptr_t)(batch->first + step) * step_stride;
+    return (tsum_tile_ahead){data, lane_stride, step_stride};
+}
+
 void tsum_sweep(const tsum_walker *walker, const tsum_batch *batch, int *wariness) {
     tsum_scan_room *room = &walker->workspace->scan;
     /* Going back to fewer parts loses bits, so that waits for the next batch. */
@@ -77,12 +94,14 @@ void tsum_sweep(const tsum_walker *walker, const tsum_batch *batch, int *warines
         tsum_seed_estimates(walker, batch);
     }
     int64_t most = tsum_max(tsum_box_limit(TSUM_SCAN_TILE) / tile.lanes, 1);
-    if (most > TSUM_MAX_LANES) most -= most % TSUM_MAX_LANES;
+    if (most > TSUM_MAX_LANES && most < batch->length) most -= most % TSUM_MAX_LANES;
     for (int64_t step = 0; step < batch->length; step += most, tile.fresh = false) {
         tile.steps = (int)tsum_min(batch->length - step, most);
         int count = tile.lanes * tile.steps;
         if (!tsum_may_go_on(walker, (int64_t)count * TSUM_BYTES_PER_PREFIX)) return;
         read_tile(walker, batch, step, &tile);
+        tile.ahead[0] = look_ahead(walker->job, batch, TSUM_X, step, tile.steps);
+        tile.ahead[1] = look_ahead(walker->job, batch, TSUM_OUT, step, tile.steps);
         int uncertain = walker->leaves->scan(room->results, &tile);
         if (*wariness > 0) --*wariness;
         if (uncertain) {

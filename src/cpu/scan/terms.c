@@ -52,8 +52,7 @@ const char *tsum_fetch_steps(const tsum_walker *walker, const tsum_batch *batch,
         int64_t stride = plan->summed[0].stride[k];
         int64_t *runs = walker->workspace->scan.runs[k];
         tsum_operand *from = &tile.of[k];
-        *from = (tsum_operand){data[k] + box->origin.at[k], runs, &AT_ORIGIN, stride,
-                               (uintptr_t)stride * (uintptr_t)steps};
+        *from = (tsum_operand){data[k] + box->origin.at[k], runs, &AT_ORIGIN, stride, 0};
         if (tile.widths) continue;
         from->data += (batch->first + step) * stride;
         if (batch->in_columns) {
