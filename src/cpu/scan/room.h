@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/leaves.h"
+#include "cpu/scan/running.h"
 
 enum {
     TSUM_SCAN_LANES = 128, /* the most scans that run side by side */
@@ -10,7 +11,7 @@ enum {
 };
 static_assert((int)TSUM_SCAN_TILE <= TSUM_BLOCK, "a tile must fit a fetch and an exact add");
 
-/* A lane's running total differs from the sum of its parts by at most twice its slack. One that
+/* A lane's running total lies within twice its slack of the sum of its parts. One that
  * wraps is an integer, in the bits of the first part. */
 typedef struct {
     TSUM_ALIGNED double parts[TSUM_SCAN_PARTS][TSUM_SCAN_LANES];
@@ -42,6 +43,7 @@ struct tsum_scan_tile {
 /* A lane's exact total, which is brought up to date only when its estimate fails. */
 typedef struct {
     tsum_total total;
+    tsum_running running;
     int64_t steps;     /* how many of the batch's it includes; -1 if it is not even begun */
     int64_t next_seed; /* the step from which it is worth making a new estimate */
 } tsum_exact_lane;
