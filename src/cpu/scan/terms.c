@@ -19,7 +19,7 @@ static void list_runs(const tsum_walker *walker, const tsum_batch *batch, int64_
         tsum_place place = {{0}};
         for (int left = tile->width; left > 0; left -= room->widths[count++], skipped = 0) {
             if (rows_left == 0) {
-                for (int k = 0; k < TSUM_OPERANDS; k++)
+                for (int k = 0; k < TSUM_INPUTS; k++)
                     place.at[k] = batch->in_chunks ? 0 : batch->offsets[k][lane];
                 tsum_locate(outer, plan->summed_rank - 1, row, place.at);
                 rows_left = outer->size - row % outer->size;
