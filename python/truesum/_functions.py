@@ -1,5 +1,6 @@
 """The public reductions."""
 
+import math
 import operator
 from sys import modules
 from typing import Any, SupportsIndex
@@ -297,7 +298,7 @@ def _settle_weights(weights: Any, x: Any) -> Any:
     """An array in place of Python numbers, unless x is Python numbers too; or None for a mean."""
     if isinstance(weights, (float, int)):
         # One weight for all cancels, unless it is 0 or not finite. Those all give NaN.
-        if weights != 0 and weights - weights == 0:
+        if 0 < abs(weights) < math.inf:
             return None
         weights = 0
     if _is_tensor(x):

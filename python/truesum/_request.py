@@ -33,13 +33,14 @@ class Request(NamedTuple):
 
 def as_correction(correction: Any) -> int:
     """A variance's correction, checked. A float will do if it is whole."""
-    is_whole_float = isinstance(correction, float) and correction.is_integer()
-    if isinstance(correction, float) and not is_whole_float:
-        raise ValueError(f"correction must be a whole number, but is {correction}")
+    if isinstance(correction, float):
+        if not correction.is_integer():
+            raise ValueError(f"correction must be a whole number, but is {correction}")
+        correction = int(correction)
     is_int = isinstance(correction, int) or hasattr(correction, "__index__")
-    if isinstance(correction, bool) or not (is_whole_float or is_int):
+    if isinstance(correction, bool) or not is_int:
         raise TypeError(f"correction must be an int, not {type(correction).__name__}")
-    whole = int(correction)
+    whole = operator.index(correction)
     if whole < 0:
         raise ValueError(f"correction must not be negative, but is {whole}")
     return min(whole, _MAX_TERMS)

@@ -118,6 +118,7 @@ def test_the_correction():
         (ValueError, "whole number", {"correction": 1.5}),
         (ValueError, "whole number", {"correction": math.nan}),
         (TypeError, "must be an int, not bool", {"correction": True}),
+        (TypeError, "integer", {"correction": np.array(1.5)}),
         (TypeError, "must be an int, not str", {"correction": "1"}),
     ]:
         with pytest.raises(error, match=message):
