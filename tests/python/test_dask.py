@@ -2,6 +2,7 @@
 
 import math
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ from processes import run
 
 import truesum
 from backends import need
-from oracle import assert_same_bits, expected, make
+from oracle import KINDS, assert_same_bits, expected, expected_prefixes, make
+from truesum import _partials
 
 pytestmark = pytest.mark.heavy
 
-OPS = ["sum", "mean", "nansum", "nanmean", "norm"]
+OPS = ["sum", "mean", "nansum", "nanmean", "norm", "var", "nanstd"]
 CHUNKINGS = [-1, (1, 4, 50), ((2, 0, 4), (7,), (1, 29))]
 
 
@@ -84,10 +86,77 @@ def test_a_slice_of_the_result(da):
         check(lazy[1:5, :, ::7], expected("mean", x, axis=1, keepdims=True)[1:5, :, ::7])
 
 
-def test_many_outputs_keep_each_task_small(da):
-    lazy = truesum.sum(da.ones((2, 3, 7000), chunks=(1, -1, -1)), 0)
-    assert math.prod(map(max, lazy.chunks)) <= 2**14
-    check(lazy, np.full((3, 7000), 2.0))
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_totals_of_any_width(da, kind, dtype):
+    """Some chunks' totals are a few doubles, and those of others are beyond their range."""
+    x, weights = make(kind, 40 * 9, dtype).reshape(40, 9), make("lognormal", 40, "float64")
+    x[:9], x[30, 2], x[20:22, 3] = 1.5, math.inf, np.finfo(dtype).max
+    lazy = da.from_array(x, (2, 5))
+    for op in ("sum", "mean", "norm"):
+        check(getattr(truesum, op)(lazy, axis=0), expected(op, x, axis=0))
+    check(truesum.std(lazy, 0, ddof=1), expected("std", x, axis=0, correction=1))
+    check(truesum.norm(lazy, ord=1, axis=0), expected("norm", x, axis=0, ord=1))
+    check(truesum.average(lazy, 0, weights), expected("average", x, weights[:, None], axis=0))
+    if hasattr(lazy, "to_delayed"):
+        check(truesum.cumsum(lazy, 0), expected_prefixes(x, axis=0))
+    else:
+        with pytest.raises(TypeError, match="query-planning"):
+            truesum.cumsum(lazy, 0)
+
+
+@pytest.mark.parametrize("y_type", ["bool", "int64", "float64", "complex128"])
+@pytest.mark.parametrize("dtype", ["uint64", "float32", "complex64"])
+def test_two_types_with_gaps(da, dtype, y_type):
+    x, y = cube(dtype), make("wide", 30, y_type)
+    if dtype != "uint64":
+        x[1::2, :, 4] = complex(1, math.nan) if dtype == "complex64" else math.nan
+    lazy, options = da.from_array(x, (2, 3, 11)), {"axis": (0, 2), "skip_nan": True}
+    check(truesum.dot(lazy, y, **options), expected("dot", x, y, **options))
+    check(truesum.norm(lazy, axis=1), expected("norm", x, axis=1))
+    if y_type != "complex128":
+        got = truesum.average(lazy, weights=da.from_array(y, 4), **options)
+        check(got, expected("average", x, y, **options))
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1])
+@pytest.mark.parametrize("dtype", ["float32", "int64", "bool", "complex128"])
+def test_chunking_changes_no_bit_of_a_prefix_sum(da, dtype, axis):
+    x = cube(dtype)
+    if dtype == "complex128":
+        x[:2, 0, :2], x[2:4, 0, :2], x[1, 1, 1] = 1.7e308, -1.7e308, complex(math.nan, 1)
+    wider = "complex128" if dtype == "complex128" else "float64"
+    for options in ({}, {"skip_nan": True, "dtype": wider}):
+        want = expected_prefixes(x, axis=axis, **options)
+        for chunks in CHUNKINGS:
+            check(truesum.cumsum(da.from_array(x, chunks), axis, **options), want)
+
+
+@pytest.mark.parametrize("op", ["mean", "nanmean", "var"])
+def test_partial_totals_take_little_memory(da, op):
+    x = np.random.default_rng(0).normal(280, 20, (96, 100, 200)).astype(np.float32)
+    lazy = getattr(truesum, op)(da.from_array(x, (4, -1, -1)), 0)
+    assert lazy.numblocks == (1, 1)
+    tracemalloc.start()
+    lazy.compute()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 500 * x[0].size
+
+
+def test_totals_that_may_be_accumulators_keep_each_task_small(da):
+    lazy = truesum.norm(da.full((4, 3, 30_000), 1e200, chunks=(2, -1, -1)), axis=0)
+    assert math.prod(map(max, lazy.chunks)) <= 2**16
+    check(lazy, np.full((3, 30_000), 2e200))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_totals_as_blocks_on_a_gpu_keep_them(da, dtype, monkeypatch):
+    monkeypatch.setattr(_partials, "CPU", None)
+    x, keys = cube(dtype), random_keys(6, 4)
+    lazy, target = da.from_array(x, (2, 3, 11)), np.full((4, 7, 30), -0.0, dtype)
+    check(truesum.mean(lazy, (0, 2)), expected("mean", x, axis=(0, 2)))
+    check(truesum.index_add(target, keys, lazy), expected_index_add(target, keys, x))
 
 
 def test_nothing_is_computed_until_asked_but_errors_come_at_once(da):
@@ -123,6 +192,12 @@ def test_on_a_cluster_of_processes(da):
             for axis in (None, (0, 2)):
                 lazy = getattr(truesum, op)(da.from_array(x, CHUNKINGS[2]), axis=axis)
                 assert_same_bits(client.compute(lazy).result(), expected(op, x, axis=axis))
+        lazy, weights = da.from_array(x, 2), make("normal", 30, "float32")
+        got = client.compute(truesum.average(lazy, 2, weights, skip_nan=True)).result()
+        assert_same_bits(got, expected("average", x, weights, axis=2, skip_nan=True))
+        assert_same_bits(
+            client.compute(truesum.cumsum(lazy, 0)).result(), expected_prefixes(x, axis=0)
+        )
 
 
 @pytest.mark.parametrize("chunks", [-1, 4])
@@ -170,12 +245,13 @@ def test_chunking_changes_no_bit_of_a_keyed_sum(da, dtype, key_shape):
             check(truesum.index_add(start, lazy_keys, lazy, **options), added)
 
 
-def test_many_groups_keep_each_task_small(da):
-    groups = 40_000
-    x, keys = whole_numbers(3000), random_keys(3000, groups).astype(np.uint16)
+def test_many_groups_keep_each_task_small(da, monkeypatch):
+    monkeypatch.setattr(need("truesum._routes.dask"), "_may_need_accumulators", lambda *_: True)
+    groups = 140_000
+    x, keys = whole_numbers(3000), random_keys(3000, groups).astype(np.uint32)
     lazy, want = da.from_array(x, 2000), whole_sums(x, keys, groups)
     sums = truesum.group_sum(lazy, keys, groups)
-    assert max(sums.chunks[0]) <= 2**14
+    assert max(sums.chunks[0]) <= 2**16
     check(sums, want)
     check(truesum.index_add(np.zeros(groups, np.float32), keys, lazy), want)
     small = (keys % 100).astype(np.int8)
@@ -221,5 +297,5 @@ def test_query_planning_mode(da, monkeypatch):
         pytest.skip("this Dask has no query planning for arrays")
     monkeypatch.setenv("DASK_ARRAY__QUERY_PLANNING", "True")
     run(sys.executable, "-c", "import dask.array; assert dask.array.array_expr_enabled()")
-    chosen = "not (query_planning or unknown or cluster)"
+    chosen = "not (query_planning or unknown or cluster or prefix)"
     run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", chosen)

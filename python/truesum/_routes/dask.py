@@ -7,15 +7,13 @@ from typing import Any
 import dask.array
 import numpy
 
-from .. import _native
-from .._codes import ACC, BOOL, DOT, INTEGERS, OPERATIONS, SUM, TYPES, type_code
-from .._cuda import Queue
+from .. import _partials
+from .._codes import AVERAGE, BOOL, CUMSUM, DOT, MEAN, NORM_L1, SUM, type_code
 from .._labels import check_keyed_labels, check_labels
-from .._libraries import library_of
 from .._libraries.base import refuse_to_count_groups
 from .._libraries.conversion import converted
 from .._libraries.numpy import numpy_type
-from .._native import ACC_COUNT, ACC_WORDS
+from .._partials import Partial
 from .._request import (
     Request,
     Shape,
@@ -24,26 +22,29 @@ from .._request import (
     check_where_along,
     lay_along,
     lay_out,
+    lay_weights,
 )
-from . import general
+from . import dask_scan, general
 
-# A partial total takes over a kilobyte for each output, so a task makes at most this many.
-_MAX_PARTIALS = 1 << 14
-
-
-def _reduce_block(x: Any, *others: Any, template: Request, out_type: int) -> Any:
-    """The others are the blocks of y, or of the keys and the groups; and then of any mask."""
-    if template.groups is not None:
-        return _reduce_groups_of_block(template, out_type, x, *others)
-    operands = list(others)
-    y = operands.pop(0) if template.op == DOT else None
-    request = template._replace(x=x, y=y, where=operands.pop() if operands else None)
-    return general.reduce(request, out_type)
+# Where a partial total may be an accumulator, of a kilobyte, a task makes at most this many.
+_MAX_ACCUMULATORS = 1 << 16
 
 
-def _reduce_groups_of_block(
-    template: Request, out_type: int, x: Any, keys: Any, groups: Any, where: Any = None
-) -> Any:
+def _swap_axes(array: Any, a: int, b: int) -> Any:
+    """Dask's query planner has no swapaxes."""
+    return array.transpose([{a: b, b: a}.get(axis, axis) for axis in range(array.ndim)])
+
+
+def _groups_to_end(array: Any, axes: Any) -> Any:
+    """Moves the groups to a new last axis, and leaves length 1 in their place."""
+    return _swap_axes(array[..., None], axes[0], array.ndim)
+
+
+def _groups_from_end(array: Any, axes: Any) -> Any:
+    return _swap_axes(array, axes[0], array.ndim - 1)[..., 0]
+
+
+def _keyed_request(template: Request, x: Any, keys: Any, groups: Any, where: Any = None) -> Request:
     """`groups` lists some that follow each other, along an extra last axis."""
     x, keys, where = (a if a is None else a[..., 0] for a in (x, keys, where))
     first = int(groups.flat[0]) if groups.size else 0
@@ -52,61 +53,55 @@ def _reduce_groups_of_block(
         counts = is_here | (keys < 0) | (keys >= template.groups)  # a bad key is still refused
         where = counts if where is None else where & counts
         keys = keys - (is_here * first).astype(keys.dtype)
-    request = template._replace(x=x, keys=keys, groups=groups.size, where=where)
+    return template._replace(x=x, keys=keys, groups=groups.size, where=where)
+
+
+def _reduce_block(x: Any, *others: Any, template: Request, out_type: int, is_whole: bool) -> Any:
+    """The result, if the block has all its outputs' terms, or else a Partial.
+
+    The others are the blocks of y, or of the keys and the groups; and then of any mask.
+    """
+    reduce_block = general.reduce if is_whole else _partials.partial_of
+    if template.groups is None:
+        operands = list(others)
+        y = operands.pop(0) if template.op in (DOT, AVERAGE) else None
+        where = operands.pop() if operands else None
+        return reduce_block(template._replace(x=x, y=y, where=where), out_type)
+    request = _keyed_request(template, x, *others)
     try:
-        result = general.reduce(request, out_type)
+        result = reduce_block(request, out_type)
     except ValueError as error:
         error.add_note(
-            f"That is within one chunk, for {groups.size} of the {template.groups} groups."
+            f"That is within one chunk, for {request.groups} of the {template.groups} groups."
         )
         raise
-    return _exchange_groups(result, template.axis, x.ndim)
+    return _groups_to_end(result, template.axis) if is_whole else result
 
 
-def _exchange_groups(array: Any, axes: Any, ndim: int) -> Any:
-    """Moves the groups to a new axis after the first `ndim`, and leaves length 1 in their place."""
-    return _swap_axes(array[(slice(None),) * ndim + (None,)], axes[0], ndim)
+def _flatten(nested: Any) -> list[Partial]:
+    if not isinstance(nested, list):
+        return [nested]
+    return [partial for item in nested for partial in _flatten(item)]
 
 
-def _swap_axes(array: Any, a: int, b: int) -> Any:
-    """Dask's query planner has no swapaxes."""
-    return array.transpose([{a: b, b: a}.get(axis, axis) for axis in range(array.ndim)])
-
-
-def _finish(words: Any, op: int, axes: Shape, out_type: int) -> Any:
-    """Merges partial totals along the axes, and rounds them unless the type is ACC."""
-    library = library_of(words)
-    if words.strides[-1] != words.itemsize:
-        words = words.copy(order="C")
-    partials = library.view(words).retype(ACC)
-    result, out = library.new_result(lay_out(axes, True, partials)[1], out_type, words)
-    _native.reduce(op, 0, out, Queue(library, partials).stream, partials, None, None, axes)
-    return result
-
-
-def _finish_on(words: Any, start: Any) -> Any:
-    """Rounds totals with one more term each, from `start`, which has a last axis of length 1."""
-    start = start[..., 0]
-    with_start = words + general.reduce(Request(SUM, 0, start, axis=()), ACC)
-    result = _finish(with_start, SUM, (), type_code(start.dtype))
-    numpy.copyto(result, start, where=words[..., ACC_COUNT] == 0)
-    return result
-
-
-def _merge(words: Any, axis: Shape, keepdims: bool) -> Any:
-    return _finish(words, SUM, axis, ACC)
-
-
-def _unchanged(words: Any, axis: Shape, keepdims: bool) -> Any:
+def _unchanged(partial: Partial, axis: Shape, keepdims: bool) -> Partial:
     """Dask's reduction wants a step for each block, but ours are partial totals already."""
-    return words
+    return partial
 
 
-def _pair(real: Any, imag: Any, result_type: Any) -> Any:
-    """In real + 1j * imag, an infinite imag would make the real part NaN."""
-    result = real.astype(result_type)
-    result.imag = imag
-    return result
+def _merge(partials: Any, axis: Shape, keepdims: bool) -> Partial:
+    return _partials.merge(_flatten(partials))
+
+
+def _join(partials: Any, axis: Shape, keepdims: bool) -> Partial:
+    return _partials.join(_flatten(partials))
+
+
+def _finish(partial: Partial, start: Any = None, *, template: Request, out_type: int) -> Any:
+    if start is not None:
+        template = template._replace(start=_groups_from_end(start, template.axis))
+    result = _partials.finish(partial, template, out_type)
+    return result if template.groups is None else _groups_to_end(result, template.axis)
 
 
 def _meta(like: Any, ndim: int, dtype: Any) -> Any:
@@ -135,8 +130,8 @@ def _rechunk(operands: list[Any], chunks: dict[int, Shape]) -> list[Any]:
 
 
 def _split_kept_axes(operands: list[Any], axes: Shape) -> list[Any]:
-    """The operands in chunks of at most _MAX_PARTIALS outputs each."""
-    smaller, room = {}, _MAX_PARTIALS
+    """The operands in chunks of at most _MAX_ACCUMULATORS outputs each."""
+    smaller, room = {}, _MAX_ACCUMULATORS
     for a, chunks in sorted(_finest_chunks(operands).items(), reverse=True):
         if a in axes:
             continue
@@ -147,51 +142,40 @@ def _split_kept_axes(operands: list[Any], axes: Shape) -> list[Any]:
     return _rechunk(operands, smaller)
 
 
-def _map_blocks(template: Request, operands: list[Any], out_type: int, **options: Any) -> Any:
+def _may_need_accumulators(op: int, operands: list[Any]) -> bool:
+    """Doubles hold the totals of blocks on the CPU, unless they are of products of doubles."""
+    has_doubles = any(operand.dtype.char in "dD" for operand in operands)
+    is_on_cpu = isinstance(operands[0]._meta, numpy.ndarray)
+    return not is_on_cpu or (has_doubles and op not in (SUM, MEAN, NORM_L1))
+
+
+def _map_blocks(function: Any, operands: list[Any], axes: Shape, meta: Any) -> Any:
     """Each block's summed axes shrink to length 1."""
-    axes: Any = template.axis
-    index = tuple(range(operands[0].ndim))
-    new_axes = options.get("new_axes", {})
-    return dask.array.blockwise(
-        functools.partial(_reduce_block, template=template, out_type=out_type),
-        (*index, *new_axes),
-        *[item for operand in operands for item in (operand, index)],
-        adjust_chunks=dict.fromkeys(axes, 1),
-        **options,
-    )
+    index = tuple(range(meta.ndim))
+    indexed = [item for operand in operands for item in (operand, index)]
+    sizes = dict.fromkeys(axes, 1)
+    return dask.array.blockwise(function, index, *indexed, adjust_chunks=sizes, meta=meta)
 
 
 def _reduce(template: Request, operands: list[Any], out_type: int, start: Any = None) -> Any:
     """The operands have the same axes and chunks. The summed axes are kept, in `start` too."""
     axes: Any = template.axis
-    x, row, dtype = operands[0], TYPES[out_type], numpy.dtype(numpy_type(out_type))
-    meta = _meta(x, x.ndim, dtype)
-    in_one_chunk = all(operand.numblocks[a] == 1 for operand in operands for a in axes)
-    if out_type in INTEGERS:  # they wrap, which is the same in any order
-        result = _map_blocks(template, operands, out_type, meta=meta)
-        result = result if in_one_chunk else result.sum(axes, dtype, keepdims=True)
-        return result if start is None else result + start.rechunk(result.chunks)
-    if in_one_chunk and start is None:
-        return _map_blocks(template, operands, out_type, meta=meta)
-    if row.family == "complex":  # an accumulator is real
-        starts = (None, None) if start is None else (start.real, start.imag)
-        parts = [
-            _reduce(template, [part, *operands[1:]], row.part, its_start)
-            for part, its_start in zip((x.real, x.imag), starts, strict=True)
-        ]
-        return dask.array.map_blocks(_pair, *parts, result_type=dtype, meta=meta)
+    meta = _meta(operands[0], operands[0].ndim, numpy_type(out_type))
+    settings: Any = {"template": template, "out_type": out_type}
+    is_whole = start is None and all(x.numblocks[a] == 1 for x in operands for a in axes)
+    if not is_whole and _may_need_accumulators(template.op, operands):
+        operands = _split_kept_axes(operands, axes)
+    reduce_block = functools.partial(_reduce_block, is_whole=is_whole, **settings)
+    blocks = _map_blocks(reduce_block, operands, axes, meta)
+    if is_whole:
+        return blocks
 
-    operands = _split_kept_axes(operands, axes)
-    words_meta = _meta(x, x.ndim + 1, numpy.int64)
-    words = _map_blocks(template, operands, ACC, new_axes={x.ndim: ACC_WORDS}, meta=words_meta)
-    words = dask.array.reduction(
-        words, _unchanged, _merge, axis=axes, keepdims=True, dtype=numpy.int64, meta=words_meta
+    steps = {"chunk": _unchanged, "combine": _merge, "aggregate": _join, "concatenate": False}
+    totals = dask.array.reduction(
+        blocks, axis=axes, keepdims=True, dtype=meta.dtype, meta=meta, **steps
     )
-    if start is not None:
-        start = start.rechunk(words.chunks[:-1])[..., None]
-        return dask.array.map_blocks(_finish_on, words, start, drop_axis=x.ndim, meta=meta)
-    finish = OPERATIONS[template.op].finish
-    return words.map_blocks(_finish, finish, (), out_type, drop_axis=x.ndim, meta=meta)
+    starts = [] if start is None else [start.rechunk(totals.chunks)]
+    return _map_blocks(functools.partial(_finish, **settings), [totals, *starts], axes, meta)
 
 
 def _as_lazy(y: Any, name: str) -> Any:
@@ -232,14 +216,6 @@ def _line_up(operands: list[Any]) -> list[Any]:
     return _rechunk(operands, _finest_chunks(operands))
 
 
-def _result_type(request: Request) -> int:
-    """A call on empty arrays refuses bad types now, and not when the graph is run."""
-    arrays = {name: getattr(request, name) for name in ("x", "y", "keys", "start")}
-    samples: Any = {name: numpy.empty(0, a.dtype) for name, a in arrays.items() if a is not None}
-    sample = general.reduce(request._replace(axis=0, groups=0, where=None, **samples))
-    return type_code(sample.dtype)
-
-
 def _without_mask(block: Any) -> Any:
     general.refuse_hidden(block, "target")
     return getattr(block, "_data", block)
@@ -258,7 +234,7 @@ def _reduce_groups(request: Request) -> Any:
     if math.isnan(groups):
         raise ValueError("index_add needs to know the target's shape; call compute_chunk_sizes()")
     check_keyed_labels(request, x.ndim - 1 - axis, keys.ndim == 1)
-    out_type = _result_type(request._replace(keys=keys, start=start))
+    out_type = _partials.result_type(request._replace(keys=keys, start=start))
     where = _mask(request.where, x.shape, axis if keys.ndim == 1 else None)
 
     keys = lay_along(keys, axis, x.ndim)
@@ -266,10 +242,9 @@ def _reduce_groups(request: Request) -> Any:
     operands = _line_up([x, keys, dask.array.arange(groups, chunks=max(groups, 1)), where])
     if start is not None:
         start = start.map_blocks(_without_mask, meta=_meta(start, start.ndim, start.dtype))
-        start = _exchange_groups(start, axes, start.ndim)
+        start = _groups_to_end(start, axes)
     template = Request(request.op, request.flags, None, axis=axes, groups=groups)
-    result = _reduce(template, operands, out_type, start)
-    return _swap_axes(result, axis, result.ndim - 1)[..., 0]
+    return _groups_from_end(_reduce(template, operands, out_type, start), axes)
 
 
 def reduce(request: Request) -> Any:
@@ -277,14 +252,19 @@ def reduce(request: Request) -> Any:
         raise TypeError("a Dask array takes no out and no segments")
     if request.keys is not None:
         return _reduce_groups(request)
+    if request.op == CUMSUM:
+        return dask_scan.scan(request)
     check_labels(y=request.y, where=request.where)
-    x, y = request.x, _as_lazy(request.y, "y")
+    request = lay_weights(request._replace(y=_as_lazy(request.y, "y")))
+    x, y = request.x, request.y
     if y is not None and math.isnan(sum(x.shape + y.shape)):
-        raise ValueError("dot needs to know the arrays' shapes; call compute_chunk_sizes()")
-    axes, _ = lay_out(request.axis, True, x, y)
-    out_type = _result_type(request._replace(y=y))
+        raise ValueError("two arrays are paired by their shapes; call compute_chunk_sizes()")
+    axes, _ = lay_out(request.axis, True, x, y, op=request.op)
+    out_type = _partials.result_type(request)
     where = _mask(request.where, x.shape if y is None else broadcast_shapes(x.shape, y.shape))
-    template = Request(request.op, request.flags, None, axis=axes, keepdims=True)
+    template = Request(
+        request.op, request.flags, None, axis=axes, keepdims=True, correction=request.correction
+    )
     result = _reduce(template, _line_up([x, y, where]), out_type)
     if request.keepdims:
         return result

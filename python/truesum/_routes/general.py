@@ -78,7 +78,7 @@ def run(
     elif y is not None and request.op == AVERAGE:
         later_axes = axes_after_weights(axes, x.shape, y.shape)
         check_weighted_labels(request, later_axes)
-        if later_axes and _hidden_masks(request, request.where):
+        if later_axes and hidden_masks(request, request.where):
             request = request._replace(y=_laid_in_numpy(request.y, later_axes))
     elif y is not None or request.where is not None:
         check_labels(x=request.x, y=request.y, where=request.where)
@@ -86,24 +86,24 @@ def run(
     mask = view_of_input(where, queue)
     if mask is not None and keys is not None and axes and len(keys.shape) == 1:
         check_where_along(mask.shape, x.shape, axes[0])
-    hidden = _hidden_masks(request, where)
+    hidden = hidden_masks(request, where)
     if len(hidden) == 1 and mask is None:
         mask = library_of(hidden[0]).view(hidden[0]).toggle(NEGATED)
     elif hidden and (mask is None or (mask.device, mask.type) == (CPU, BOOL)):
-        from . import masks  # which needs NumPy
+        from .. import _hidden  # these need NumPy
+        from . import masks
 
-        where = masks.as_array(True if mask is None else where)
         if keys is None or not axes:
+            where = _hidden.as_array(True if mask is None else where)
             masks.run(request._replace(where=where), out, x, y, hidden, axes)
             return
-        if len(keys.shape) == 1:
-            where, *hidden = [lay_along(a, axes[0], len(x.shape)) for a in (where, *hidden)]
-        mask = masks.view_of_mask(hidden, where)
+        along = (axes[0], len(x.shape)) if len(keys.shape) == 1 else None
+        mask = _hidden.view_of_mask(hidden, where, along)
     operands = (x, y, mask, axes, offsets, keys, start)
     _native.reduce(request.op, request.flags, out, queue.stream, *operands, request.correction)
 
 
-def _hidden_masks(request: Request, where: Any) -> list[Any]:
+def hidden_masks(request: Request, where: Any) -> list[Any]:
     operands = (request.x, request.y, request.keys, where)
     return [h for a in operands if a is not None and (h := library_of(a).hidden(a)) is not None]
 

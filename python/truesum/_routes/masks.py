@@ -1,85 +1,86 @@
 """Calls in which a NumPy masked array meets another mask.
 
-The C library takes one mask, so they must be combined. Broadcast together they can be far larger
-than any operand, so a long call is halved until each part's mask is small. A keyed sum's
-are combined whole, which takes at most a byte for each element of x.
+Broadcast together the masks can be far larger than any operand, so a long call is halved until each
+part's mask is small. A keyed sum's are combined whole, which takes at most a byte for each element
+of x.
 """
 
-import functools
 import math
 from typing import Any
 
 import numpy
 
-from .. import _native
-from .._codes import ACC, ACCUMULATE, INTEGERS, NEGATED, OPERATIONS, SUM, TYPES
+from .. import _native, _partials
+from .._codes import ACC, ACCUMULATE, C128, SUM
+from .._hidden import view_of_mask
 from .._libraries import library_of
 from .._libraries.numpy import LIBRARY
 from .._native import View
 from .._request import Request, Shape, lay_out
 
 _MAX_MASK = 1 << 18
-# A summed axis is cut only for this few outputs, as each then needs accumulators of a kilobyte.
+# A summed axis is cut only for this few outputs, as each may then need accumulators of a kilobyte.
 _MAX_PARTIALS = 64
 
 
-def as_array(where: Any) -> Any:
-    """`where` is True, or any library's array of bools on the CPU."""
-    array = numpy.asarray(where)
-    # If it has only DLPack, NumPy takes it for an object.
-    return array if array.dtype == bool else numpy.from_dlpack(where)
+def _halves(arrays: list[Any], lengths: Shape) -> tuple[int, list[list[Any]]]:
+    axis = lengths.index(max(lengths))
+    halves = zip(*[numpy.array_split(array, 2, axis) for array in arrays], strict=True)
+    return axis, [list(half) for half in halves]
 
 
-def view_of_mask(hidden: list[Any], where: Any) -> View:
-    """`where` chooses terms, and each of the others hides some."""
-    left_out = functools.reduce(numpy.logical_or, hidden, numpy.logical_not(where))
-    return LIBRARY.view(left_out).toggle(NEGATED)
+def _partial_of(request: Request, arrays: list[Any], out_type: int) -> _partials.Partial:
+    x, y, where, *hidden = arrays
+    if x.size <= _MAX_MASK:
+        where = where & ~numpy.logical_or.reduce(hidden)
+        y = None if request.y is None else y
+        return _partials.partial_of(request._replace(x=x, y=y, where=where), out_type)
+    axes: Any = request.axis
+    _, halves = _halves(arrays, tuple(n if a in axes else 0 for a, n in enumerate(x.shape)))
+    return _partials.merge([_partial_of(request, half, out_type) for half in halves])
 
 
-def _reduce(request: Request, arrays: list[Any], axes: Shape, out_type: int) -> Any:
+def _reduce(request: Request, arrays: list[Any], out_type: int) -> Any:
     """The arrays are x, y, where and the masks, all of one shape. The summed axes are kept."""
     x, y, where, *hidden = arrays
-    shape = lay_out(axes, True, x)[1]
+    axes, shape = lay_out(request.axis, True, x)
     if x.size <= _MAX_MASK:
         result, out = LIBRARY.new_result(shape, out_type, None)
         views = LIBRARY.view(x), None if request.y is None else LIBRARY.view(y)
-        _native.reduce(request.op, request.flags, out, 0, *views, view_of_mask(hidden, where), axes)
+        _run_whole(request, out, *views, view_of_mask(hidden, where), axes)
         return result
+    if math.prod(shape) <= _MAX_PARTIALS:
+        return _partials.finish(_partial_of(request, arrays, out_type), request, out_type)
+    axis, halves = _halves(arrays, shape)
+    return numpy.concatenate([_reduce(request, half, out_type) for half in halves], axis)
 
-    lengths = x.shape if math.prod(shape) <= _MAX_PARTIALS else shape
-    axis = lengths.index(max(lengths))
-    halves = zip(*[numpy.array_split(array, 2, axis) for array in arrays], strict=True)
-    # An integer result wraps, so its halves can be added as they are.
-    half_type = out_type if axis not in axes or out_type in INTEGERS else ACC
-    both = numpy.concatenate([_reduce(request, list(h), axes, half_type) for h in halves], axis)
-    if axis not in axes:
-        return both
-    result, out = LIBRARY.new_result(shape, out_type, None)
-    partials = LIBRARY.view(both).retype(half_type)
-    _native.reduce(OPERATIONS[request.op].finish, 0, out, 0, partials, None, None, (axis,))
-    return result
+
+def _run_whole(
+    request: Request, out: View, x: View, y: View | None, mask: View, axes: Shape | None
+) -> None:
+    operands = (x, y, mask, axes, None, None, None)
+    _native.reduce(request.op, request.flags, out, 0, *operands, request.correction)
 
 
 def run(
     request: Request, out: View, x: View, y: View | None, hidden: list[Any], axes: Shape | None
 ) -> None:
-    """request.where is from as_array."""
+    """request.where is from _hidden.as_array."""
     where = request.where
     operands = [request.x, request.x if request.y is None else request.y]
     must_split = numpy.broadcast(where, *hidden).size > _MAX_MASK
-    # There is no complex accumulator. Nor is there a complex dot, so that mask is no larger than x.
-    can_split = TYPES[x.type].family != "complex" and all(
-        library_of(a) is LIBRARY for a in operands
-    )
+    # The copy below moves at most 8 bytes for an output.
+    can_split = out.type != C128 and all(library_of(a) is LIBRARY for a in operands)
     if not (must_split and can_split):
-        _native.reduce(request.op, request.flags, out, 0, x, y, view_of_mask(hidden, where), axes)
+        _run_whole(request, out, x, y, view_of_mask(hidden, where), axes)
         return
 
     operands = [LIBRARY.as_array(operand) for operand in operands]
     shape = numpy.broadcast(*operands).shape
     arrays = [numpy.broadcast_to(array, shape) for array in (*operands, where, *hidden)]
     axes = tuple(range(len(shape))) if axes is None else axes
-    result = _reduce(request._replace(flags=request.flags & ~ACCUMULATE), arrays, axes, out.type)
+    part = request._replace(flags=request.flags & ~ACCUMULATE, axis=axes)
+    result = _reduce(part, arrays, out.type)
     # A sum over no axes copies it to out. Floats go as integers, since a sum would turn -0 into 0.
     if out.type == ACC:
         source = LIBRARY.view(result.reshape(*out.shape, _native.ACC_WORDS)).retype(ACC)

@@ -1,0 +1,224 @@
+"""Unrounded totals, for data that comes in blocks. No way of cutting it changes a bit.
+
+A total is kept as a few doubles whose exact sum it is: usually one for float32 data, and two for
+float64. One that doubles cannot hold, or that is on a GPU, takes an accumulator of a kilobyte.
+"""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+
+from . import _native
+from ._codes import (
+    ACC,
+    AVERAGE,
+    CPU,
+    F64,
+    INTEGERS,
+    MEAN,
+    OPERATIONS,
+    SKIP_NAN,
+    STD,
+    SUM,
+    TYPES,
+    VAR,
+    type_code,
+)
+from ._cuda import Queue
+from ._hidden import view_of_mask
+from ._libraries import library_of
+from ._libraries.numpy import LIBRARY
+from ._native import ACC_COUNT, ACC_WORDS, View
+from ._request import Request, Shape, broadcast_shapes, lay_out, lay_weights, normalize_axes
+from ._routes import general
+
+
+@dataclasses.dataclass
+class Partial:
+    # Its axes: the parts of a total, an output's one or two totals, the output's axes, the real and
+    # imaginary parts if it is complex, and an accumulator's words.
+    parts: Any
+    type: int  # F64, ACC, or an integer type, whose totals wrap
+    counts: Any = 0  # of terms: one for all or one for each, unless accumulators hold them
+
+    def __sizeof__(self) -> int:
+        """Dask's schedulers go by this."""
+        return int(self.parts.nbytes + getattr(self.counts, "nbytes", 0))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An array from another process may lie anywhere in the message that brought it."""
+        self.__dict__ = state
+        if not getattr(self.parts.flags, "aligned", True):
+            self.parts = self.parts.copy()
+
+
+def result_type(request: Request) -> int:
+    """A call on empty arrays refuses bad types now, and not once the blocks are read."""
+    arrays = {name: getattr(request, name) for name in ("x", "y", "keys", "start")}
+    samples: Any = {name: numpy.empty(0, a.dtype) for name, a in arrays.items() if a is not None}
+    empty = request._replace(axis=0, groups=0, where=None, out=None, **samples)
+    return type_code(general.reduce(empty).dtype)
+
+
+def _is_complex(element_type: int) -> bool:
+    return element_type in TYPES and TYPES[element_type].family == "complex"
+
+
+def _view(array: Any, element_type: int) -> View:
+    return library_of(array).view(array).retype(element_type)
+
+
+def _expand(
+    request: Request,
+    operands: list[View | None],
+    shape: Shape,
+    room: int,
+    counts: Any = None,
+    is_complex: bool = False,
+) -> Partial:
+    """`shape` is that of one part. `room` is a guess at their number, or 0 for accumulators."""
+    # The library is shown the real parts, and puts each imaginary one just after.
+    real = (slice(None),) * len(shape) + (0,) if is_complex else ()
+    call = (request.op, request.flags, request.axis)
+    while room:
+        parts = numpy.zeros((room, *shape))
+        count_view = None if counts is None else LIBRARY.view(counts)
+        needed = _native.expand(*call, LIBRARY.view(parts[real]), count_view, *operands)
+        if needed <= room:
+            parts.resize((needed, *shape), refcheck=False)
+            return Partial(parts, F64)
+        room = 0 if needed == _native.NO_DOUBLES else needed
+    words = numpy.empty((1, *shape, ACC_WORDS), numpy.int64)
+    _native.expand(*call, _view(words[real], ACC), None, *operands)
+    return Partial(words, ACC)
+
+
+def _partial_on_gpu(request: Request, out_type: int) -> Partial:
+    if not _is_complex(out_type):
+        return Partial(general.reduce(request, ACC)[None, None], ACC)
+    words = [general.reduce(request._replace(x=x), ACC) for x in (request.x.real, request.x.imag)]
+    return Partial(numpy.stack(words, -2)[None, None], ACC)
+
+
+def partial_of(request: Request, out_type: int) -> Partial:
+    """The summed axes are kept, with length 1 or else with the groups."""
+    request = lay_weights(request._replace(keepdims=True, out=None, start=None))
+    if out_type in INTEGERS:
+        return Partial(general.reduce(request, out_type)[None, None], out_type)
+    x = library_of(request.x).view(request.x)
+    if x.device != CPU:
+        return _partial_on_gpu(request, out_type)
+
+    y, keys = (a if a is None else library_of(a).view(a) for a in (request.y, request.keys))
+    axes, shape = lay_out(request.axis, True, x, y, None, keys, request.groups, None, request.op)
+    shape = (*shape, 2) if _is_complex(out_type) else shape
+    hidden = general.hidden_masks(request, request.where)
+    along = (axes[0], len(x.shape)) if keys is not None and len(keys.shape) == 1 else None
+    has_mask = hidden or request.where is not None
+    mask = view_of_mask(hidden, request.where, along) if has_mask else None
+    is_filtered = mask is not None or request.flags & SKIP_NAN
+    has_counts = keys is not None or (is_filtered and request.op in (MEAN, VAR, STD))
+    counts = numpy.zeros(shape, numpy.int64) if has_counts else None
+    partial = _expand(
+        request._replace(axis=axes),
+        [x, y, mask, keys],
+        (2 if request.op in (VAR, STD, AVERAGE) else 1, *shape),
+        0 if out_type == ACC else 2 if request.op in (SUM, MEAN) else 3,
+        counts,
+        _is_complex(out_type),
+    )
+    sizes = x.shape if y is None else broadcast_shapes(x.shape, y.shape)
+    partial.counts = math.prod(sizes[a] for a in axes) if counts is None else counts
+    return partial
+
+
+def _sum_parts(partial: Partial, totals: Any, op: int, out_type: int, correction: int = 0) -> Any:
+    """Finishes one or two of the partial's totals, whose parts lie along the first axis."""
+    library = library_of(partial.parts)
+    views = [_view(total, partial.type) for total in totals]
+    counts = LIBRARY.view(numpy.asarray(partial.counts)) if partial.type == F64 else None
+    result, out = library.new_result(views[0].shape[1:], out_type, partial.parts)
+    _native.finish(op, correction, out, Queue(library, out).stream, counts, *views)
+    return result
+
+
+def _as_words(partial: Partial) -> Partial:
+    """With one part."""
+    return Partial(_sum_parts(partial, [partial.parts], SUM, ACC)[None], ACC)
+
+
+def join(partials: Sequence[Partial]) -> Partial:
+    """As merge, but with all their parts, for a total that is about to be finished."""
+    if len(partials) == 1:
+        return partials[0]
+    if any(partial.type == ACC for partial in partials):
+        partials = [p if p.type == ACC else _as_words(p) for p in partials]
+    parts = numpy.concatenate([partial.parts for partial in partials])
+    return Partial(parts, partials[0].type, sum(partial.counts for partial in partials))
+
+
+def merge(partials: Sequence[Partial]) -> Partial:
+    joined = join(partials)
+    if len(partials) == 1:
+        return joined
+    if joined.type == ACC:
+        return _as_words(joined)
+    if joined.type in INTEGERS:
+        return Partial(_sum_parts(joined, [joined.parts], SUM, joined.type)[None], joined.type)
+    room = 1 + max(len(partial.parts) for partial in partials)
+    operands = [LIBRARY.view(joined.parts), None, None, None]
+    merged = _expand(Request(SUM, 0, None, axis=(0,)), operands, (1, *joined.parts.shape[1:]), room)
+    if merged.type == ACC:
+        return _as_words(joined)
+    return Partial(merged.parts[:, 0], F64, joined.counts)
+
+
+def finish(partial: Partial, request: Request, out_type: int) -> Any:
+    """The request's result, rounded once. A keyed sum takes its target from `request.start`."""
+    counts = partial.parts[:, 0, ..., ACC_COUNT].sum(0) if partial.type == ACC else partial.counts
+    if request.start is not None:
+        partial = join([partial, partial_of(Request(SUM, 0, request.start, axis=()), out_type)])
+    totals = [partial.parts[:, i] for i in range(partial.parts.shape[1])]
+    real_type = TYPES[out_type].part if _is_complex(out_type) else out_type
+    result = _sum_parts(
+        partial, totals, OPERATIONS[request.op].finish, real_type, request.correction
+    )
+    if real_type != out_type:
+        result = result.view(TYPES[out_type].name)[..., 0]
+    if request.start is not None and out_type not in INTEGERS:
+        is_empty = counts == 0 if real_type == out_type else counts[..., 0] == 0
+        numpy.copyto(result, request.start, where=is_empty)
+    return result
+
+
+def scan_after(earlier: Partial | None, request: Request) -> Any:
+    """A block's prefix sums, which follow the terms of the earlier blocks."""
+    if earlier is None:
+        return general.reduce(request)
+    if earlier.type in INTEGERS:
+        sums = general.reduce(request, earlier.type)
+        sums += earlier.parts[0, 0].reshape(-1) if sums.ndim == 1 else earlier.parts[0, 0]
+        return sums
+
+    # The parts take the place of the summed axes.
+    parts, ndim = earlier.parts[:, 0], request.x.ndim
+    if request.axis is None:
+        parts = parts.reshape(len(parts), *parts.shape[1 + ndim :])
+    else:
+        parts = parts.swapaxes(0, 1 + normalize_axes(request.axis, ndim)[0])[0]
+    out_type = result_type(request)
+    if not _is_complex(out_type):
+        return general.reduce(request._replace(start=parts))
+    if earlier.type == F64:
+        return general.reduce(request._replace(start=parts.view(numpy.complex128)[..., 0]))
+    x = request.x.copy()  # accumulators are real, so the parts must be scanned apart
+    if request.flags & SKIP_NAN:
+        x[numpy.isnan(x)] = 0
+    sums = [
+        general.reduce(request._replace(x=part, start=parts[..., i, :]), TYPES[out_type].part)
+        for i, part in enumerate((x.real, x.imag))
+    ]
+    return numpy.stack(sums, -1).view(TYPES[out_type].name)[..., 0]
