@@ -13,6 +13,8 @@ LIMITS = "test_cpu_limits"
 MODES = "test_cpu_modes"
 RATIOS = "test_cpu_ratios"
 ROUND = "test_round"
+SCAN = "test_cpu_scan"
+SCAN_CASES = "test_cpu_scan_cases"
 WALKS = "test_cpu_walks"
 
 
@@ -206,6 +208,28 @@ BY_FILE = {
         ("product's error taken as exact", "+= product_excess(-x, y, -product)",
          "-= product_excess(x, y, product)", CERTIFY),
         ("merge taken as exact", "a.below + b.below", "-(-a.below - b.below)", CERTIFY),
+    ],
+    "cpu/leaves/scan.h": [
+        ("ends of an estimate taken as exact", "total->slack + rounding;", "total->slack;",
+         SCAN_CASES),
+        ("half the slack", "total->slack + total->slack + rounding", "total->slack / 2 + rounding",
+         SCAN),
+        ("parts given up for nothing", "total.slack += magnitude(part);", ";", SCAN),
+        ("odd neighbour always above", "(vu64)sum.rounded - overshot", "(vu64)sum.rounded",
+         SCAN_CASES),
+        ("three parts rounded twice", "add_to_odd(upper.error, lower.error)",
+         "upper.error + lower.error", SCAN_CASES),
+        ("infinite ends of an estimate agree", "| ~is_finite(upper - lower)", "", SCAN_CASES),
+    ],
+    "cpu/scan/running.h": [
+        ("digits under a prefix ignored", "sign < 0, below != 0}", "sign < 0, false}", SCAN_CASES),
+        ("no borrow from under a prefix", "value.magnitude -= value.sticky &",
+         "value.magnitude -= 0 &", SCAN_CASES),
+        ("huge start forgotten", "words[TSUM_HUGE_DIGIT] = words[i];", ";", SCAN_CASES),
+    ],
+    "cpu/scan/settle.c": [
+        ("start below any double forgotten", "is_lost ? DBL_TRUE_MIN : fabs(rest)", "fabs(rest)",
+         SCAN_CASES),
     ],
     "cpu/leaves/certify.h": [
         ("head added exactly", "value.below - value.head", "-(value.head - value.below)", CERTIFY),
