@@ -99,7 +99,7 @@ static void test_huge_offset(truesum_type type, double offset) {
 }
 
 static void test_values(truesum_type type) {
-    for (int depth = 0; depth <= 8; depth++) {
+    for (int depth = 0; depth <= 8; depth += UNDER_A_TOOL ? 4 : 1) {
         test_ties(type, depth, -1074, 1000);
         test_ties(type, depth, -1074, -60);
         test_ties(type, depth, -170, -50);
