@@ -19,6 +19,7 @@ from ._codes import (
     F64,
     INTEGERS,
     MEAN,
+    NORM_L1,
     OPERATIONS,
     SKIP_NAN,
     STD,
@@ -42,7 +43,10 @@ class Partial:
     # imaginary parts if it is complex, and an accumulator's words.
     parts: Any
     type: int  # F64, ACC, or an integer type, whose totals wrap
-    counts: Any = 0  # of terms: one for all or one for each, unless accumulators hold them
+    # How many terms each output has, if that is needed and no accumulator holds it: one number for
+    # all, or an array of the narrowest type that holds `most`.
+    counts: Any = 0
+    most: int = 0
 
     def __sizeof__(self) -> int:
         """Dask's schedulers go by this."""
@@ -90,10 +94,15 @@ def _expand(
         if needed <= room:
             parts.resize((needed, *shape), refcheck=False)
             return Partial(parts, F64)
-        room = 0 if needed == _native.NO_DOUBLES else needed
+        room = 0 if needed == _native.NO_DOUBLES else 2 * needed - 2
     words = numpy.empty((1, *shape, ACC_WORDS), numpy.int64)
     _native.expand(*call, _view(words[real], ACC), None, *operands)
     return Partial(words, ACC)
+
+
+def _guess_parts(op: int, x: View) -> int:
+    is_wide = TYPES[TYPES[x.type].part].size == 8
+    return (1 + is_wide) * (1 if op in (SUM, MEAN, NORM_L1) else 2)
 
 
 def _partial_on_gpu(request: Request, out_type: int) -> Partial:
@@ -126,12 +135,13 @@ def partial_of(request: Request, out_type: int) -> Partial:
         request._replace(axis=axes),
         [x, y, mask, keys],
         (2 if request.op in (VAR, STD, AVERAGE) else 1, *shape),
-        0 if out_type == ACC else 2 if request.op in (SUM, MEAN) else 3,
+        0 if out_type == ACC else _guess_parts(request.op, x),
         counts,
         _is_complex(out_type),
     )
     sizes = x.shape if y is None else broadcast_shapes(x.shape, y.shape)
-    partial.counts = math.prod(sizes[a] for a in axes) if counts is None else counts
+    most = partial.most = math.prod(sizes[a] for a in axes)
+    partial.counts = most if counts is None else counts.astype(numpy.min_scalar_type(most))
     return partial
 
 
@@ -139,7 +149,9 @@ def _sum_parts(partial: Partial, totals: Any, op: int, out_type: int, correction
     """Finishes one or two of the partial's totals, whose parts lie along the first axis."""
     library = library_of(partial.parts)
     views = [_view(total, partial.type) for total in totals]
-    counts = LIBRARY.view(numpy.asarray(partial.counts)) if partial.type == F64 else None
+    counts = (
+        LIBRARY.view(numpy.asarray(partial.counts, numpy.int64)) if partial.type == F64 else None
+    )
     result, out = library.new_result(views[0].shape[1:], out_type, partial.parts)
     _native.finish(op, correction, out, Queue(library, out).stream, counts, *views)
     return result
@@ -157,7 +169,9 @@ def join(partials: Sequence[Partial]) -> Partial:
     if any(partial.type == ACC for partial in partials):
         partials = [p if p.type == ACC else _as_words(p) for p in partials]
     parts = numpy.concatenate([partial.parts for partial in partials])
-    return Partial(parts, partials[0].type, sum(partial.counts for partial in partials))
+    most = sum(partial.most for partial in partials)
+    counts = sum(numpy.asarray(p.counts, numpy.min_scalar_type(most)) for p in partials)
+    return Partial(parts, partials[0].type, counts, most)
 
 
 def merge(partials: Sequence[Partial]) -> Partial:
@@ -168,12 +182,12 @@ def merge(partials: Sequence[Partial]) -> Partial:
         return _as_words(joined)
     if joined.type in INTEGERS:
         return Partial(_sum_parts(joined, [joined.parts], SUM, joined.type)[None], joined.type)
-    room = 1 + max(len(partial.parts) for partial in partials)
+    room = max(len(partial.parts) for partial in partials)
     operands = [LIBRARY.view(joined.parts), None, None, None]
     merged = _expand(Request(SUM, 0, None, axis=(0,)), operands, (1, *joined.parts.shape[1:]), room)
     if merged.type == ACC:
         return _as_words(joined)
-    return Partial(merged.parts[:, 0], F64, joined.counts)
+    return dataclasses.replace(joined, parts=merged.parts[:, 0])
 
 
 def finish(partial: Partial, request: Request, out_type: int) -> Any:

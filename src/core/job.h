@@ -82,10 +82,10 @@ typedef struct {
     int64_t part_stride;
     int64_t total_stride;
     char *counts; /* NULL, or an int64_t for each output, at out's strides */
-    int *needed;  /* raised to the most parts that a total has, or to TSUM_NO_DOUBLES */
+    int *needed;  /* raised to the parts that a total has; past `parts`, the job may stop */
 } tsum_expansion;
 
-enum { TSUM_NO_DOUBLES = 1 << 10 }; /* for a total that lies outside their range */
+enum { TSUM_NO_DOUBLES = 1 << 10 }; /* the parts of a total that lies outside their range */
 
 typedef struct {
     tsum_source source;

@@ -24,7 +24,7 @@ typedef struct {
 static bool is_read_in_place(const tsum_job *job) {
     const tsum_source *source = &job->source;
     return tsum_is_float(source->type) && source->kind == TSUM_VALUE && !tsum_is_filtered(source) &&
-           !job->formula.ratio && !tsum_is_converted(job) &&
+           !job->formula.ratio && !tsum_is_altered(job) &&
            tsum_is_dense(source, TSUM_X, job->plan.summed[0].stride[TSUM_X]);
 }
 
@@ -44,7 +44,7 @@ static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elem
     }
     tsum_split split = leaves->split(parts, elements.x, elements.y, count, type);
     if (split == TSUM_UNSPLIT) {
-        tsum_total_add_each(total, elements.x, elements.y, elements.types, count, TSUM_AS_IS);
+        tsum_total_add_each(total, elements.x, elements.y, elements.types, count, false);
         return;
     }
     leaves->add_floats(total, &context, (const char *)parts->high, count, TRUESUM_F64);
@@ -61,7 +61,8 @@ static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_f
     tsum_fetch_room *room = &workspace->fetched;
     const tsum_elements stored = tsum_fetch(&job->source, formula, tile, walker->leaves, room);
     tsum_elements elements = stored;
-    bool fits = formula->y_type == job->source.type && formula->sign == TSUM_AS_IS;
+    bool fits = formula->y_type == job->source.type &&
+                !(formula->sign && tsum_is_integer(job->source.type));
     if (!fits) fits = tsum_convert(&elements, count, formula->sign, walker->leaves, room);
     for (int i = 0; i < tsum_count_totals(formula); i++) {
         tsum_term_kind kind = tsum_kind_of_total(job, i);
@@ -70,7 +71,8 @@ static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_f
         if (fits)
             add_elements(walker, &totals[i], terms, count, context);
         else
-            tsum_total_add_each(&totals[i], terms.x, terms.y, terms.types, count, formula->sign);
+            tsum_total_add_each(&totals[i], terms.x, terms.y, terms.types, count,
+                                formula->sign == TSUM_ABSOLUTE);
         if (formula->ratio) tsum_bins_drain(&workspace->bins, &totals[i]);
         totals[i].tally.count += stored.kept;
         if (kind == TSUM_SQUARE) totals[i].tally.squares += stored.kept;

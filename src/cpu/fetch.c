@@ -58,6 +58,11 @@ tsum_elements tsum_fetch(const tsum_source *source, const tsum_formula *formula,
                                        tsum_type_size(elements.types[k]));
         *operands[k] = room->selected[k];
     }
+    if (formula->sign && tsum_is_float(source->type)) {
+        leaves->set_signs(room->selected[TSUM_X], elements.x, count, tsum_type_size(source->type),
+                          formula->sign);
+        elements.x = room->selected[TSUM_X];
+    }
     return elements;
 }
 
@@ -65,11 +70,14 @@ bool tsum_convert(tsum_elements *elements, int count, tsum_sign sign, const tsum
                   tsum_fetch_room *room) {
     const char **operands[] = {[TSUM_X] = &elements->x, [TSUM_Y] = &elements->y};
     bool is_exact = true;
-    for (int k = 0; k < 2 && *operands[k]; k++, sign = TSUM_AS_IS) {
-        if (elements->types[k] == TRUESUM_F64 && sign == TSUM_AS_IS) continue;
-        is_exact &=
-            leaves->to_doubles(room->converted[k], *operands[k], count, elements->types[k], sign);
-        *operands[k] = (const char *)room->converted[k];
+    for (int k = 0; k < 2 && *operands[k]; k++) {
+        truesum_type type = elements->types[k];
+        char *doubles = (char *)room->converted[k];
+        if (type == TRUESUM_F64) continue;
+        is_exact &= leaves->to_doubles(room->converted[k], *operands[k], count, type);
+        if (sign && tsum_is_integer(type))
+            leaves->set_signs(doubles, doubles, count, sizeof(double), sign);
+        *operands[k] = doubles;
         elements->types[k] = TRUESUM_F64;
     }
     return is_exact;

@@ -37,14 +37,29 @@ const char *tsum_fetch_operand(const tsum_source *source, const tsum_tile *tile,
 tsum_elements tsum_fetch(const tsum_source *source, const tsum_formula *formula,
                          const tsum_tile *tile, const tsum_leaves *leaves, tsum_fetch_room *room);
 
+static inline bool tsum_is_long_integer(truesum_type type) {
+    return tsum_is_integer(type) && tsum_type_size(type) == 8;
+}
+
 /* Whether the terms are made from doubles, in place of the elements as they are stored. */
 static inline bool tsum_is_converted(const tsum_job *job) {
     const tsum_formula *formula = &job->formula;
-    return formula->y_type != job->source.type || formula->sign || formula->cross ||
-           (formula->ratio && tsum_is_integer(job->source.type));
+    return formula->y_type != job->source.type ||
+           (tsum_is_integer(job->source.type) && (formula->sign || formula->ratio));
 }
 
-/* Fails if a 64-bit integer is no double; that one becomes NaN. */
+/* Whether the terms are other than the elements that count, as they are stored. */
+static inline bool tsum_is_altered(const tsum_job *job) {
+    return tsum_is_converted(job) || job->formula.sign || job->formula.cross;
+}
+
+static inline bool tsum_may_convert_to_nan(const tsum_job *job) {
+    return tsum_is_converted(job) &&
+           (tsum_is_long_integer(job->source.type) || tsum_is_long_integer(job->formula.y_type));
+}
+
+/* Gives an integer its sign, as fetching did a float. Fails if one is no double, and makes it NaN.
+ */
 bool tsum_convert(tsum_elements *elements, int count, tsum_sign sign, const tsum_leaves *leaves,
                   tsum_fetch_room *room);
 

@@ -6,10 +6,13 @@ static bool rounds_upward;
 
 static void try_rounding_upward(void) {
     volatile double sum = 1;
+    volatile double huge = 0x1p1023;
     tsum_round_upward(true);
     sum += 0x1p-60;
+    huge += huge;
+    bool has_flags = tsum_has_overflowed();
     tsum_round_upward(false);
-    rounds_upward = sum > 1;
+    rounds_upward = sum > 1 && has_flags;
 }
 
 bool tsum_can_round_upward(void) {

@@ -1,5 +1,6 @@
 /* The floating-point mode that the leaves need: to nearest, with subnormals, and with no traps.
- * Restoring the caller's also restores its exception flags. */
+ * Restoring the caller's also restores its exception flags. Starting to round upward clears the
+ * flag for overflow, which is to be read before that ends. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,9 +22,16 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
     return found;
 }
 
-/* From one of these two modes to the other. The flags are left set, as raising one can be slow. */
+/* From one of these two modes to the other. The other flags are left set, as raising one can be
+ * slow. */
 static inline void tsum_round_upward(bool upward) {
-    tsum_restore_float_mode(upward ? 0x5FBF : 0x1FBF);
+    tsum_restore_float_mode(upward ? 0x5FB7 : 0x1FBF);
+}
+
+static inline bool tsum_has_overflowed(void) {
+    tsum_float_mode found;
+    __asm__ volatile("stmxcsr %0" : "=m"(found) : : "memory");
+    return (found & 8) != 0;
 }
 
 #elif defined(__aarch64__)
@@ -48,6 +56,13 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
 
 static inline void tsum_round_upward(bool upward) {
     __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)upward << 22) : "memory");
+    if (upward) __asm__ volatile("msr fpsr, xzr" : : : "memory");
+}
+
+static inline bool tsum_has_overflowed(void) {
+    uint64_t status;
+    __asm__ volatile("mrs %0, fpsr" : "=r"(status) : : "memory");
+    return (status & 4) != 0;
 }
 
 #else
@@ -66,9 +81,13 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
 
 static inline void tsum_round_upward(bool upward) {
     (void)fesetround(upward ? FE_UPWARD : FE_TONEAREST);
+    if (upward) (void)feclearexcept(FE_OVERFLOW);
 }
+
+static inline bool tsum_has_overflowed(void) { return fetestexcept(FE_OVERFLOW) != 0; }
 
 #endif
 
-/* Some emulators, Valgrind among them, ignore the rounding mode. Needs the default mode. */
+/* Some emulators, Valgrind among them, ignore the rounding mode or the flags. Needs the default
+ * mode. */
 bool tsum_can_round_upward(void);

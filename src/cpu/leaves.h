@@ -144,7 +144,7 @@ typedef struct {
     tsum_split (*widen)(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type, truesum_type wide);
     /* Fails if a 64-bit integer is no double; that one becomes NaN. */
-    bool (*to_doubles)(double *to, const char *x, int count, truesum_type type, tsum_sign sign);
+    bool (*to_doubles)(double *to, const char *x, int count, truesum_type type);
 
     /* These four need rounding upward. The first takes dense runs. The second adds each `folds`
      * successive runs of `width` lanes in the share to one run of the lanes. The third turns totals
@@ -171,6 +171,8 @@ typedef struct {
     void (*scatter)(const tsum_operand *out, int groups, int width, const uint64_t *results,
                     int size);
     void (*swap_bytes)(char *x, int count, int size);
+    /* Copies floats, in whole vectors, with their signs cleared or reversed. */
+    void (*set_signs)(char *to, const char *from, int count, int size, tsum_sign sign);
     /* Sets keep[i] to 0 or 1 by the mask, or to 1 if that is NULL. */
     void (*read_mask)(uint8_t *keep, const char *mask, int count, bool inverted);
     void (*drop_nans)(uint8_t *keep, const char *x, int count, truesum_type type);

@@ -14,7 +14,8 @@ typedef struct {
     tsum_place next;
     int64_t count; /* of each output's terms, or -1 if each lane has its own */
     tsum_arithmetic arithmetic;
-    pthread_mutex_t lock; /* of the owner's lanes */
+    pthread_mutex_t lock;    /* of the owner's lanes, and of the next */
+    bool has_false_specials; /* a lane may be NaN or infinite although its terms are finite */
 } panel;
 
 /* `ahead` is where the next tile starts. */
@@ -81,6 +82,7 @@ static void add_share(const tsum_walker *walker, void *context, int64_t begin, i
         pthread_mutex_lock(&work->lock);
         tsum_merge_share(walker, lanes, groups, folds, width, work->arithmetic,
                          tsum_counts_terms(walker->job));
+        work->has_false_specials |= tsum_has_overflowed();
         pthread_mutex_unlock(&work->lock);
     }
     tsum_round_upward(false);
@@ -176,7 +178,7 @@ static int store_expansion(const tsum_walker *walker, const panel *work, int out
         const char *out = job->out + i * expansion->total_stride;
         tsum_expanded found =
             walker->leaves->expand(results, &lanes[i], outputs, job->finish.negate && i == 0,
-                                   tsum_may_overflow(job), work->arithmetic);
+                                   work->has_false_specials, work->arithmetic);
         store(walker, work, out, lanes[i].head, sizeof(double));
         if (found.parts == 2 && expansion->parts >= 2)
             store(walker, work, out + expansion->part_stride, lanes[i].above, sizeof(double));
@@ -192,10 +194,12 @@ static int store_expansion(const tsum_walker *walker, const panel *work, int out
 /* Returns how many outputs are left to finish: all, if they are accumulators. */
 static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
     const tsum_job *job = walker->job;
+    work->has_false_specials = tsum_may_convert_to_nan(job);
     add_terms(walker, work, outputs);
     read_counts(walker, work, outputs);
     if (tsum_finish_rounds(job->finish) && !tsum_is_stopped(walker))
         bound_results(walker, work, outputs);
+    work->has_false_specials |= tsum_has_overflowed();
     tsum_round_upward(false);
     if (!tsum_may_go_on(walker, (int64_t)outputs * TSUM_STEP_BYTES)) return 0;
     if (job->expansion.parts) return store_expansion(walker, work, outputs);
@@ -203,7 +207,7 @@ static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
 
     uint64_t *results = walker->workspace->results;
     int left = walker->leaves->certify(results, walker->workspace->lanes, outputs, job->finish,
-                                       tsum_may_overflow(job));
+                                       work->has_false_specials);
     store(walker, work, job->out, results, tsum_type_size(job->finish.type));
     return left;
 }
@@ -211,15 +215,12 @@ static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
 void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const tsum_box *outputs,
                     tsum_place next) {
     const tsum_job *job = walker->job;
+    if (job->expansion.parts && tsum_lacks_parts(job)) return;
     bool has_own_counts = tsum_counts_terms(job) || panels->lengths || job->formula.counts;
     int64_t count = has_own_counts ? -1 : panels->terms.positions;
-    panel work = {walker,
-                  panels,
-                  outputs,
-                  next,
-                  count,
-                  tsum_first_arithmetic(job),
-                  PTHREAD_MUTEX_INITIALIZER};
+    panel work = {
+        walker, panels, outputs, next, count, tsum_first_arithmetic(job), PTHREAD_MUTEX_INITIALIZER,
+        false};
     int width = outputs->count * outputs->width;
     int left = try_panel(walker, &work, width);
     if (tsum_should_retry(work.arithmetic, left, width)) {

@@ -20,12 +20,6 @@ bool tsum_fits_panels(const tsum_job *job);
 /* The cheapest that is likely to settle the outputs. */
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job);
 
-/* Whether a lane may be NaN or infinite although its terms are all finite. */
-static inline bool tsum_may_overflow(const tsum_job *job) {
-    if (!tsum_is_converted(job)) return job->source.type == TRUESUM_F64;
-    return tsum_type_size(job->source.type) == 8 || tsum_type_size(job->formula.y_type) == 8;
-}
-
 /* Whether to try head and tail, when `left` of `count` outputs are unsettled. */
 static inline bool tsum_should_retry(tsum_arithmetic tried, int left, int count) {
     enum { RETRY_SHARE = 16 }; /* summing one output exactly costs about this many of a panel's */

@@ -10,12 +10,12 @@ enum {
 
 bool tsum_fits_panels(const tsum_job *job) {
     const tsum_source *source = &job->source;
-    bool is_long_integer = tsum_is_integer(source->type) && tsum_type_size(source->type) == 8;
     bool count_is_a_double = job->plan.terms <= (int64_t)1 << DBL_MANT_DIG;
     if (job->finish.kind == TSUM_WRAP) return true;
     if (job->formula.ratio && tsum_finish_is_acc(job->finish) && !job->expansion.parts)
         return false;
-    bool has_doubles = source->kind == TSUM_VALUE || !is_long_integer || tsum_is_converted(job);
+    bool has_doubles =
+        source->kind == TSUM_VALUE || !tsum_is_long_integer(source->type) || tsum_is_converted(job);
     return source->type != TRUESUM_ACC && has_doubles && count_is_a_double &&
            tsum_can_round_upward();
 }
@@ -24,15 +24,14 @@ static bool is_narrow(truesum_type type) {
     return type == TRUESUM_BOOL || (tsum_is_float(type) && type != TRUESUM_F64);
 }
 
-/* An expansion needs exact totals, and a sum of squares or products seldom fits one double. */
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job) {
     if (job->finish.kind == TSUM_WRAP) return TSUM_MODULAR;
     bool has_narrow_terms = is_narrow(job->source.type) && is_narrow(job->formula.y_type) &&
                             (tsum_is_float(job->source.type) || tsum_is_float(job->formula.y_type));
-    bool is_enough = tsum_finish_rounds(job->finish) && job->finish.type != TRUESUM_F64;
-    if (job->expansion.parts)
-        is_enough = job->source.kind == TSUM_VALUE && !job->formula.ratio && !job->groups.type;
-    return has_narrow_terms && is_enough ? TSUM_TAIL_ALONE : TSUM_HEAD_AND_TAIL;
+    bool is_enough =
+        has_narrow_terms && tsum_finish_rounds(job->finish) && job->finish.type != TRUESUM_F64;
+    if (job->expansion.parts == 1 && !job->groups.type) is_enough = true;
+    return is_enough ? TSUM_TAIL_ALONE : TSUM_HEAD_AND_TAIL;
 }
 
 /* Folding needs each run of outputs to start where that of the term before ends. */

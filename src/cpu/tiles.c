@@ -8,7 +8,7 @@ static bool needs_widening(const tsum_source *source, tsum_arithmetic arithmetic
 
 static bool needs_fetching(const tsum_job *job, tsum_arithmetic arithmetic) {
     return tsum_is_filtered(&job->source) || needs_widening(&job->source, arithmetic) ||
-           tsum_is_converted(job);
+           tsum_is_altered(job);
 }
 
 bool tsum_is_added_in_place(const tsum_job *job, const int64_t *stride,

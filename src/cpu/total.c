@@ -47,13 +47,10 @@ static inline tsum_term read_term(const char *elements, int index, truesum_type 
 }
 
 void tsum_total_add_each(tsum_total *total, const char *x, const char *y,
-                         const truesum_type types[2], int count, tsum_sign sign) {
+                         const truesum_type types[2], int count, bool is_absolute) {
     for (int i = 0; i < count; i++) {
         tsum_term term = read_term(x, i, types[0]);
-        if (sign == TSUM_NEGATIVE || (sign == TSUM_ABSOLUTE && term.negative)) {
-            term.negative = !term.negative;
-            term.special = tsum_negate_specials(term.special);
-        }
+        term.negative &= !is_absolute;
         tsum_total_add_term(total, y ? tsum_product_term(term, read_term(y, i, types[1])) : term);
     }
 }

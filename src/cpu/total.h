@@ -1,7 +1,7 @@
 /* One output's exact total. It tracks the digits in use, so that a short sum costs little. */
 #pragma once
 
-#include "core/job.h"
+#include "exact/round.h"
 
 /* Far more often than the words need: it costs nothing, and ordinary tests then reach it. */
 enum { TSUM_TOTAL_ADDS = 1 << 12 };
@@ -30,12 +30,13 @@ static inline void tsum_total_add_signed(tsum_total *total, int64_t value, int e
 /* Adds a term, finite or not, without counting it. */
 void tsum_total_add_term(tsum_total *total, tsum_term term);
 
-/* Adds x's elements, or their products with y's, one at a time and without counting them. */
+/* Adds x's elements, or their products with y's, one at a time and without counting them. Only
+ * integers can be made absolute. */
 void tsum_total_add_each(tsum_total *total, const char *x, const char *y,
-                         const truesum_type types[2], int count, tsum_sign sign);
+                         const truesum_type types[2], int count, bool is_absolute);
 
 static inline void tsum_total_add_doubles(tsum_total *total, const char *x, int count) {
-    tsum_total_add_each(total, x, NULL, (truesum_type[2]){TRUESUM_F64}, count, TSUM_AS_IS);
+    tsum_total_add_each(total, x, NULL, (truesum_type[2]){TRUESUM_F64}, count, false);
 }
 
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc);

@@ -80,9 +80,8 @@ BY_FILE = {
         ("long integers rounded", "sum - to[i] != lower", "0", FORMULAS),
     ],
     "cpu/leaves/expand.h": [
-        ("inexact lane expanded", "finite & (value.above != -value.below)", "{0}", FORMULAS),
-        ("overflow taken for an infinity", "if (may_overflow) unsettled |= ~finite;",
-         "(void)may_overflow;", FORMULAS),
+        ("inexact lane expanded", "& (value.above == -value.below)", "", FORMULAS),
+        ("overflow taken for an infinity", "if (!may_overflow)", "(void)may_overflow;", FORMULAS),
     ],
     "exact/term.h": [
         ("zero times infinity", "(special && term.magnitude == 0)", "0", WALKS),
@@ -118,6 +117,10 @@ BY_FILE = {
         ("mode lost in the callback", "tsum_restore_float_mode(own_mode);", "", CANCEL),
     ],
     "cpu/panel.c": [
+        ("a share's overflow missed",
+         "work->has_false_specials |= tsum_has_overflowed(); pthread", "pthread", WALKS),
+        ("the caller's overflow missed",
+         "work->has_false_specials |= tsum_has_overflowed(); tsum_round", "tsum_round", WALKS),
         ("lanes round to nearest", "tsum_round_upward(true); if (!in_shares)", "if (!in_shares)",
          CERTIFY),
         ("shares round to nearest", "tsum_round_upward(true); add_boxes(", "add_boxes(", CERTIFY),

@@ -90,7 +90,7 @@ SPECIALISED vi64 bits_in(vf64 value, truesum_type type) {
     return type == TRUESUM_F32 ? to_f32_bits(value) : narrow(value, tsum_format_of(type));
 }
 
-/* Unless the terms can overflow, a NaN or an infinity at the upper end is the result. */
+/* Unless something may have overflowed, a NaN or an infinity that leads a lane is the result. */
 SPECIALISED int certify_as(uint64_t *results, const tsum_lanes *lanes, int width, truesum_type type,
                            bool may_overflow) {
     const vi64 nan = (vi64){0} + (int64_t)tsum_nan_bits(tsum_format_of(type));
@@ -104,7 +104,8 @@ SPECIALISED int certify_as(uint64_t *results, const tsum_lanes *lanes, int width
         /* Multiplying by 0 gives 0, unless an end is not finite. */
         vi64 doubt = (bits ^ bits_in(lower, type)) | (vi64)((upper - lower) * 0);
         if (any(doubt)) {
-            vi64 unsettled = (doubt != 0) & (may_overflow ? ~(vi64){0} : is_finite(upper));
+            vf64 leading = type == TRUESUM_F64 ? value.head : value.above;
+            vi64 unsettled = (doubt != 0) & (may_overflow ? ~(vi64){0} : is_finite(leading));
             bits = (vi64)choose(upper <= INFINITY, (vf64)bits, (vf64)nan) | unsettled;
             uncertain -= unsettled;
         }

@@ -16,15 +16,11 @@ SPECIALISED bool join_halves(double *restrict to, const char *restrict x, int co
     return !lost;
 }
 
-static bool to_doubles(double *to, const char *x, int count, truesum_type type, tsum_sign sign) {
-    bool is_exact = true;
+static bool to_doubles(double *to, const char *x, int count, truesum_type type) {
     if (tsum_is_float(type)) {
         WITH_FLOAT_TYPE(type, known, widen_floats(to, x, count, known))
-    } else {
-        WITH_INTEGER_TYPE(type, known, widen_of((char *)to, x, count, known, TRUESUM_F64))
-        if (tsum_type_size(type) == 8) is_exact = join_halves(to, x, count);
+        return true;
     }
-    for (int i = 0; i < count && sign != TSUM_AS_IS; i += LANES)
-        store(to + i, sign == TSUM_ABSOLUTE ? magnitude(load(to + i)) : -load(to + i));
-    return is_exact;
+    WITH_INTEGER_TYPE(type, known, widen_of((char *)to, x, count, known, TRUESUM_F64))
+    return tsum_type_size(type) < 8 || join_halves(to, x, count);
 }

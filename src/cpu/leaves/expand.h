@@ -12,8 +12,9 @@ SPECIALISED tsum_expanded expand_by(uint64_t *results, tsum_lanes *lanes, int wi
         if (negate) value = negated(value);
         vf64 leading = upper_end(value);
         vi64 finite = is_finite(leading);
-        vi64 unsettled = finite & (value.above != -value.below);
-        if (may_overflow) unsettled |= ~finite;
+        vi64 is_special = ~is_finite(arithmetic == TSUM_TAIL_ALONE ? value.above : value.head);
+        vi64 unsettled = ~(finite & (value.above == -value.below));
+        if (!may_overflow) unsettled &= ~is_special;
         store(lanes->head + first, leading);
         store(results + first, (vf64)((vi64)load(results + first) | unsettled));
         uncertain -= unsettled;

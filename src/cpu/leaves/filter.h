@@ -1,4 +1,4 @@
-/* Byte order, masks and NaN skipping. These are plain loops, which the compiler vectorises.
+/* Byte order, signs, masks and NaN skipping. These are plain loops, which the compiler vectorises.
  * The casts keep it from working in 64 bits. */
 #pragma once
 
@@ -14,6 +14,17 @@ static void swap_bytes(char *x, int count, int size) {
         for (int i = 0; i < count; i++) x32[i] = __builtin_bswap32(x32[i]);
     if (size == 8)
         for (int i = 0; i < count; i++) x64[i] = __builtin_bswap64(x64[i]);
+}
+
+static void set_signs(char *to, const char *from, int count, int size, tsum_sign sign) {
+    const uint64_t signs = (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size))) << (8 * size - 1);
+    const uint64_t cleared = sign == TSUM_ABSOLUTE ? signs : 0;
+    const int bytes = count * size;
+    for (int at = 0; at < bytes; at += VECTOR_BYTES) {
+        vf64 bits =
+            at + VECTOR_BYTES <= bytes ? load(from + at) : load_bytes(from + at, bytes - at);
+        store(to + at, (vf64)(((vu64)bits | cleared) ^ signs));
+    }
 }
 
 static void read_mask(uint8_t *restrict keep, const char *restrict mask, int count, bool inverted) {

@@ -24,6 +24,6 @@
         .read_mask = read_mask, .drop_nans = drop_nans, .select = select_kept, .wrap = wrap,       \
         .read_keys = read_keys, .locate_cells = locate_cells, .add_to_cells = add_to_cells,        \
         .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum,            \
-        .to_doubles = to_doubles, .bound_ratios = bound_ratios, .expand = expand, .scan = scan,    \
-        .transpose = transpose                                                                     \
+        .to_doubles = to_doubles, .set_signs = set_signs, .bound_ratios = bound_ratios,            \
+        .expand = expand, .scan = scan, .transpose = transpose                                     \
     }
