@@ -85,7 +85,7 @@ bool tsum_arrow_is_sound(const tsum_arrow_layout *layout, const arrow_array *chu
     if (layout->encoding == TSUM_ARROW_DICTIONARY && !has_buffers(chunk)) return false;
     if (layout->encoding == TSUM_ARROW_RUNS &&
         !(has_sound_range(chunk) && chunk->child_count == ARROW_RUN_CHILDREN && chunk->children &&
-          has_buffers(chunk->children[ARROW_RUN_ENDS])))
+          has_buffers(chunk->children[ARROW_RUN_ENDS]) && chunk->children[ARROW_RUN_ENDS]->length))
         return false;
     const arrow_array *values = values_of(layout, chunk);
     return layout->is_null_type ? has_sound_range(values) : has_buffers(values);
@@ -106,9 +106,12 @@ static const char *element_at(const arrow_array *array, truesum_type type, int64
     return values + (array->offset + position) * tsum_type_size(type);
 }
 
+static bool is_packed(const tsum_arrow_layout *layout) {
+    return layout->type == TRUESUM_BOOL || layout->is_null_type;
+}
+
 const char *tsum_arrow_values(const tsum_arrow_layout *layout, const arrow_array *chunk) {
-    bool is_packed = layout->type == TRUESUM_BOOL || layout->is_null_type;
-    if (is_packed || layout->encoding != TSUM_ARROW_PLAIN) return NULL;
+    if (is_packed(layout) || layout->encoding != TSUM_ARROW_PLAIN) return NULL;
     return element_at(chunk, layout->type, 0);
 }
 
@@ -159,22 +162,45 @@ static void unpack_plain(const tsum_arrow_layout *layout, const arrow_array *arr
         memset(nulls, 0, (size_t)count);
 }
 
-/* Negative if it is, or if it is too large to be an index. */
-static int64_t index_at(const arrow_array *array, truesum_type type, int64_t position) {
-    const uint8_t *bytes = (const uint8_t *)element_at(array, type, position);
-    int size = tsum_type_size(type);
-    if (tsum_describe_type(type).family == TSUM_SIGNED && bytes[size - 1] > INT8_MAX) return -1;
+/* The indices of a dictionary, or the ends of runs. */
+typedef struct {
+    const char *first;
+    int64_t count;
+    size_t size;
+    uint64_t largest; /* bits beyond this are those of a negative number, or of none we can use */
+} index_list;
+
+static index_list indices_of(const arrow_array *array, truesum_type type) {
+    size_t size = (size_t)tsum_type_size(type);
+    bool is_signed = tsum_describe_type(type).family == TSUM_SIGNED;
+    uint64_t largest = INT64_MAX;
+    if (is_signed && size < sizeof largest) largest >>= 8 * (sizeof largest - size);
+    return (index_list){element_at(array, type, 0), array->length, size, largest};
+}
+
+/* With a constant size, a copy is one instruction and not a call. */
+static void copy_element(void *to, const void *from, size_t size) {
+    switch (size) {
+    case 1: memcpy(to, from, 1); break;
+    case 2: memcpy(to, from, 2); break;
+    case 4: memcpy(to, from, 4); break;
+    default: memcpy(to, from, 8);
+    }
+}
+
+/* -1 for one that can be no index. */
+static int64_t index_at(const index_list *list, int64_t position) {
     uint64_t index = 0;
-    for (int i = 0; i < size; i++) index |= (uint64_t)bytes[i] << (8 * i);
-    return (int64_t)index;
+    copy_element(&index, list->first + (size_t)position * list->size, list->size);
+    return index > list->largest ? -1 : (int64_t)index;
 }
 
 /* The first run that ends after `position`, or the number of runs. */
-static int64_t run_at(const arrow_array *ends, truesum_type type, int64_t position) {
+static int64_t run_at(const index_list *ends, int64_t position) {
     int64_t low = 0;
-    for (int64_t high = ends->length; low < high;) {
+    for (int64_t high = ends->count; low < high;) {
         int64_t middle = low + (high - low) / 2;
-        if (index_at(ends, type, middle) > position)
+        if (index_at(ends, middle) > position)
             high = middle;
         else
             low = middle + 1;
@@ -188,12 +214,16 @@ bool tsum_arrow_unpack(const tsum_arrow_layout *layout, const arrow_array *chunk
         unpack_plain(layout, chunk, first, count, values, nulls);
         return true;
     }
+    bool has_runs = layout->encoding == TSUM_ARROW_RUNS;
     size_t size = (size_t)tsum_type_size(layout->type);
     const arrow_array *entries = values_of(layout, chunk);
-    const arrow_array *ends =
-        layout->encoding == TSUM_ARROW_RUNS ? chunk->children[ARROW_RUN_ENDS] : NULL;
-    const uint8_t *validity = ends ? NULL : validity_of(chunk);
-    int64_t entry = ends ? run_at(ends, layout->index_type, chunk->offset + first) : 0;
+    const char *plain = entries->length && !is_packed(layout) && !validity_of(entries)
+                            ? element_at(entries, layout->type, 0)
+                            : NULL;
+    index_list indices =
+        indices_of(has_runs ? chunk->children[ARROW_RUN_ENDS] : chunk, layout->index_type);
+    const uint8_t *validity = has_runs ? NULL : validity_of(chunk);
+    int64_t entry = has_runs ? run_at(&indices, chunk->offset + first) : 0;
     for (int64_t i = 0; i < count; i++) {
         char *value = values ? values + (size_t)i * size : NULL;
         char *null = nulls ? nulls + i : NULL;
@@ -202,15 +232,19 @@ bool tsum_arrow_unpack(const tsum_arrow_layout *layout, const arrow_array *chunk
             write_nulls(size, 1, value, null);
             continue;
         }
-        if (ends) {
-            while (entry < ends->length && index_at(ends, layout->index_type, entry) <= position)
-                entry++;
-            if (entry == ends->length) return false;
+        if (has_runs) {
+            while (entry < indices.count && index_at(&indices, entry) <= position) entry++;
+            if (entry == indices.count) return false;
         } else {
-            entry = index_at(chunk, layout->index_type, first + i);
+            entry = index_at(&indices, first + i);
         }
         if (entry < 0 || entry >= entries->length) return false;
-        unpack_plain(layout, entries, entry, 1, value, null);
+        if (plain && value) {
+            copy_element(value, plain + (size_t)entry * size, size);
+            if (null) *null = 0;
+        } else {
+            unpack_plain(layout, entries, entry, 1, value, null);
+        }
     }
     return true;
 }

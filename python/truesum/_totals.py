@@ -2,6 +2,7 @@
 
 import array
 import contextlib
+import itertools
 import sys
 import threading
 from collections.abc import Iterable
@@ -14,7 +15,7 @@ from ._libraries import library_named, library_of
 from ._libraries.base import Library
 from ._native import View
 from ._request import Request
-from ._routes import general
+from ._routes import general, in_memory
 
 # An array, and its factor or None.
 Pair = tuple[Any, Any]
@@ -62,14 +63,16 @@ class HostTotal:
         part = empty_words()
         out = view_of_words(_native.view_of(part))
         on_gpus: dict[int, list[Pair]] = {}
-        for x, y in pairs:
+        requests = (Request(op, flags, x, y, where=where) for x, y in pairs)
+        for request in itertools.chain.from_iterable(map(in_memory, requests)):
+            x, y = request.x, request.y
             library, view = _view_of_real(x)
             if view.device != CPU and where is None:
                 on_gpus.setdefault(view.device, []).append((x, y))
                 continue
             with Queue(library, view) as queue:
                 factor = None if y is None else _admit(y, queue)
-                general.run(Request(op, flags, x, y, where=where), queue, out, view, factor)
+                general.run(request, queue, out, view, factor)
         for device, members in on_gpus.items():
             with Queue(library_of(members[0][0]), device) as queue:
                 xs = [_admit(x, queue) for x, _ in members]

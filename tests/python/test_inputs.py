@@ -288,6 +288,7 @@ def test_no_input_is_copied():
     x = np.ones((1000, 1000), ">f4")
     masked = np.ma.array(x, mask=np.zeros(x.shape, bool))
     truesum.sum(masked)
+    truesum.sum(map(float, ()))  # Python caches what its abstract classes learn of a new one
     tracemalloc.start()
     results = [truesum.sum(x.T[::-1]), truesum.sum(masked), truesum.sum(map(float, range(10**5)))]
     peak = tracemalloc.get_traced_memory()[1]

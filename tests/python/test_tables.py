@@ -33,18 +33,11 @@ def libraries():
         "pd.DataFrame({'dtype': [BIG, 1 - BIG], 'b': [0.0, 0.0]})",
         "pd.DataFrame({'a': np.uint64([BIG]), 'b': [1 - BIG]})",
         "pd.DataFrame({'a': pd.Categorical([BIG, 1 - BIG]), 'b': [0.0, 0.0]})",
-        "pd.Series([BIG, None, 1 - BIG], dtype='Int64')",
-        "pd.Series([BIG, None, 1 - BIG], dtype='int64[pyarrow]')",
         "pd.Series([BIG, None, 1 - BIG], dtype=object).astype('category')",
         "pd.Categorical.from_codes([0, -1, 1], [BIG, 1 - BIG])",
         "pa.table({'a': [BIG, 1 - BIG], 'b': [0.0, 0.0]})",
         "pa.record_batch({'a': [BIG, 1 - BIG], 'b': [0.0, 0.0]})",
-        "pa.array([BIG, None, 1 - BIG])",
-        "pa.chunked_array([[BIG, None], [1 - BIG]])",
-        "pa.chunked_array([[BIG, None], [1 - BIG]]).dictionary_encode()",
-        "pa.chunked_array([[1.0, None], [2.0]]).dictionary_encode()",
         "pa.chunked_array([[Decimal('0.1')]])",
-        "pl.Series([BIG, None, 1 - BIG])",
         "pl.Series([[BIG, None]], dtype=pl.Array(pl.Int64, 2))",
         "pl.Series([{'a': BIG, 'b': 0.5}])",
         "pl.Series([2**100 + 1], dtype=pl.Int128).to_frame().with_columns(b=0.5)",
@@ -88,6 +81,26 @@ def test_a_conversion_that_may_round_is_refused(libraries, source):
 )
 def test_a_lossless_conversion_is_summed(libraries, source):
     assert truesum.nansum(eval(source, libraries)) == 3
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "source",
+    [
+        "pd.Series([BIG, None, 1 - BIG], dtype='Int64')",
+        "pd.Series([BIG, None, 1 - BIG], dtype='int64[pyarrow]')",
+        "pa.array([BIG, None, 1 - BIG])",
+        "pa.chunked_array([[BIG, None], [1 - BIG]])",
+        "pa.chunked_array([[BIG, None], [1 - BIG]]).dictionary_encode()",
+        "pa.chunked_array([[-1.0, None], [2.0]]).dictionary_encode()",
+        "pl.Series([BIG, None, 1 - BIG])",
+    ],
+)
+def test_a_column_is_exact_in_place_and_refused_where_it_must_be_converted(libraries, source):
+    column = eval(source, libraries)
+    assert truesum.nansum(column) == 1
+    with pytest.raises(TypeError):
+        truesum.dot(need("dask.array").ones(1), column, axis=0)
 
 
 @pytest.mark.heavy

@@ -4,6 +4,7 @@ import importlib
 import sys
 from typing import Any
 
+from .._sources import opener_of
 from .base import Library
 
 # For lists and other iterables, which have no memory to read.
@@ -42,7 +43,7 @@ def _find_library(x: Any) -> Library:
             return library_named(name)
     if hasattr(x, "__dlpack__") or _has_buffer(x):
         return library_named("foreign")
-    return library_named("numpy") if hasattr(x, "__array__") else NUMBERS
+    return library_named("numpy") if hasattr(x, "__array__") or opener_of(x) else NUMBERS
 
 
 def library_of(x: Any) -> Library:

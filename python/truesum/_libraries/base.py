@@ -32,6 +32,7 @@ class Library:
     # True if it may free or reuse an array while our kernels still read it, so we must hold it.
     lends_memory = False
     has_unsigned_sums = True
+    takes_blocks = False  # its arrays can be paired with blocks of data on disk or in Arrow
 
     def __init__(self, route: str = "general") -> None:
         self.route = route  # the module of _routes that carries out a call on its arrays

@@ -1,4 +1,4 @@
-"""Objects that give their values through __array__, such as tables and their columns.
+"""Objects that give their values through __array__, such as tables.
 
 A table puts all its columns into one NumPy type, and a column with gaps becomes floats. Either can
 round in silence, so each type that the object declares must be known to survive.
@@ -64,7 +64,10 @@ def converted(x: Any) -> Any:
     type_code(array.dtype)
     if numpy.ma.is_masked(array):  # as from a netCDF variable
         raise TypeError(f"the {type(x).__name__} has masked elements; pass numpy.asanyarray of it")
-    array, types = numpy.asarray(array), _declared_types(x)
+    array = numpy.asarray(array)
+    if hasattr(type(x), "dtype") and x.dtype is array.dtype:  # nothing was converted
+        return array
+    types = _declared_types(x)
     columns = array.T if array.shape[1:] == (len(types),) else [array] * len(types)
     for declared, values in zip(types, columns, strict=True):
         if not _survives(declared, values):

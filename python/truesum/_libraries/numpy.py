@@ -26,6 +26,8 @@ def numpy_type(element_type: int) -> Any:
 
 
 class NumPy(Library):
+    takes_blocks = True
+
     def as_array(self, x: Any) -> Any:
         return numpy.asarray(x) if isinstance(x, (numpy.ndarray, numpy.generic)) else converted(x)
 
