@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy
 
-from .. import _native, _partials
+from .. import _native
 from .._codes import ACC, ACCUMULATE, C128, SUM
 from .._hidden import view_of_mask
 from .._libraries import library_of
 from .._libraries.numpy import LIBRARY
 from .._native import View
 from .._request import Request, Shape, lay_out
+from .._unrounded import Partial, merge, partial_of_views, rounded
 
 _MAX_MASK = 1 << 18
 # A summed axis is cut only for this few outputs, as each may then need accumulators of a kilobyte.
@@ -29,28 +30,34 @@ def _halves(arrays: list[Any], lengths: Shape) -> tuple[int, list[list[Any]]]:
     return axis, [list(half) for half in halves]
 
 
-def _partial_of(request: Request, arrays: list[Any], out_type: int) -> _partials.Partial:
+def _views(request: Request, arrays: list[Any]) -> tuple[View, View | None, View]:
     x, y, where, *hidden = arrays
+    return (
+        LIBRARY.view(x),
+        None if request.y is None else LIBRARY.view(y),
+        view_of_mask(hidden, where),
+    )
+
+
+def _partial_of(request: Request, arrays: list[Any], out_type: int) -> Partial:
+    x = arrays[0]
     if x.size <= _MAX_MASK:
-        where = where & ~numpy.logical_or.reduce(hidden)
-        y = None if request.y is None else y
-        return _partials.partial_of(request._replace(x=x, y=y, where=where), out_type)
+        return partial_of_views(request, out_type, *_views(request, arrays))
     axes: Any = request.axis
     _, halves = _halves(arrays, tuple(n if a in axes else 0 for a, n in enumerate(x.shape)))
-    return _partials.merge([_partial_of(request, half, out_type) for half in halves])
+    return merge([_partial_of(request, half, out_type) for half in halves])
 
 
 def _reduce(request: Request, arrays: list[Any], out_type: int) -> Any:
     """The arrays are x, y, where and the masks, all of one shape. The summed axes are kept."""
-    x, y, where, *hidden = arrays
+    x = arrays[0]
     axes, shape = lay_out(request.axis, True, x)
     if x.size <= _MAX_MASK:
         result, out = LIBRARY.new_result(shape, out_type, None)
-        views = LIBRARY.view(x), None if request.y is None else LIBRARY.view(y)
-        _run_whole(request, out, *views, view_of_mask(hidden, where), axes)
+        _run_whole(request, out, *_views(request, arrays), axes)
         return result
     if math.prod(shape) <= _MAX_PARTIALS:
-        return _partials.finish(_partial_of(request, arrays, out_type), request, out_type)
+        return rounded(_partial_of(request, arrays, out_type), request, out_type)
     axis, halves = _halves(arrays, shape)
     return numpy.concatenate([_reduce(request, half, out_type) for half in halves], axis)
 
