@@ -278,3 +278,11 @@ def test_no_other_library_is_needed(absent, module, column):
         f"assert truesum.nansum({module}.{column}) == 3"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_integers_with_nulls_go_to_a_float_out(dtype):
+    out = np.empty((), dtype)
+    column = need("pyarrow").array([2**60, None, 1, -(2**60)])
+    assert truesum.nansum(column, out=out) is out and out == 1
+    assert math.isnan(truesum.sum(column, out=out))

@@ -126,7 +126,20 @@ def _deliver(result: Any, x: Any) -> Any:
     return result.item()
 
 
+def _typed_by_out(request: Request, sources: dict[str, Source]) -> Request:
+    """Integers with nulls stand for floats in NumPy, so a float `out` may take their result."""
+    has_nulls = any(s.may_have_nulls and s.dtype.kind in "iu" for s in sources.values())
+    takes_floats = getattr(getattr(request.out, "dtype", None), "kind", None) == "f"
+    is_free = request.dtype is None and request.start is None
+    return (
+        request._replace(dtype=request.out.dtype)
+        if has_nulls and takes_floats and is_free
+        else request
+    )
+
+
 def reduce(request: Request, sources: dict[str, Source]) -> Any:
+    request = _typed_by_out(request, sources)
     loaded = load_small(request, sources)
     if not any(isinstance(field, Source) for field in loaded):
         result = general.reduce(loaded)
