@@ -10,9 +10,9 @@ from ._libraries import library_of
 from ._native import ACC_COUNT
 from ._request import Request, lay_weights, normalize_axes
 from ._routes import general
-from ._unrounded import Partial, is_complex, join, merge, partial_of_views, rounded
+from ._unrounded import Partial, is_complex, merge, partial_of_views, rounded
 
-__all__ = ["Partial", "finish", "join", "merge", "partial_of", "result_type", "scan_after"]
+__all__ = ["Partial", "finish", "merge", "partial_of", "result_type", "scan_after"]
 
 
 def result_type(request: Request) -> int:
@@ -51,7 +51,7 @@ def finish(partial: Partial, request: Request, out_type: int) -> Any:
     if request.start is None:
         return rounded(partial, request, out_type)
     start = partial_of(Request(SUM, 0, request.start, axis=()), out_type)
-    result = rounded(join([partial, start]), request, out_type)
+    result = rounded(merge([partial, start]), request, out_type)
     if out_type not in INTEGERS:
         counts = (
             partial.parts[:, 0, ..., ACC_COUNT].sum(0) if partial.type == ACC else partial.counts

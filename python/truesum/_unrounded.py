@@ -5,8 +5,9 @@ float64. One that doubles cannot hold, or that is on a GPU, takes an accumulator
 """
 
 import dataclasses
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy
@@ -31,6 +32,9 @@ from ._libraries import library_of
 from ._libraries.numpy import LIBRARY
 from ._native import ACC_WORDS, View
 from ._request import Request, Shape, broadcast_shapes, lay_out
+
+# Totals are merged so many at a time, so that the copy that brings them together stays in cache.
+_SLAB = 1 << 14
 
 
 @dataclasses.dataclass
@@ -63,29 +67,18 @@ def _view(array: Any, element_type: int) -> View:
     return library_of(array).view(array).retype(element_type)
 
 
-def _expand(
-    request: Request,
-    operands: list[View | None],
-    shape: Shape,
-    room: int,
-    counts: Any = None,
-    has_two_parts: bool = False,
-) -> Partial:
-    """`shape` is that of one part. `room` is a guess at their number, or 0 for accumulators."""
-    # The library is shown the real parts, and puts each imaginary one just after.
-    real = (slice(None),) * len(shape) + (0,) if has_two_parts else ()
-    call = (request.op, request.flags, request.axis)
-    while room:
-        parts = numpy.zeros((room, *shape))
-        count_view = None if counts is None else LIBRARY.view(counts)
-        needed = _native.expand(*call, LIBRARY.view(parts[real]), count_view, *operands)
+def _as_doubles(fill: Callable[[Any], int], shape: Shape, room: int) -> Any:
+    """Parts of that shape, or None if doubles will not do. `fill` says how many it needs, and
+    `room` is a guess at that."""
+    while True:
+        parts = (numpy.zeros if room > 1 else numpy.empty)((room, *shape))
+        needed = fill(parts)
+        if needed == _native.NO_DOUBLES:
+            return None
         if needed <= room:
             parts.resize((needed, *shape), refcheck=False)
-            return Partial(parts, F64)
-        room = 0 if needed == _native.NO_DOUBLES else 2 * needed - 2
-    words = numpy.empty((1, *shape, ACC_WORDS), numpy.int64)
-    _native.expand(*call, _view(words[real], ACC), None, *operands)
-    return Partial(words, ACC)
+            return parts
+        room = 2 * needed - 2
 
 
 def _guess_parts(op: int, x: View) -> int:
@@ -112,18 +105,23 @@ def partial_of_views(
     is_filtered = mask is not None or request.flags & SKIP_NAN
     has_counts = keys is not None or (is_filtered and request.op in (MEAN, VAR, STD))
     counts = numpy.zeros(shape, numpy.int64) if has_counts else None
-    partial = _expand(
-        request._replace(axis=axes),
-        [x, y, mask, keys],
-        (2 if request.op in (VAR, STD, AVERAGE) else 1, *shape),
-        0 if out_type == ACC else _guess_parts(request.op, x),
-        counts,
-        is_complex(out_type),
-    )
+    shape = (2 if request.op in (VAR, STD, AVERAGE) else 1, *shape)
+    # The library is shown the real parts, and puts each imaginary one just after.
+    real = (slice(None),) * len(shape) + (0,) if is_complex(out_type) else ()
+
+    def fill(parts: Any, kind: int = F64) -> int:
+        views = _view(parts[real], kind), None if counts is None else LIBRARY.view(counts)
+        return _native.expand(request.op, request.flags, axes, *views, x, y, mask, keys)
+
+    parts = None if out_type == ACC else _as_doubles(fill, shape, _guess_parts(request.op, x))
+    if parts is None:
+        words, counts = numpy.empty((1, *shape, ACC_WORDS), numpy.int64), None
+        fill(words, ACC)
+        return Partial(words, ACC)
     sizes = x.shape if y is None else broadcast_shapes(x.shape, y.shape)
-    most = partial.most = math.prod(sizes[a] for a in axes)
-    partial.counts = most if counts is None else counts.astype(numpy.min_scalar_type(most))
-    return partial
+    most = math.prod(sizes[a] for a in axes)
+    narrow = most if counts is None else counts.astype(numpy.min_scalar_type(most))
+    return Partial(parts, F64, narrow, most)
 
 
 def _sum_parts(partial: Partial, totals: Any, op: int, out_type: int, correction: int = 0) -> Any:
@@ -138,37 +136,40 @@ def _sum_parts(partial: Partial, totals: Any, op: int, out_type: int, correction
     return result
 
 
-def _as_words(partial: Partial) -> Partial:
-    """With one part."""
-    return Partial(_sum_parts(partial, [partial.parts], SUM, ACC)[None], ACC)
+def _words_of(partial: Partial) -> Any:
+    """As one part."""
+    return _sum_parts(partial, [partial.parts], SUM, ACC)[None]
 
 
-def join(partials: Sequence[Partial]) -> Partial:
-    """As merge, but with all their parts, for a total that is about to be finished."""
-    if len(partials) == 1:
-        return partials[0]
-    if any(partial.type == ACC for partial in partials):
-        partials = [p if p.type == ACC else _as_words(p) for p in partials]
-    parts = numpy.concatenate([partial.parts for partial in partials])
-    most = sum(partial.most for partial in partials)
-    counts = sum(numpy.asarray(p.counts, numpy.min_scalar_type(most)) for p in partials)
-    return Partial(parts, partials[0].type, counts, most)
+def _merge_doubles(planes: list[Any], parts: Any) -> int:
+    flat, needed = parts.reshape(len(parts), 1, -1), 1
+    for first in range(0, flat.shape[-1], _SLAB):
+        slab = slice(first, first + _SLAB)
+        terms = LIBRARY.view(numpy.array([plane[slab] for plane in planes]))
+        out = LIBRARY.view(flat[..., slab])
+        needed = max(needed, _native.expand(SUM, 0, (0,), out, None, terms, None, None, None))
+        if needed > len(parts):
+            break
+    return needed
 
 
 def merge(partials: Sequence[Partial]) -> Partial:
-    joined = join(partials)
+    first = partials[0]
     if len(partials) == 1:
-        return joined
-    if joined.type == ACC:
-        return _as_words(joined)
-    if joined.type in INTEGERS:
-        return Partial(_sum_parts(joined, [joined.parts], SUM, joined.type)[None], joined.type)
-    room = max(len(partial.parts) for partial in partials)
-    operands = [LIBRARY.view(joined.parts), None, None, None]
-    merged = _expand(Request(SUM, 0, None, axis=(0,)), operands, (1, *joined.parts.shape[1:]), room)
-    if merged.type == ACC:
-        return _as_words(joined)
-    return dataclasses.replace(joined, parts=merged.parts[:, 0])
+        return first
+    if first.type in INTEGERS:
+        return Partial(sum((p.parts for p in partials[1:]), first.parts), first.type)
+    if all(partial.type == F64 for partial in partials):
+        planes = [plane.reshape(-1) for partial in partials for plane in partial.parts]
+        room = max(len(partial.parts) for partial in partials)
+        parts = _as_doubles(functools.partial(_merge_doubles, planes), first.parts.shape[1:], room)
+        if parts is not None:
+            most = sum(partial.most for partial in partials)
+            counts = sum(numpy.asarray(p.counts, numpy.min_scalar_type(most)) for p in partials)
+            return Partial(parts, F64, counts, most)
+    # Accumulators' words add as they are, and are then carried.
+    words = sum(p.parts if p.type == ACC else _words_of(p) for p in partials)
+    return Partial(_words_of(Partial(words, ACC)), ACC)
 
 
 def rounded(partial: Partial, request: Request, out_type: int) -> Any:

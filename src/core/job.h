@@ -78,7 +78,7 @@ static inline int tsum_count_totals(const tsum_formula *formula) { return formul
 /* Leaves totals unrounded, each as a few doubles whose exact sum it is, or as one accumulator. The
  * job's `out` takes the leading part of the first total. CPU only. */
 typedef struct {
-    int parts; /* 0 for accumulators. Parts that are 0 may be left unwritten */
+    int parts; /* 0 for accumulators. Zeros after the first part may be left unwritten */
     int64_t part_stride;
     int64_t total_stride;
     char *counts; /* NULL, or an int64_t for each output, at out's strides */

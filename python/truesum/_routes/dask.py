@@ -93,10 +93,6 @@ def _merge(partials: Any, axis: Shape, keepdims: bool) -> Partial:
     return _partials.merge(_flatten(partials))
 
 
-def _join(partials: Any, axis: Shape, keepdims: bool) -> Partial:
-    return _partials.join(_flatten(partials))
-
-
 def _finish(partial: Partial, start: Any = None, *, template: Request, out_type: int) -> Any:
     if start is not None:
         template = template._replace(start=_groups_from_end(start, template.axis))
@@ -170,9 +166,8 @@ def _reduce(template: Request, operands: list[Any], out_type: int, start: Any = 
     if is_whole:
         return blocks
 
-    steps = {"chunk": _unchanged, "combine": _merge, "aggregate": _join, "concatenate": False}
     totals = dask.array.reduction(
-        blocks, axis=axes, keepdims=True, dtype=meta.dtype, meta=meta, **steps
+        blocks, _unchanged, _merge, axes, True, meta.dtype, concatenate=False, meta=meta
     )
     starts = [] if start is None else [start.rechunk(totals.chunks)]
     return _map_blocks(functools.partial(_finish, **settings), [totals, *starts], axes, meta)
