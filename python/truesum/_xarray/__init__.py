@@ -1,0 +1,1 @@
+"""The accessor of truesum.xarray."""
