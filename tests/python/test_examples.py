@@ -59,10 +59,28 @@ def test_c_with_mpi(tmp_path):
 
 
 @pytest.mark.heavy
-def test_the_global_mean():
-    need("mpi4py")
-    (report,) = {mpirun(ranks, sys.executable, EXAMPLES / "global_mean.py") for ranks in (1, 3, 7)}
-    assert float(report.split()[0]) == pytest.approx(260 + 40 * np.pi / 4, abs=0.2)
+def test_the_global_mean(tmp_path):
+    netcdf, *_ = map(need, ["netCDF4", "xarray", "dask", "mpi4py"])
+    example, path = (sys.executable, EXAMPLES / "global_mean.py"), tmp_path / "sst.nc"
+    run(*example, "create", path)
+    with netcdf.Dataset(path) as file:
+        sst, area = file["sst"][:].astype(float), file["area"][:].data[:, np.newaxis]
+
+    def exact_mean(x):
+        weights = np.broadcast_to(area, x.shape)[~x.mask]
+        mean = oracle.exact_dot(x.compressed(), weights) / oracle.exact_sum(weights)
+        return oracle.rounded(mean, "float64")
+
+    base = exact_mean(sst[:12])
+    want = "".join(
+        f"month {month}: {mean!r} K, anomaly {mean - base!r} K\n"
+        for month, mean in enumerate(map(exact_mean, sst), 1)
+    )
+    assert run(*example, "numpy", path) == want
+    for chunks in ((24, 90, 180), (1, 90, 180), (5, 37, 100)):
+        assert run(*example, "dask", path, "--chunks", *chunks) == want
+    for ranks in (1, 2, 3):
+        assert mpirun(ranks, *example, "mpi", path) == want
 
 
 @pytest.mark.heavy
