@@ -68,7 +68,7 @@ pytest: build
 comma := ,
 sanitized := $(BUILD)/$(subst $(comma),-,$(SANITIZE))
 # The tests in which threads meet. TSan would take many minutes over the others.
-threaded := cpu_(faults|groups|modes|threads)|driver_use|gpu_streams
+threaded := cpu_(faults|formulas|groups|modes|scan|threads)|driver_use|gpu_streams
 test-sanitized: $(build_tools)
 	$(call configure,$(sanitized),-DTRUESUM_TESTS=ON -DTRUESUM_SANITIZE=$(SANITIZE))
 	$(call compile,$(sanitized))
@@ -78,7 +78,7 @@ test-neon: $(build_tools)
 	$(call configure,$(BUILD)/neon,-DTRUESUM_TESTS=ON -DTRUESUM_CUDA=OFF \
 		-DCMAKE_TOOLCHAIN_FILE=$(abspath cmake/aarch64-qemu.cmake))
 	$(call compile,$(BUILD)/neon)
-	$(call ctest,$(BUILD)/neon) --parallel $(JOBS) -R 'cpu_(certify|groups|limits|modes|threads|walks)|round'
+	$(call ctest,$(BUILD)/neon) --parallel $(JOBS) -R 'cpu_(certify|formulas|groups|limits|modes|ratios|scan|threads|walks)|round'
 
 test-mutations: $(build_tools)
 	$(PYTHON) tests/mutations/mutate.py

@@ -56,9 +56,10 @@ if _typing.TYPE_CHECKING:
     from . import classic as classic
     from . import mpi as mpi
     from . import torch as torch
+    from . import xarray as xarray
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("classic", "mpi", "torch"):
+        if name in ("classic", "mpi", "torch", "xarray"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

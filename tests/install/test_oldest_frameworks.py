@@ -9,6 +9,7 @@ OLDEST = ["numpy==1.23.3", "jax==0.4.18", "jaxlib==0.4.18", "dask[array]==2021.1
 # Versions of their own dependencies that go with them.
 COMPANIONS = ["scipy<1.11", "ml_dtypes==0.2.0", "setuptools<80"]
 FILES = ["accumulator", "advice", "axes", "dask", "errors", "inputs", "jax", "no_storage", "torch"]
+FILES += ["cumsum", "statistics", "statistics_in_torch", "total_norm"]
 LEFT_OUT = [
     "cluster",  # needs dask.distributed
     "inductor",  # takes minutes
@@ -20,7 +21,7 @@ LEFT_OUT = [
 def test_the_oldest_versions_pass(wheel, conda_python):
     python = conda_python("pytorch=2.4.0=cpu_generic_py311*")
     pip(python, "install", "--no-compile", wheel, *OLDEST, *COMPANIONS, "pytest", "hypothesis")
-    files = [f"tests/python/test_{name}.py" for name in [*FILES, "total_norm"]]
+    files = [f"tests/python/test_{name}.py" for name in FILES]
     chosen = ["-m", "not gpu", "-k", f"not ({' or '.join(LEFT_OUT)})"]
     printed = run(python, "-m", "pytest", "-p", "no:cacheprovider", *chosen, *files, cwd=ROOT)
     assert "is not installed" not in printed

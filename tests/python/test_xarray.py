@@ -403,7 +403,7 @@ def test_only_importing_the_module_needs_xarray():
     program = """
 import sys, truesum
 assert "xarray" not in sys.modules
-import truesum.xarray
+truesum.xarray
 assert sys.modules["xarray"].DataArray([1, 2]).truesum.sum() == 3
 """
     subprocess.run([sys.executable, "-W", "error", "-c", program], check=True)
