@@ -56,7 +56,8 @@ static void make_start(scan_problem *s, bool is_whole) {
     int rank = s->axis < 0 ? 1 : s->rank;
     int64_t shape[MAX_RANK];
     memcpy(shape, s->base.shape, sizeof shape);
-    shape[s->axis < 0 ? 0 : s->axis] = random_below(4);
+    shape[s->axis < 0 ? 0 : s->axis] =
+        random_below(count_of(shape, s->rank) < 500 && one_in(4) ? 200 : 4);
     bool of_accs = s->parts == 1 && count_of(shape, rank) < 300 && one_in(2);
     array *start = &s->start;
     lay_out_parts(start, of_accs ? TRUESUM_ACC : TRUESUM_F64, shape, rank, s->parts, true);
@@ -64,7 +65,7 @@ static void make_start(scan_problem *s, bool is_whole) {
     for (int64_t i = 0; i < count_of(start->shape, start->view.ndim); i++) {
         char *at = element(start, start->shape, i, NULL);
         double value = number_from_bits(random_element(TRUESUM_F64, kind), TRUESUM_F64).value;
-        if (is_whole) value = ldexp((int32_t)random_bits(), random_below(50));
+        if (is_whole) value = ldexp((int32_t)random_bits(), random_below(one_in(4) ? 130 : 50));
         if (!of_accs) {
             memcpy(at, &value, sizeof value);
             continue;

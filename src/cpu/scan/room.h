@@ -52,8 +52,8 @@ typedef struct {
     tsum_estimates estimates;
     /* These lie as a tsum_scan_tile does. The leaves may write a vector past the last result. */
     uint64_t results[TSUM_SCAN_TILE + TSUM_MAX_LANES];
-    double high[TSUM_SCAN_TILE];
-    double low[TSUM_SCAN_TILE];
+    uint64_t high[TSUM_SCAN_TILE];
+    uint64_t low[TSUM_SCAN_TILE];
     /* The runs of a tile: their offsets, and their widths if those differ. */
     int64_t runs[TSUM_OPERANDS][TSUM_SCAN_TILE];
     int widths[TSUM_SCAN_TILE];

@@ -38,6 +38,10 @@ void tsum_sweep(const tsum_walker *walker, const tsum_batch *batch, int *warines
 const char *tsum_fetch_steps(const tsum_walker *walker, const tsum_batch *batch, int64_t step,
                              int steps);
 
+/* Terms `step` onward of each lane's float64 start, as a tile's `high` would hold them. */
+const char *tsum_fetch_start(const tsum_walker *walker, const tsum_batch *batch, int64_t step,
+                             int steps);
+
 /* Sets the total to that of a scan's start. */
 void tsum_total_start(const tsum_walker *walker, tsum_total *total, int64_t scan);
 

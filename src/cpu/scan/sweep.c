@@ -80,21 +80,38 @@ static tsum_tile_ahead look_ahead(const tsum_job *job, const tsum_batch *batch, 
     return (tsum_tile_ahead){data, lane_stride, step_stride};
 }
 
+/* A start of doubles is scanned like any terms, and its results are dropped. */
+static void add_start(const tsum_walker *walker, const tsum_batch *batch, tsum_scan_tile *tile,
+                      int64_t most) {
+    int64_t length = tsum_scan_job_of(walker)->start.count;
+    tsum_scan_tile start = *tile;
+    start.finish.negate = false;
+    for (int64_t step = 0; step < length; step += most, tile->fresh = start.fresh = false) {
+        start.steps = (int)tsum_min(length - step, most);
+        if (!tsum_may_go_on(walker, (int64_t)start.lanes * start.steps * TSUM_BYTES_PER_PREFIX))
+            return;
+        start.high = tsum_fetch_start(walker, batch, step, start.steps);
+        (void)walker->leaves->scan(walker->workspace->scan.results, &start);
+    }
+}
+
 void tsum_sweep(const tsum_walker *walker, const tsum_batch *batch, int *wariness) {
     tsum_scan_room *room = &walker->workspace->scan;
+    bool has_exact_lanes = batch->bases || tsum_scan_job_of(walker)->start.type == TRUESUM_ACC;
     /* Going back to fewer parts loses bits, so that waits for the next batch. */
     tsum_scan_tile tile = {.lanes = tsum_lanes_of(batch),
                            .finish = walker->job->finish,
                            .estimates = &room->estimates,
-                           .fresh = !batch->bases && !tsum_scan_job_of(walker)->start.count,
+                           .fresh = !has_exact_lanes,
                            .thorough = *wariness > 0};
-    bool has_exact_lanes = !tile.fresh;
+    int64_t most = tsum_max(tsum_box_limit(TSUM_SCAN_TILE) / tile.lanes, 1);
+    if (most > TSUM_MAX_LANES && most < batch->length) most -= most % TSUM_MAX_LANES;
     if (has_exact_lanes) {
         tsum_forget_exact_lanes(walker, batch);
         tsum_seed_estimates(walker, batch);
+    } else {
+        add_start(walker, batch, &tile, most);
     }
-    int64_t most = tsum_max(tsum_box_limit(TSUM_SCAN_TILE) / tile.lanes, 1);
-    if (most > TSUM_MAX_LANES && most < batch->length) most -= most % TSUM_MAX_LANES;
     for (int64_t step = 0; step < batch->length; step += most, tile.fresh = false) {
         tile.steps = (int)tsum_min(batch->length - step, most);
         int count = tile.lanes * tile.steps;

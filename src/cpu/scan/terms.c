@@ -75,6 +75,36 @@ static int64_t start_offset(const tsum_plan *plan, int64_t scan) {
     return offset;
 }
 
+/* A double that is a whole number, modulo 2^64. */
+static uint64_t wrap_double(uint64_t bits) {
+    tsum_term term = tsum_float_term(bits, tsum_format_of(TRUESUM_F64));
+    if (term.exponent >= 64 || term.exponent <= -64) return 0;
+    uint64_t size = (uint64_t)(term.exponent < 0 ? term.magnitude >> -term.exponent
+                                                 : term.magnitude << term.exponent);
+    return term.negative ? -size : size;
+}
+
+const char *tsum_fetch_start(const tsum_walker *walker, const tsum_batch *batch, int64_t step,
+                             int steps) {
+    const tsum_scan_prelude *start = &tsum_scan_job_of(walker)->start;
+    const tsum_plan *plan = &walker->job->plan;
+    const int64_t lane_stride = plan->group_strides[0].start;
+    const int lanes = tsum_lanes_of(batch);
+    uint64_t *terms = walker->workspace->scan.high;
+    for (int lane = 0, run; lane < lanes; lane += run) {
+        int64_t scan = batch->scan + lane;
+        const char *at = start->data + start_offset(plan, scan) + step * start->stride;
+        run = (int)tsum_min(lanes - lane, plan->kept[0].size - scan % plan->kept[0].size);
+        for (int s = 0; s < steps; s++)
+            for (int i = 0; i < run; i++)
+                terms[s * lanes + lane + i] =
+                    tsum_load_bits(at + s * start->stride + i * lane_stride, sizeof(double));
+    }
+    if (walker->job->finish.kind == TSUM_WRAP)
+        for (int i = 0; i < lanes * steps; i++) terms[i] = wrap_double(terms[i]);
+    return (const char *)terms;
+}
+
 void tsum_total_start(const tsum_walker *walker, tsum_total *total, int64_t scan) {
     const tsum_scan_prelude *start = &tsum_scan_job_of(walker)->start;
     tsum_total_clear(total);
