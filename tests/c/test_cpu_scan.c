@@ -157,6 +157,7 @@ static bool scan_is_right(const scan_problem *s, int64_t outer, int64_t inner, i
 static bool solves_scan(const scan_problem *s) {
     static const int grains[] = {40, 512, 512, 4096, 0}; /* these also limit tiles and chunks */
     const array *out = &s->base.out;
+    CHECK(out->memory);
     char *first = NULL;
     bool right = true;
     FOR_EACH_PATH {
