@@ -29,6 +29,7 @@ def cases(shape: tuple[int, ...]) -> Iterator[tuple[str, str, Any]]:
     yield "float32", "cumsum", field
     yield "float32 over 70 binades", "mean", field * np.exp(-np.abs(field - 280) / 2)
     yield "float64", "mean", field / np.float64(3)
+    yield "float64", "var", field / np.float64(3)
     field[:, rng.random(shape[1:]) < 0.3] = np.nan
     yield "float32 with gaps", "mean", field
     yield "float32 with gaps", "nanmean", field

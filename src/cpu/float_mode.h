@@ -1,6 +1,6 @@
 /* The floating-point mode that the leaves need: to nearest, with subnormals, and with no traps.
- * Restoring the caller's also restores its exception flags. Starting to round upward clears the
- * flag for overflow, which is to be read before that ends. */
+ * Restoring the caller's also restores its exception flags. Setting the direction of rounding
+ * clears the flag for overflow. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,7 +25,7 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
 /* From one of these two modes to the other. The other flags are left set, as raising one can be
  * slow. */
 static inline void tsum_round_upward(bool upward) {
-    tsum_restore_float_mode(upward ? 0x5FB7 : 0x1FBF);
+    tsum_restore_float_mode(upward ? 0x5FB7 : 0x1FB7);
 }
 
 static inline bool tsum_has_overflowed(void) {
@@ -56,7 +56,7 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
 
 static inline void tsum_round_upward(bool upward) {
     __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)upward << 22) : "memory");
-    if (upward) __asm__ volatile("msr fpsr, xzr" : : : "memory");
+    __asm__ volatile("msr fpsr, xzr" : : : "memory");
 }
 
 static inline bool tsum_has_overflowed(void) {
@@ -81,7 +81,7 @@ static inline tsum_float_mode tsum_default_float_mode(void) {
 
 static inline void tsum_round_upward(bool upward) {
     (void)fesetround(upward ? FE_UPWARD : FE_TONEAREST);
-    if (upward) (void)feclearexcept(FE_OVERFLOW);
+    (void)feclearexcept(FE_OVERFLOW);
 }
 
 static inline bool tsum_has_overflowed(void) { return fetestexcept(FE_OVERFLOW) != 0; }

@@ -26,10 +26,20 @@ typedef struct {
     int64_t whole[TSUM_PANEL + TSUM_MAX_LANES]; /* a total that wraps, or else a count of terms */
 } tsum_lanes;
 
+enum { TSUM_MAX_LEVELS = 8 };
+
+/* Running totals, one to a lane, each the sum of its levels unless something was lost. */
+typedef struct {
+    TSUM_ALIGNED double levels[TSUM_MAX_LEVELS][TSUM_PANEL + TSUM_MAX_LANES];
+    double lost[TSUM_PANEL + TSUM_MAX_LANES];
+    int count;
+} tsum_cascade;
+
 typedef enum {
     TSUM_TAIL_ALONE,    /* a double's 53 bits, for narrower terms and results; the head is unused */
     TSUM_HEAD_AND_TAIL, /* twice as many */
     TSUM_MODULAR,       /* integers that wrap at 2^64 */
+    TSUM_CASCADE,       /* for expansions of three parts or more, in a tsum_cascade */
     TSUM_ARITHMETICS
 } tsum_arithmetic;
 
@@ -80,7 +90,7 @@ typedef enum {
 } tsum_split;
 
 typedef struct {
-    int parts;     /* 1 or 2 */
+    int parts;     /* that the widest total has */
     int uncertain; /* lanes */
 } tsum_expanded;
 
@@ -164,6 +174,12 @@ typedef struct {
      * other lanes become TSUM_UNCERTAIN. */
     tsum_expanded (*expand)(uint64_t *results, tsum_lanes *lanes, int width, bool negate,
                             bool may_overflow, tsum_arithmetic arithmetic);
+    /* The terms lie as a copy of the tile would, and each column is a lane. */
+    void (*add_to_cascade)(tsum_cascade *cascade, int first_level, const double *terms,
+                           const tsum_tile *tile);
+    /* As `expand`, with the parts in the levels. */
+    tsum_expanded (*expand_cascade)(uint64_t *results, tsum_cascade *cascade, int width,
+                                    bool negate, bool may_overflow);
 
     /* Copies an operand's elements, of any stride, one run after another. */
     void (*gather)(char *to, const tsum_tile *tile, int operand, int size);

@@ -77,7 +77,8 @@ void tsum_sum_outputs(const tsum_walker *walker, tsum_place origin, int64_t term
     tsum_panels panels;
     output_walk walk = {origin, terms, 0, &panels};
     if (tsum_fits_panels(job) && (by_columns || !suits_exact_walk(job, terms)))
-        tsum_plan_panels(&panels, walker, terms, by_columns);
+        tsum_plan_panels(&panels, walker, terms,
+                         by_columns || tsum_first_arithmetic(job) == TSUM_CASCADE);
     else
         walk.group = by_columns ? TSUM_GROUP : 1;
     tsum_task *task = walk.group ? sum_groups : sum_panels;

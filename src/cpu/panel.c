@@ -105,6 +105,22 @@ static void add_terms(const tsum_walker *walker, panel *work, int outputs) {
     if (!in_shares) add_boxes(walker, work, lanes, 0, terms->boxes);
 }
 
+/* One thread does it all, as cascades are not merged. */
+static void add_terms_to_cascades(const tsum_walker *walker, const panel *work, int outputs) {
+    const tsum_job *job = walker->job;
+    const size_t bytes = (size_t)(outputs + TSUM_MAX_LANES) * sizeof(double);
+    for (int i = 0; i < tsum_count_totals(&job->formula); i++) {
+        tsum_cascade *cascade = &walker->workspace->cascades[i];
+        cascade->count = (int)tsum_min(job->expansion.parts, TSUM_MAX_LEVELS);
+        for (int k = 0; k < cascade->count; k++) memset(cascade->levels[k], 0, bytes);
+        memset(cascade->lost, 0, bytes);
+    }
+    memset(walker->workspace->lanes->whole, 0, bytes);
+    tsum_round_upward(false);
+    int64_t boxes = work->panels->terms.boxes;
+    if (boxes) add_boxes(walker, work, walker->workspace->lanes, 0, boxes);
+}
+
 static void finish_the_rest(const tsum_walker *walker, const panel *work) {
     const tsum_job *job = walker->job;
     const tsum_panels *panels = work->panels;
@@ -170,18 +186,27 @@ static void bound_results(const tsum_walker *walker, const panel *work, int outp
 /* Returns how many totals are not exact. */
 static int store_expansion(const tsum_walker *walker, const panel *work, int outputs) {
     const tsum_job *job = walker->job;
+    const tsum_leaves *leaves = walker->leaves;
     const tsum_expansion *expansion = &job->expansion;
     tsum_lanes *lanes = walker->workspace->lanes;
     uint64_t *results = memset(walker->workspace->results, 0, (size_t)outputs * sizeof *results);
     int left = 0;
     for (int i = 0; i < tsum_count_totals(&job->formula); i++) {
         const char *out = job->out + i * expansion->total_stride;
-        tsum_expanded found =
-            walker->leaves->expand(results, &lanes[i], outputs, job->finish.negate && i == 0,
-                                   work->has_false_specials, work->arithmetic);
-        store(walker, work, out, lanes[i].head, sizeof(double));
-        if (found.parts == 2 && expansion->parts >= 2)
-            store(walker, work, out + expansion->part_stride, lanes[i].above, sizeof(double));
+        tsum_cascade *cascade = &walker->workspace->cascades[i];
+        bool negate = job->finish.negate && i == 0;
+        bool in_cascade = work->arithmetic == TSUM_CASCADE;
+        tsum_expanded found = in_cascade
+                                  ? leaves->expand_cascade(results, cascade, outputs, negate,
+                                                           work->has_false_specials)
+                                  : leaves->expand(results, &lanes[i], outputs, negate,
+                                                   work->has_false_specials, work->arithmetic);
+        for (int k = 0; k < found.parts && k < expansion->parts; k++) {
+            const double *part = in_cascade ? cascade->levels[k]
+                                 : k        ? lanes[i].above
+                                            : lanes[i].head;
+            store(walker, work, out + k * expansion->part_stride, part, sizeof *part);
+        }
         tsum_need_parts(job, found.parts);
         left += found.uncertain;
     }
@@ -195,7 +220,10 @@ static int store_expansion(const tsum_walker *walker, const panel *work, int out
 static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
     const tsum_job *job = walker->job;
     work->has_false_specials = tsum_may_convert_to_nan(job);
-    add_terms(walker, work, outputs);
+    if (work->arithmetic == TSUM_CASCADE)
+        add_terms_to_cascades(walker, work, outputs);
+    else
+        add_terms(walker, work, outputs);
     read_counts(walker, work, outputs);
     if (tsum_finish_rounds(job->finish) && !tsum_is_stopped(walker))
         bound_results(walker, work, outputs);
@@ -227,5 +255,10 @@ void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const 
         work.arithmetic = TSUM_HEAD_AND_TAIL;
         left = try_panel(walker, &work, width);
     }
-    if (left) finish_the_rest(walker, &work);
+    /* Starting again with more levels is cheaper than the exact walk. */
+    if (tsum_suits_cascades(job) && job->expansion.parts < TSUM_MAX_LEVELS &&
+        tsum_are_many(left, width))
+        tsum_need_parts(job, (int)tsum_max(job->expansion.parts + 1, 3));
+    else if (left)
+        finish_the_rest(walker, &work);
 }

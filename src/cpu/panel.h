@@ -20,10 +20,19 @@ bool tsum_fits_panels(const tsum_job *job);
 /* The cheapest that is likely to settle the outputs. */
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job);
 
+/* Whether an expansion would use cascades if it had three parts. They run across the outputs. */
+static inline bool tsum_suits_cascades(const tsum_job *job) {
+    return job->expansion.parts && !job->groups.type && job->plan.kept[0].size >= TSUM_MAX_LANES;
+}
+
+static inline bool tsum_are_many(int left, int count) {
+    enum { RETRY_SHARE = 16 }; /* summing one output exactly costs about this many of a panel's */
+    return left > 1 + count / RETRY_SHARE;
+}
+
 /* Whether to try head and tail, when `left` of `count` outputs are unsettled. */
 static inline bool tsum_should_retry(tsum_arithmetic tried, int left, int count) {
-    enum { RETRY_SHARE = 16 }; /* summing one output exactly costs about this many of a panel's */
-    return tried == TSUM_TAIL_ALONE && left > 1 + count / RETRY_SHARE;
+    return tried == TSUM_TAIL_ALONE && tsum_are_many(left, count);
 }
 
 void tsum_plan_panels(tsum_panels *panels, const tsum_walker *walker, int64_t terms,

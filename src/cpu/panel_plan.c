@@ -26,6 +26,7 @@ static bool is_narrow(truesum_type type) {
 
 tsum_arithmetic tsum_first_arithmetic(const tsum_job *job) {
     if (job->finish.kind == TSUM_WRAP) return TSUM_MODULAR;
+    if (job->expansion.parts > 2 && tsum_suits_cascades(job)) return TSUM_CASCADE;
     bool has_narrow_terms = is_narrow(job->source.type) && is_narrow(job->formula.y_type) &&
                             (tsum_is_float(job->source.type) || tsum_is_float(job->formula.y_type));
     bool is_enough =
@@ -62,10 +63,11 @@ void tsum_plan_panels(tsum_panels *panels, const tsum_walker *walker, int64_t te
     const tsum_job *job = walker->job;
     const tsum_plan *plan = &job->plan;
     const tsum_axis *run = by_columns ? plan->kept : plan->summed;
-    bool in_place = tsum_is_added_in_place(job, run->stride, tsum_first_arithmetic(job));
+    const tsum_arithmetic arithmetic = tsum_first_arithmetic(job);
+    bool in_place = tsum_is_added_in_place(job, run->stride, arithmetic);
     int64_t tile = tsum_box_limit(in_place ? TSUM_TILE_BYTES / tsum_type_size(job->source.type)
                                            : TSUM_MAX_FETCH);
-    int folds = by_columns ? choose_folds(plan, terms, tile) : 1;
+    int folds = by_columns && arithmetic != TSUM_CASCADE ? choose_folds(plan, terms, tile) : 1;
     panels->folds = folds;
     panels->lengths = NULL;
     int64_t enough = by_columns ? MIN_RUNS * folds

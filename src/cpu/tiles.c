@@ -8,7 +8,7 @@ static bool needs_widening(const tsum_source *source, tsum_arithmetic arithmetic
 
 static bool needs_fetching(const tsum_job *job, tsum_arithmetic arithmetic) {
     return tsum_is_filtered(&job->source) || needs_widening(&job->source, arithmetic) ||
-           tsum_is_altered(job);
+           tsum_is_altered(job) || arithmetic == TSUM_CASCADE;
 }
 
 bool tsum_is_added_in_place(const tsum_job *job, const int64_t *stride,
@@ -76,6 +76,22 @@ static void add_to_totals(const tsum_walker *walker, tsum_lanes *lanes, tsum_til
     walker->leaves->add_tile(&lanes[1], &second, &how);
 }
 
+/* A product's error is far below it, and enters one level down. If it is not finite, it so spoils
+ * that level alone, and the first still tells a NaN from an infinity. */
+static void add_to_cascades(const tsum_walker *walker, const tsum_tile *tile,
+                            tsum_elements elements) {
+    const tsum_leaves *leaves = walker->leaves;
+    tsum_parts *parts = &walker->workspace->parts;
+    for (int i = 0; i < tsum_count_totals(&walker->job->formula); i++) {
+        tsum_cascade *cascade = &walker->workspace->cascades[i];
+        tsum_elements terms = tsum_factors_of_total(walker->job, i, elements);
+        tsum_split split =
+            leaves->split(parts, terms.x, terms.y, tile->elements, terms.types[TSUM_X]);
+        leaves->add_to_cascade(cascade, 0, parts->high, tile);
+        if (split != TSUM_ONE_PART) leaves->add_to_cascade(cascade, 1, parts->low, tile);
+    }
+}
+
 static void add_fetched(const tsum_walker *walker, tsum_lanes *lanes, const tsum_formula *formula,
                         const tsum_tile *tile, tsum_addition how) {
     const tsum_job *job = walker->job;
@@ -83,14 +99,16 @@ static void add_fetched(const tsum_walker *walker, tsum_lanes *lanes, const tsum
     tsum_elements elements = tsum_fetch(&job->source, formula, tile, walker->leaves, room);
     tsum_tile dense = *tile;
     bool is_converted = tsum_is_converted(job);
-    if (is_converted && how.arithmetic == TSUM_MODULAR) {
+    /* An integer that is no double becomes NaN, which sends its output to the exact walk. */
+    if (is_converted && how.arithmetic != TSUM_MODULAR)
+        tsum_convert(&elements, tile->elements, formula->sign, walker->leaves, room);
+    if (how.arithmetic == TSUM_CASCADE) {
+        add_to_cascades(walker, tile, elements);
+    } else if (is_converted && how.arithmetic == TSUM_MODULAR) {
         add_wrapped(walker, lanes, &dense, how, elements);
     } else if (!is_converted && needs_widening(&job->source, how.arithmetic)) {
         add_integers(walker, lanes, &dense, how, elements);
     } else {
-        /* An integer that is no double becomes NaN, which sends its output to the exact walk. */
-        if (is_converted)
-            tsum_convert(&elements, tile->elements, formula->sign, walker->leaves, room);
         how.type = elements.types[TSUM_X];
         dense.of[TSUM_Y] = dense.of[TSUM_X] =
             describe_copy(walker, tile, TSUM_X, elements.x, tsum_type_size(how.type));

@@ -40,7 +40,10 @@ typedef struct {
     tsum_range batch_spans[TSUM_PANEL]; /* of each group's sorted terms */
     int unsettled[TSUM_PANEL];          /* lanes */
 
-    tsum_scan_room scan;
+    union {
+        tsum_scan_room scan;
+        tsum_cascade cascades[2];
+    };
 } tsum_workspace;
 
 /* Cannot fail: with no memory left, it waits for the one that is static. */

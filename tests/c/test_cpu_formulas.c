@@ -178,7 +178,7 @@ static void finish(const problem *p, unrounded *u) {
 }
 
 static void reduce_in_two_steps(const problem *p) {
-    for (int parts = random_below(3), enough = false; !enough;) {
+    for (int parts = random_below(5), enough = false; !enough;) {
         unrounded u;
         int needed = expand(p, parts, &u);
         enough = needed <= parts;

@@ -76,6 +76,12 @@ BY_FILE = {
         ("divisor's tail ignored", "divisor.head), divisor, -head)",
          "divisor.head), divisor, splat(0))", FORMULAS),
     ],
+    "cpu/leaves/cascade.h": [
+        ("last level's error ignored", "load(cascade->lost + lane) + magnitude(term)",
+         "load(cascade->lost + lane) + 0 * term", FORMULAS),
+        ("cascade's overflow taken for an infinity", "if (!may_overflow)", "(void)may_overflow;",
+         FORMULAS),
+    ],
     "cpu/leaves/convert.h": [
         ("long integers rounded", "sum - to[i] != lower", "0", FORMULAS),
     ],

@@ -132,6 +132,11 @@ def test_chunking_changes_no_bit_of_a_prefix_sum(da, dtype, axis):
             check(truesum.cumsum(da.from_array(x, chunks), axis, **options), want)
 
 
+@pytest.mark.parametrize("shape", [(3, 0), (0, 3)])
+def test_prefix_sums_of_nothing(da, shape):
+    check(truesum.cumsum(da.zeros(shape, chunks=1)), np.zeros(0))
+
+
 @pytest.mark.parametrize("op", ["mean", "nanmean", "var"])
 def test_partial_totals_take_little_memory(da, op):
     x = np.random.default_rng(0).normal(280, 20, (96, 100, 200)).astype(np.float32)

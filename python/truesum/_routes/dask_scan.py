@@ -31,7 +31,7 @@ def scan(request: Request) -> Any:
     x, out_type = request.x, _partials.result_type(request)
     axes, _ = lay_out(request.axis, False, x, op=request.op)
     if x.ndim != 1 and len(axes) == x.ndim:
-        x, axes = x.ravel(), (0,)
+        x, axes = x.ravel() if x.size else dask.array.empty(0, dtype=x.dtype), (0,)
     axis = axes[0]
     template = Request(request.op, request.flags, None, axis=axis, dtype=TYPES[out_type].name)
     add_block = functools.partial(_add_block, template=template, out_type=out_type)

@@ -12,18 +12,6 @@ typedef struct {
     vf64 special;
 } estimate;
 
-typedef struct {
-    vf64 rounded;
-    vf64 error; /* exact, or NaN if anything overflowed */
-} exact_sum;
-
-/* Knuth's TwoSum. */
-SPECIALISED exact_sum add_exactly(vf64 a, vf64 b) {
-    vf64 rounded = a + b;
-    vf64 from_b = rounded - a;
-    return (exact_sum){rounded, (a - (rounded - from_b)) + (b - from_b)};
-}
-
 /* a + b if that is a double, and otherwise the odd one of the two doubles around it. Rounding this
  * again, to at least two bits fewer, gives what rounding a + b would. */
 SPECIALISED vf64 add_to_odd(vf64 a, vf64 b) {

@@ -1,6 +1,7 @@
 /* Every leaf, for the instruction set of the file that includes this. */
 #pragma once
 
+#include "cpu/leaves/cascade.h"
 #include "cpu/leaves/cells.h"
 #include "cpu/leaves/certify.h"
 #include "cpu/leaves/convert.h"
@@ -25,5 +26,6 @@
         .read_keys = read_keys, .locate_cells = locate_cells, .add_to_cells = add_to_cells,        \
         .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum,            \
         .to_doubles = to_doubles, .set_signs = set_signs, .bound_ratios = bound_ratios,            \
-        .expand = expand, .scan = scan, .transpose = transpose                                     \
+        .expand = expand, .add_to_cascade = add_to_cascade, .expand_cascade = expand_cascade,      \
+        .scan = scan, .transpose = transpose                                                       \
     }

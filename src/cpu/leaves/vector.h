@@ -140,6 +140,18 @@ SPECIALISED vf64 plus(vf64 a, vf64 b) {
     return HAS_FMA ? multiply_subtract(a, splat(1), -b) : a + b;
 }
 
+typedef struct {
+    vf64 rounded;
+    vf64 error; /* exact, or NaN if anything overflowed */
+} exact_sum;
+
+/* Knuth's TwoSum. It needs rounding to nearest. */
+SPECIALISED exact_sum add_exactly(vf64 a, vf64 b) {
+    vf64 rounded = a + b;
+    vf64 from_b = rounded - a;
+    return (exact_sum){rounded, (a - (rounded - from_b)) + (b - from_b)};
+}
+
 /* For instruction sets that cannot order by magnitude. */
 SPECIALISED ordered_pair swap_if_smaller(vf64 a, vf64 b) {
     vi64 swap = ((vi64)a ^ (vi64)b) & (magnitude(a) < magnitude(b));
