@@ -286,3 +286,9 @@ def test_integers_with_nulls_go_to_a_float_out(dtype):
     column = need("pyarrow").array([2**60, None, 1, -(2**60)])
     assert truesum.nansum(column, out=out) is out and out == 1
     assert math.isnan(truesum.sum(column, out=out))
+
+
+def test_a_null_in_the_target_is_a_nan():
+    target = need("pandas").Series([1.5, None, 3], dtype="Float32")
+    result = truesum.index_add(target, [0, 1], np.float32([1, 2]))
+    oracle.assert_same_bits(result, np.float32([2.5, math.nan, 3]))

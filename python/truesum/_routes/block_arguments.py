@@ -75,7 +75,7 @@ def load_small(request: Request, sources: dict[str, Source]) -> Request:
     arrays = {}
     for name in ("x", "y", "where", "keys", "offsets", "start"):
         source = sources.get(name)
-        if source is None:
+        if source is None or (name == "start" and source.may_have_nulls):  # they become NaNs
             arrays[name] = _as_numpy(given[name])
         elif name in ("offsets", "start") or (
             source.is_one_block() and not gives_nans(source, name, request.flags)

@@ -15,6 +15,8 @@ _RUN_BYTES = 1 << 16
 _MAX_CHUNKS = 1 << 9
 # To follow the chunks where that takes more than one block, a read may be this many times larger.
 _MAX_STRETCH = 16
+# Carrying an output's total to the next block costs about as much as reading so many terms.
+_TERMS_PER_CARRY = 8
 
 # For each axis, the positions at which blocks start, and then its length.
 Edges = list[Sequence[int]]
@@ -49,7 +51,9 @@ def block_along(axes: Shape, shape: Shape, unit: Shape, itemsize: int) -> Shape:
     """It grows first along the axes that are summed, so that there are few totals to carry."""
     room = min(BLOCK_BYTES // itemsize, _MAX_CHUNKS * math.prod(unit))
     order = sorted(range(len(shape)), key=lambda a: (a not in axes, -a))
-    return _grown(unit, shape, room, order)
+    outputs = math.prod(size for a, size in enumerate(unit) if a not in axes)
+    least = min(_TERMS_PER_CARRY * outputs, _MAX_STRETCH * BLOCK_BYTES // itemsize)
+    return _grown(_grown(unit, shape, least, order[: len(axes)]), shape, room, order)
 
 
 def row_major_block(shape: Shape, unit: Shape, itemsize: int) -> Shape:
