@@ -278,6 +278,24 @@ def test_a_weighted_sum_of_integers_has_64_bits():
     oracle.assert_same_bits(flags.truesum.weighted(flags).mean().data, np.float64(1))
 
 
+def test_a_weighted_coordinate():
+    area = xr.DataArray([1.0, 3.0], {"lat": [0.0, 60.0]})
+    assert float(area.lat.truesum.weighted(area.chunk(1)).mean()) == 45
+
+
+def test_weighted_nullable_integers():
+    data = xr.DataArray(need("pandas").array([2**53 + 1, None, 2], dtype="Int64"), dims="time")
+    weighted = data.truesum.weighted(xr.DataArray([1, 5, 2], dims="time"))
+    assert int(weighted.sum()) == 2**53 + 5 and float(weighted.mean()) == (2**53 + 5) / 3
+
+
+def test_a_coordinate_that_conflicts_is_dropped():
+    data = xr.DataArray([1.0, 2.0], {"area": ("y", [5.0, 6.0])}, ["y"])
+    weights = xr.DataArray([1.0, 3.0], {"area": ("lat", [7.0, 8.0])}, ["lat"])
+    got, want = (x.weighted(weights).sum("lat") for x in (data.truesum, data))
+    xr.testing.assert_identical(got, want)
+
+
 def test_bad_weights():
     with pytest.raises(ValueError, match="must be a DataArray"):
         field().truesum.weighted(np.ones(2))

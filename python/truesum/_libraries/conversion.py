@@ -73,7 +73,7 @@ def converted(x: Any) -> Any:
         if not _survives(declared, values):
             raise TypeError(
                 f"the {type(x).__name__} holds {declared}, which its conversion to {array.dtype} "
-                "may round; pass each column alone, as plain integers or floats, and without its "
-                "missing values"
+                "may round; pass each column alone, and beside another library's array, without "
+                "its missing values"
             )
     return array

@@ -42,6 +42,7 @@ def _summed_dims(dim: Any, dims: Iterable[Hashable]) -> list[Hashable]:
 
 def _result_type(x: Any, weights: Any, is_mean: bool) -> Any:
     """None stands for a 64-bit integer, where xarray's narrower one could overflow."""
+    x, weights = (getattr(dtype, "numpy_dtype", dtype) for dtype in (x, weights))  # from pandas'
     products = numpy.result_type(x, weights)
     if not is_mean:
         return None if products.kind in "biu" else products
@@ -51,10 +52,13 @@ def _result_type(x: Any, weights: Any, is_mean: bool) -> Any:
     return numpy.result_type(products, weights)
 
 
-def _coords_without(array: Any, dims: list[Hashable]) -> Any:
-    """A scalar coordinate that is named after one of the dimensions goes too."""
-    rest = array.coords.to_dataset().drop_dims(dims, errors="ignore")
-    return rest.drop_vars(dims, errors="ignore").coords
+def _kept_coords(arrays: list[Any], dims: list[Hashable]) -> Any:
+    """A name goes if it is one of the dimensions, or lies along one in either array."""
+    gone = {n for array in arrays for n, c in array.coords.items() if set(c.dims) & set(dims)}
+    first, second = (
+        a.coords.to_dataset().drop_vars(gone | set(dims), errors="ignore") for a in arrays
+    )
+    return first.coords.merge(second.coords).coords
 
 
 def _reduce(array: Any, weights: Any, dim: Any, skipna: bool | None, is_mean: bool) -> Any:
@@ -66,7 +70,7 @@ def _reduce(array: Any, weights: Any, dim: Any, skipna: bool | None, is_mean: bo
     if array.dtype.kind in OTHER_KINDS:
         raise TypeError(f"only numbers can be weighted, not {array.dtype}; drop that variable")
 
-    x, w = array.variable, weights.variable
+    x, w = array.variable.to_base_variable(), weights.variable.to_base_variable()
     if x.chunks is None and w.chunks is not None:
         x = x.chunk("auto")
     if x.chunks is not None and is_on_disk(w):
@@ -83,8 +87,7 @@ def _reduce(array: Any, weights: Any, dim: Any, skipna: bool | None, is_mean: bo
     )
 
     kept = [name for name in sizes if name not in summed]
-    coords = _coords_without(array, summed).merge(_coords_without(weights, summed)).coords
-    return xarray.DataArray(data, coords, kept)
+    return xarray.DataArray(data, _kept_coords([array, weights], summed), kept)
 
 
 class Weighted:
