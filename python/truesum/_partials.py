@@ -4,15 +4,23 @@ from typing import Any
 
 import numpy
 
-from ._codes import ACC, CPU, F64, INTEGERS, SKIP_NAN, SUM, TYPES, type_code
+from ._codes import ACC, CPU, F64, INTEGERS, MEAN, NORM_L1, SKIP_NAN, SUM, TYPES, type_code
 from ._hidden import view_of_mask
 from ._libraries import library_of
 from ._native import ACC_COUNT
-from ._request import Request, lay_weights, normalize_axes
+from ._request import Request, laid_y, normalize_axes
 from ._routes import general
 from ._unrounded import Partial, is_complex, merge, partial_of_views, rounded
 
-__all__ = ["Partial", "finish", "merge", "partial_of", "result_type", "scan_after"]
+__all__ = [
+    "Partial",
+    "finish",
+    "may_exceed_doubles",
+    "merge",
+    "partial_of",
+    "result_type",
+    "scan_after",
+]
 
 
 def result_type(request: Request) -> int:
@@ -21,6 +29,13 @@ def result_type(request: Request) -> int:
     samples: Any = {name: numpy.empty(0, a.dtype) for name, a in arrays.items() if a is not None}
     empty = request._replace(axis=0, groups=0, where=None, out=None, **samples)
     return type_code(general.reduce(empty).dtype)
+
+
+def may_exceed_doubles(op: int, arrays: list[Any]) -> bool:
+    """Squares and products of doubles have a wider range. One such total makes accumulators of all
+    those in its Partial, so these are best kept small."""
+    has_doubles = any(array is not None and array.dtype.char in "dD" for array in arrays)
+    return has_doubles and op not in (SUM, MEAN, NORM_L1)
 
 
 def _partial_on_gpu(request: Request, out_type: int) -> Partial:
@@ -33,7 +48,7 @@ def _partial_on_gpu(request: Request, out_type: int) -> Partial:
 
 def partial_of(request: Request, out_type: int) -> Partial:
     """The summed axes are kept, with length 1 or else with the groups."""
-    request = lay_weights(request._replace(keepdims=True, out=None, start=None))
+    request = request._replace(y=laid_y(request), keepdims=True, out=None, start=None)
     x = library_of(request.x).view(request.x)
     if x.device != CPU:
         return _partial_on_gpu(request, out_type)

@@ -151,12 +151,12 @@ def axes_after_weights(axis: Axis, x: Shape, weights: Shape) -> int:
     return 0
 
 
-def lay_weights(request: Request) -> Request:
-    """The request with its weights, if it has any, checked and ready to broadcast to x."""
+def laid_y(request: Request) -> Any:
+    """Its y. Weights are checked, and ready to broadcast to x."""
     if request.op != AVERAGE:
-        return request
+        return request.y
     later = axes_after_weights(request.axis, tuple(request.x.shape), tuple(request.y.shape))
-    return request._replace(y=request.y[(slice(None),) + (None,) * later]) if later else request
+    return request.y[(slice(None),) + (None,) * later] if later else request.y
 
 
 def _scanned_shape(axis: Axis, x: Shape) -> tuple[Shape, Shape]:

@@ -6,10 +6,6 @@
 /* `totals` has one for each of the job's, and is used up. */
 void tsum_finish_output(const tsum_job *job, tsum_total *totals, tsum_place place);
 
-static inline tsum_place tsum_place_of_output(const tsum_job *job, const char *out) {
-    return (tsum_place){{[TSUM_OUT] = out - job->out}};
-}
-
 /* Records that a total of the job's expansion has so many parts. */
 void tsum_need_parts(const tsum_job *job, int parts);
 

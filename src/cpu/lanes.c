@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cpu/finish.h"
 #include "cpu/panel.h"
 
 void tsum_clear_lanes(tsum_lanes *lanes, int first, int count) {
@@ -34,5 +33,5 @@ void tsum_finish_accumulator(const tsum_job *job, const tsum_lanes *lanes, int l
     tsum_total_add_doubles(&total, (const char *)pair, 2);
     total.tally.count = count;
     if (job->source.kind == TSUM_SQUARE) total.tally.squares = count;
-    tsum_finish_output(job, &total, tsum_place_of_output(job, out));
+    tsum_total_finish(&total, job->finish, out);
 }

@@ -12,6 +12,7 @@ FILES = ["accumulator", "advice", "axes", "dask", "errors", "inputs", "jax", "no
 FILES += ["cumsum", "statistics", "statistics_in_torch", "total_norm"]
 LEFT_OUT = [
     "cluster",  # needs dask.distributed
+    "labels_of_weights",  # needs pandas
     "inductor",  # takes minutes
     "array_api",  # needs NumPy 2 to stand in for such a library
     "(swapped and bfloat16)",  # this ml_dtypes cannot swap bytes

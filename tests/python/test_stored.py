@@ -242,3 +242,16 @@ def test_a_scan_from_disk_to_disk_is_flat(store):
     x, out = store("h5py", ones, (16, 1 << 12)), store("h5py", ones)
     assert peak_of(lambda: truesum.cumsum(x, 0, out=out))[1] < ones.nbytes / 4
     assert out[:, -1].tolist() == list(range(1, len(ones) + 1))
+
+
+def test_one_total_beyond_doubles_costs_little_memory(tmp_path):
+    x = np.random.default_rng(0).standard_normal((40, 300, 400))
+    x[:, 5, 5] *= 1e-200
+    weights = np.ma.masked_less(x[:, :1], -1)
+    with need("h5py").File(tmp_path / "x.h5", "w") as file:
+        stored = file.create_dataset("x", data=x, chunks=(1, 300, 400))
+        got, peak = peak_of(lambda: truesum.std(stored, 0))
+        products = truesum.dot(stored, weights, axis=0)
+    oracle.assert_same_bits(got, truesum.std(x, 0))
+    oracle.assert_same_bits(products, truesum.dot(x, weights, axis=0))
+    assert peak < 1152 * got.size

@@ -20,6 +20,8 @@ from .block_operands import Operands
 
 # A keyed block costs something for every group, so it has at least this many slices for each.
 _SLICES_PER_GROUP = 16
+# Of totals that may need accumulators, so many are kept together.
+_OUTPUTS_PER_SLAB = 1 << 13
 
 Reader = Callable[[Index], Request]
 
@@ -29,19 +31,41 @@ def _merged(total: Any, block: Request, out_type: int) -> Any:
     return partial if total is None else _partials.merge([total, partial])
 
 
-def _reduce_tile(request: Request, read: Reader, blocks: list[Index], out_type: int) -> Any:
+def _within(block: Request, slab: Index) -> Request:
+    """The request for some of a block's outputs."""
+    axes: Any = block.axis
+    arrays = {}
+    for name in ("x", "y", "where"):
+        if (array := getattr(block, name)) is not None:
+            is_cut = [length > 1 and a not in axes for a, length in enumerate(array.shape)]
+            spans = [span if cut else slice(None) for span, cut in zip(slab, is_cut, strict=True)]
+            arrays[name] = array[tuple(spans)]
+    return block._replace(**arrays)
+
+
+def _add_block(totals: list[Any], slabs: list[Index], block: Request, out_type: int) -> None:
+    for i, slab in enumerate(slabs):
+        totals[i] = _merged(totals[i], block if len(slabs) == 1 else _within(block, slab), out_type)
+
+
+def _reduce_tile(request: Request, read: Reader, blocks: list[Index], out: Any) -> None:
     """No name holds a block, so that each is freed before the next is read."""
-    total: Any = None
+    out_type, slabs = type_code(out.dtype), [whole(out.shape)]
+    if _partials.may_exceed_doubles(request.op, [request.x, request.y]):
+        slabs = tiling.slabs_of(out.shape, _OUTPUTS_PER_SLAB)
+    totals: list[Any] = [None] * len(slabs)
     index = blocks[0]
     try:
         if len(blocks) == 1:
-            return general.reduce(read(index)._replace(start=request.start), out_type)
+            out[...] = general.reduce(read(index)._replace(start=request.start), out_type)
+            return
         for index in blocks:
-            total = _merged(total, read(index), out_type)
+            _add_block(totals, slabs, read(index), out_type)
     except ValueError as error:  # which may give the position of a bad key
         error.add_note(f"That is in the block that starts at {[span.start for span in index]}.")
         raise
-    return _partials.finish(total, request, out_type)
+    for slab, total in zip(slabs, totals, strict=True):
+        out[slab] = _partials.finish(total, request, out_type)
 
 
 def _reduce(operands: Operands, request: Request, read: Reader, out_type: int) -> Any:
@@ -55,7 +79,7 @@ def _reduce(operands: Operands, request: Request, read: Reader, out_type: int) -
     for tile, blocks in operands.tiles(edges):
         outputs = operands.outputs_of(tile)
         start = None if request.start is None else request.start[outputs]
-        result[outputs] = _reduce_tile(request._replace(start=start), read, blocks, out_type)
+        _reduce_tile(request._replace(start=start), read, blocks, result[outputs])
     return result
 
 

@@ -8,7 +8,7 @@ import dask.array
 import numpy
 
 from .. import _partials
-from .._codes import AVERAGE, BOOL, CUMSUM, DOT, MEAN, NORM_L1, SUM, type_code
+from .._codes import AVERAGE, BOOL, CUMSUM, DOT, type_code
 from .._labels import check_keyed_labels, check_labels
 from .._libraries.base import refuse_to_count_groups
 from .._libraries.conversion import converted
@@ -20,9 +20,9 @@ from .._request import (
     broadcast_shapes,
     broadcasts_to,
     check_where_along,
+    laid_y,
     lay_along,
     lay_out,
-    lay_weights,
 )
 from . import dask_scan, general
 
@@ -139,10 +139,8 @@ def _split_kept_axes(operands: list[Any], axes: Shape) -> list[Any]:
 
 
 def _may_need_accumulators(op: int, operands: list[Any]) -> bool:
-    """Doubles hold the totals of blocks on the CPU, unless they are of products of doubles."""
-    has_doubles = any(operand.dtype.char in "dD" for operand in operands)
     is_on_cpu = isinstance(operands[0]._meta, numpy.ndarray)
-    return not is_on_cpu or (has_doubles and op not in (SUM, MEAN, NORM_L1))
+    return not is_on_cpu or _partials.may_exceed_doubles(op, operands)
 
 
 def _map_blocks(function: Any, operands: list[Any], axes: Shape, meta: Any) -> Any:
@@ -250,8 +248,8 @@ def reduce(request: Request) -> Any:
     if request.op == CUMSUM:
         return dask_scan.scan(request)
     check_labels(y=request.y, where=request.where)
-    request = lay_weights(request._replace(y=_as_lazy(request.y, "y")))
-    x, y = request.x, request.y
+    request = request._replace(y=_as_lazy(request.y, "y"))
+    x, y = request.x, laid_y(request)
     if y is not None and math.isnan(sum(x.shape + y.shape)):
         raise ValueError("two arrays are paired by their shapes; call compute_chunk_sizes()")
     axes, _ = lay_out(request.axis, True, x, y, op=request.op)

@@ -15,7 +15,7 @@ from torch.utils._device import DeviceContext
 from .. import _native
 from .._codes import AVERAGE
 from .._libraries.torch import DTYPES, LIBRARY, code_of, has_tangent, refuse_out
-from .._request import Request, check_out, lay_out, lay_weights
+from .._request import Request, check_out, laid_y, lay_out
 from . import general, torch_gradients
 
 _PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
@@ -120,7 +120,7 @@ def _operator_arguments(request: Request) -> tuple[Any, ...]:
     for name, operand in operands.items():
         if operand is not None and not isinstance(operand, Tensor):
             raise TypeError(f"{name} must be a tensor here, not {type(operand).__name__}")
-    y, split = lay_weights(request).y, (offsets, keys, request.groups, start)
+    y, split = laid_y(request), (offsets, keys, request.groups, start)
     axes, _ = lay_out(request.axis, request.keepdims, x, y, *split, request.op)
     if start is not None:
         dtype = DTYPES[code_of(start.dtype)]

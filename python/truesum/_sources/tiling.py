@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._request import Shape
-from .base import Index
+from .base import Index, whole
 
 # Large enough to hide the cost of a read, and small enough to stay in the cache.
 BLOCK_BYTES = 1 << 22
@@ -54,6 +54,12 @@ def block_along(axes: Shape, shape: Shape, unit: Shape, itemsize: int) -> Shape:
     outputs = math.prod(size for a, size in enumerate(unit) if a not in axes)
     least = min(_TERMS_PER_CARRY * outputs, _MAX_STRETCH * BLOCK_BYTES // itemsize)
     return _grown(_grown(unit, shape, least, order[: len(axes)]), shape, room, order)
+
+
+def slabs_of(shape: Shape, outputs: int) -> list[Index]:
+    """Boxes that cover the shape, each with at most so many elements."""
+    slab = _grown((1,) * len(shape), shape, outputs, reversed(range(len(shape))))
+    return list(cut(edges_of(shape, slab), range(len(shape)), whole(shape)))
 
 
 def row_major_block(shape: Shape, unit: Shape, itemsize: int) -> Shape:

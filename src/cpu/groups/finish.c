@@ -75,6 +75,18 @@ static int list_unsettled(tsum_workspace *workspace, bool may_be_empty, int coun
     return left;
 }
 
+static int settle_expansions(const tsum_walker *walker, const tsum_batch *batch, int count) {
+    const tsum_job *job = walker->job;
+    tsum_workspace *workspace = walker->workspace;
+    tsum_round_upward(false);
+    memset(workspace->results, 0, (size_t)count * sizeof *workspace->results);
+    tsum_expanded found =
+        walker->leaves->expand(workspace->results, workspace->lanes, count, job->finish.negate,
+                               job->source.type == TRUESUM_F64, batch->arithmetic);
+    tsum_need_parts(job, found.parts);
+    return found.uncertain ? list_unsettled(workspace, false, count) : 0;
+}
+
 int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     const tsum_job *job = walker->job;
     const tsum_leaves *leaves = walker->leaves;
@@ -82,6 +94,7 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     tsum_lanes *lanes = walker->workspace->lanes;
     uint64_t *results = walker->workspace->results;
     int count = batch->count * batch->strip->width;
+    if (job->expansion.parts) return settle_expansions(walker, batch, count);
     if (tsum_finish_is_acc(finish)) return settle_accumulators(walker->workspace, count);
     const bool has_start = job->groups.start != NULL;
     const char *starts = has_start ? copy_starts(walker, batch) : NULL;
@@ -104,14 +117,29 @@ int tsum_settle_batch(const tsum_walker *walker, const tsum_batch *batch) {
     return left;
 }
 
+/* `to` is the job's output, or something that lies as it does. */
+static void store(const tsum_walker *walker, const tsum_batch *batch, const char *to,
+                  const void *results) {
+    tsum_tile tile = locate_batch(walker, batch, TSUM_OUT);
+    tile.of->data = to + (tile.of->data - walker->job->out);
+    walker->leaves->scatter(tile.of, tile.groups, tile.width, results,
+                            tsum_type_size(walker->job->finish.type));
+}
+
 void tsum_write_batch(const tsum_walker *walker, const tsum_batch *batch) {
     const tsum_job *job = walker->job;
     const tsum_lanes *lanes = walker->workspace->lanes;
     const int width = batch->strip->width;
+    const tsum_expansion *expansion = &job->expansion;
+    if (expansion->parts) {
+        store(walker, batch, job->out, lanes->head);
+        if (expansion->parts > 1)
+            store(walker, batch, job->out + expansion->part_stride, lanes->above);
+        if (expansion->counts) store(walker, batch, expansion->counts, lanes->whole);
+        return;
+    }
     if (!tsum_finish_is_acc(job->finish)) {
-        tsum_tile tile = locate_batch(walker, batch, TSUM_OUT);
-        walker->leaves->scatter(tile.of, tile.groups, tile.width, walker->workspace->results,
-                                tsum_type_size(job->finish.type));
+        store(walker, batch, job->out, walker->workspace->results);
         return;
     }
     for (int lane = 0; lane < batch->count * width; lane++)
@@ -139,7 +167,7 @@ void tsum_write_total(const tsum_job *job, tsum_total *total, const tsum_strip *
         if (job->finish.negate) start.special = tsum_negate_specials(start.special);
         tsum_total_add_term(total, start);
     }
-    tsum_finish_output(job, total, tsum_place_of_output(job, out));
+    tsum_finish_output(job, total, (tsum_place){{[TSUM_OUT] = out - job->out}});
 }
 
 /* Without a start, the results that are there already serve. */
