@@ -42,6 +42,8 @@ def _partial_on_gpu(request: Request, out_type: int) -> Partial:
     if not is_complex(out_type):
         kind = out_type if out_type in INTEGERS else ACC
         return Partial(general.reduce(request, kind)[None, None], kind)
+    if request.op not in (SUM, MEAN) or request.flags & SKIP_NAN:
+        raise TypeError("on a GPU, complex numbers have only sum and mean, with no NaN skipping")
     words = [general.reduce(request._replace(x=x), ACC) for x in (request.x.real, request.x.imag)]
     return Partial(numpy.stack(words, -2)[None, None], ACC)
 

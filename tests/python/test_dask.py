@@ -105,6 +105,24 @@ def test_totals_of_any_width(da, kind, dtype):
             truesum.cumsum(lazy, 0)
 
 
+@pytest.mark.parametrize("extreme", [1e-200, 1.7e308])
+def test_counts_survive_a_merge_into_accumulators(da, extreme):
+    x = make("normal", 12 * 20, "float64").reshape(12, 20)
+    x[make("normal", x.size, "bool").reshape(x.shape)] = math.nan
+    x[:2, 0] = extreme
+    lazy, keys, target = da.from_array(x, (2, -1)), np.arange(12) // 5, np.full((4, 20), -0.0)
+    for op in ("nanmean", "nanvar"):
+        check(getattr(truesum, op)(lazy, 0), expected(op, x, axis=0))
+    check(
+        truesum.group_mean(lazy, keys, 4, where=x == x),
+        expected_groups("mean", x, keys, 4, where=x == x),
+    )
+    check(
+        truesum.index_add(target, keys, lazy, where=x == x),
+        expected_index_add(target, keys, x, where=x == x),
+    )
+
+
 @pytest.mark.parametrize("y_type", ["bool", "int64", "float64", "complex128"])
 @pytest.mark.parametrize("dtype", ["uint64", "float32", "complex64"])
 def test_two_types_with_gaps(da, dtype, y_type):
@@ -162,6 +180,9 @@ def test_totals_as_blocks_on_a_gpu_keep_them(da, dtype, monkeypatch):
     lazy, target = da.from_array(x, (2, 3, 11)), np.full((4, 7, 30), -0.0, dtype)
     check(truesum.mean(lazy, (0, 2)), expected("mean", x, axis=(0, 2)))
     check(truesum.index_add(target, keys, lazy), expected_index_add(target, keys, x))
+    if dtype == "complex64":
+        with pytest.raises(TypeError, match="no NaN skipping"):
+            truesum.nansum(lazy).compute()
 
 
 def test_nothing_is_computed_until_asked_but_errors_come_at_once(da):
