@@ -84,9 +84,11 @@ def _flatten(nested: Any) -> list[Partial]:
     return [partial for item in nested for partial in _flatten(item)]
 
 
-def _unchanged(partial: Partial, axis: Shape, keepdims: bool) -> Partial:
-    """Dask's reduction wants a step for each block, but ours are partial totals already."""
-    return partial
+def _first_step(
+    make: Any, block: Any, axis: Shape, keepdims: bool, computing_meta: bool = False
+) -> Any:
+    """`make` gives the block's Partial, or is None if it is one already."""
+    return block if computing_meta or make is None else make(block)
 
 
 def _merge(partials: Any, axis: Shape, keepdims: bool) -> Partial:
@@ -160,12 +162,17 @@ def _reduce(template: Request, operands: list[Any], out_type: int, start: Any = 
     if not is_whole and _may_need_accumulators(template.op, operands):
         operands = _split_kept_axes(operands, axes)
     reduce_block = functools.partial(_reduce_block, is_whole=is_whole, **settings)
-    blocks = _map_blocks(reduce_block, operands, axes, meta)
     if is_whole:
-        return blocks
+        return _map_blocks(reduce_block, operands, axes, meta)
 
+    # Dask's reduction takes one array. A step before it costs as much as summing a small chunk.
+    if len(operands) == 1:
+        blocks, first_step = operands[0], functools.partial(_first_step, reduce_block)
+    else:
+        blocks = _map_blocks(reduce_block, operands, axes, meta)
+        first_step = functools.partial(_first_step, None)
     totals = dask.array.reduction(
-        blocks, _unchanged, _merge, axes, True, meta.dtype, concatenate=False, meta=meta
+        blocks, first_step, _merge, axes, True, meta.dtype, concatenate=False, meta=meta
     )
     starts = [] if start is None else [start.rechunk(totals.chunks)]
     return _map_blocks(functools.partial(_finish, **settings), [totals, *starts], axes, meta)

@@ -10,18 +10,20 @@ SPECIALISED tsum_expanded expand_by(uint64_t *results, tsum_lanes *lanes, int wi
     for (int first = 0; first < width; first += LANES) {
         interval value = load_lanes(lanes, first, LANES, arithmetic);
         if (negate) value = negated(value);
-        vf64 leading = upper_end(value);
-        vi64 finite = is_finite(leading);
-        vi64 is_special = ~is_finite(arithmetic == TSUM_TAIL_ALONE ? value.above : value.head);
-        vi64 unsettled = ~(finite & (value.above == -value.below));
-        if (!may_overflow) unsettled &= ~is_special;
+        const bool has_head = arithmetic == TSUM_HEAD_AND_TAIL;
+        vf64 leading = has_head ? upper_end(value) : value.above;
+        vi64 is_exact = is_finite(leading) & (value.above == -value.below);
         store(lanes->head + first, leading);
-        store(results + first, (vf64)((vi64)load(results + first) | unsettled));
-        uncertain -= unsettled;
-        if (arithmetic == TSUM_TAIL_ALONE) continue;
+        if (any(~is_exact)) {
+            vi64 unsettled = ~is_exact;
+            if (!may_overflow) unsettled &= is_finite(has_head ? value.head : leading);
+            store(results + first, (vf64)((vi64)load(results + first) | unsettled));
+            uncertain -= unsettled;
+        }
+        if (!has_head) continue;
         ordered_pair operands = by_magnitude(value.head, value.above);
         vf64 rest = operands.smaller - (leading - operands.larger);
-        rest = choose(finite & ~unsettled, rest, splat(0));
+        rest = choose(is_exact, rest, splat(0));
         store(lanes->above + first, rest);
         has_rest |= rest != 0;
     }
