@@ -107,7 +107,7 @@ static uint32_t next_digit(uint32_t *rest, const number *divisor) {
 /* The dividend is cut or padded so that the quotient is above 2^128. A digit below that records
  * whether anything was left over, and lies under the bits that are kept. */
 static tsum_wide divide(const number *dividend, const number *divisor) {
-    uint32_t rest[TOTAL_DIGITS + QUOTIENT_DIGITS];
+    uint32_t rest[TOTAL_DIGITS + QUOTIENT_DIGITS] = {0};
     int64_t words[1 + QUOTIENT_DIGITS] = {0};
     int length = divisor->count + QUOTIENT_DIGITS;
     int dropped = dividend->count - (length - 1);

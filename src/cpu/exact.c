@@ -80,9 +80,9 @@ static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_f
 }
 
 static void add_accumulators(const tsum_job *job, tsum_total *totals, tsum_place place) {
-    const char *const data[] = {job->source.x, job->source.y};
-    for (int k = 0; k < tsum_count_totals(&job->formula); k++)
-        tsum_total_add_acc(&totals[k], (const truesum_acc *)(data[k] + place.at[k]));
+    tsum_total_add_acc(&totals[0], (const truesum_acc *)(job->source.x + place.at[TSUM_X]));
+    if (job->formula.ratio)
+        tsum_total_add_acc(&totals[1], (const truesum_acc *)(job->source.y + place.at[TSUM_Y]));
 }
 
 static void add_box(const tsum_walker *walker, tsum_total *totals, const tsum_cut *cut,
