@@ -1,8 +1,8 @@
 /* A validated, planned reduction: all that a back end is told. */
 #pragma once
 
-#include "core/operations.h"
 #include "core/plan.h"
+#include "exact/round.h"
 
 /* Segment i sums positions offsets[i] to offsets[i + 1] of the plan's one summed axis, for each of
  * the plan's outputs. On the CPU the offsets have been checked. */
@@ -55,6 +55,13 @@ typedef struct {
     bool x_swapped; /* CPU only */
     bool y_swapped;
 } tsum_source;
+
+/* How two totals become the one value that is finished. */
+typedef enum {
+    TSUM_ONE_TOTAL,
+    TSUM_VARIANCE, /* from the totals of x and of its squares */
+    TSUM_QUOTIENT  /* the total of x * y over that of y */
+} tsum_ratio;
 
 typedef enum { TSUM_AS_IS, TSUM_ABSOLUTE, TSUM_NEGATIVE } tsum_sign;
 

@@ -1,14 +1,7 @@
 /* The table of operations. */
 #pragma once
 
-#include "exact/round.h"
-
-/* How two totals become the one value that is finished. */
-typedef enum {
-    TSUM_ONE_TOTAL,
-    TSUM_VARIANCE, /* from the totals of x and of its squares */
-    TSUM_QUOTIENT  /* the total of x * y over that of y */
-} tsum_ratio;
+#include "core/job.h"
 
 typedef struct {
     const char *name;

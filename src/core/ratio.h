@@ -1,7 +1,7 @@
 /* Variances and quotients of two exact totals, rounded once. */
 #pragma once
 
-#include "core/operations.h"
+#include "core/job.h"
 
 /* `count` words, carried or not, of which the first is digit `first_index`. */
 typedef struct {

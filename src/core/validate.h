@@ -1,7 +1,7 @@
 /* From a caller's arguments to a job, or to an error that names the fault. */
 #pragma once
 
-#include "core/job.h"
+#include "core/operations.h"
 
 typedef struct {
     truesum_op op;
