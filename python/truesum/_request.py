@@ -90,7 +90,7 @@ def _differ(a: Any, b: Any) -> bool:
 
 
 def broadcasts_to(shape: Shape, x: Shape) -> bool:
-    sizes = zip(shape[::-1], x[::-1], strict=False)
+    sizes = zip(shape, x[len(x) - len(shape) :], strict=True)
     return len(shape) <= len(x) and not any(a != 1 and _differ(a, b) for a, b in sizes)
 
 
