@@ -337,6 +337,8 @@ static PyObject *prepare(short_call *call) {
         !read_operand(call, START, &call->start, &request->start) || !choose_type(call) ||
         !choose_shape(call))
         return NULL;
+    /* Python turns a mask of integers into bools. */
+    if (request->options.mask && request->options.mask->type != TRUESUM_BOOL) return NULL;
     if (request->x->device == TRUESUM_CUDA &&
         tsum_py_exchange->current_stream(DL_CUDA, request->x->device_index,
                                          &request->options.stream) != 0)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from ._codes import AVERAGE, CUMSUM
 from ._native import AxisError
+from ._tracing import surely
 
 Axis = SupportsIndex | Sequence[SupportsIndex] | None
 Shape = tuple[int, ...]
@@ -50,9 +51,9 @@ def broadcast_shapes(x: Shape, y: Shape) -> Shape:
     ndim = max(len(x), len(y))
     shape = []
     for a, b in zip((1,) * (ndim - len(x)) + x, (1,) * (ndim - len(y)) + y, strict=True):
-        if a != 1 and b != 1 and a != b:
+        if surely(a != b) and surely(a != 1) and surely(b != 1):
             raise ValueError(f"y of shape {y} does not broadcast with x of shape {x}")
-        shape.append(b if a == 1 else a)
+        shape.append(b if surely(a == 1) else a)
     return tuple(shape)
 
 
@@ -86,12 +87,14 @@ def _segmented_shape(x: Shape, offsets: Shape) -> Shape:
 
 def _differ(a: Any, b: Any) -> bool:
     """Dask gives a length that it does not know yet as NaN."""
-    return a != b and not math.isnan(a + b)
+    return surely(a != b) and not math.isnan(a + b)
 
 
 def broadcasts_to(shape: Shape, x: Shape) -> bool:
+    if len(shape) > len(x):
+        return False
     sizes = zip(shape, x[len(x) - len(shape) :], strict=True)
-    return len(shape) <= len(x) and not any(a != 1 and _differ(a, b) for a, b in sizes)
+    return not any(surely(a != 1) and _differ(a, b) for a, b in sizes)
 
 
 def _check_keys(keys: Shape, x: Shape, axis: int) -> None:
@@ -107,7 +110,7 @@ def _check_keys(keys: Shape, x: Shape, axis: int) -> None:
 
 def _grouped_shape(x: Shape, axis: int, groups: Any, start: Any) -> Shape:
     if start is None:
-        if groups < 0:
+        if surely(groups < 0):
             raise ValueError(f"num_groups must not be negative, but is {groups}")
         return (*x[:axis], groups, *x[axis + 1 :])
     shape = tuple(start.shape)

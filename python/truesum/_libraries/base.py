@@ -15,9 +15,13 @@ def _numbers_of(version: str) -> list[int]:
     return [int(number) for number in match[0].split(".")] if match else []
 
 
+def is_older(module: Any, version: str) -> bool:
+    return [] < _numbers_of(module.__version__) < _numbers_of(version)
+
+
 def require_version(module: Any, oldest: str) -> None:
     """Only the module for a library's own arrays calls this, so an old one harms no other."""
-    if [] < _numbers_of(module.__version__) < _numbers_of(oldest):
+    if is_older(module, oldest):
         raise ImportError(
             f"truesum needs {module.__name__} {oldest} or later for its arrays, but "
             f"{module.__version__} is loaded; upgrade it"
@@ -94,6 +98,10 @@ class Library:
     def view_of_result(self, result: Any, like: Any) -> View:
         """As view, for an array that came from empty."""
         return self.view(result)
+
+    def as_mask(self, where: Any) -> Any:
+        """The array to read for `where`."""
+        return where
 
     def new_result(self, shape: Shape, element_type: int, like: Any) -> tuple[Any, View]:
         """An array to fill and then deliver, and its view. ACC adds a last axis, of words."""

@@ -32,7 +32,9 @@ def code_of(dtype: Any) -> int:
 
 
 def has_tangent(x: Tensor) -> bool:
-    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
+    """Inside a kernel forward mode is off, and unpack_dual would fail."""
+    is_on = forward_ad._current_level >= 0 and forward_ad._is_fwd_grad_enabled()
+    return is_on and forward_ad.unpack_dual(x).tangent is not None
 
 
 def refuse_out(has_gradient: bool) -> None:
@@ -76,6 +78,18 @@ class Torch(Library):
 
     def from_list(self, values: Any, element_type: int, like: Any) -> Any:
         return torch.tensor(values, dtype=DTYPES[element_type], device=like.device)
+
+    def as_mask(self, where: Any) -> Any:
+        """Tokenizers give masks as integers. Other values than 0 and 1 are likely to be indices."""
+        if where.dtype == torch.bool or where.is_floating_point() or where.is_complex():
+            return where
+        mask = where.bool()
+        is_valid, message = (mask.to(where.dtype) == where).all(), "where must hold only 0 and 1"
+        if where.is_cuda:
+            torch._assert_async(is_valid, message)
+        elif not is_valid:
+            raise ValueError(message)
+        return mask
 
     def largest_key(self, keys: Any) -> int:
         """With no view, which a tensor under torch.func does not have."""

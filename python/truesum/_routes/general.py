@@ -83,6 +83,7 @@ def run(
     elif y is not None or request.where is not None:
         check_labels(x=request.x, y=request.y, where=request.where)
     where = where_as_array(library_of(request.x), request)
+    where = None if where is None else library_of(where).as_mask(where)
     mask = view_of_input(where, queue)
     if mask is not None and keys is not None and axes and len(keys.shape) == 1:
         check_where_along(mask.shape, x.shape, axes[0])
@@ -169,10 +170,15 @@ def count_groups(largest_key: int) -> int:
     return max(largest_key + 1, 0)
 
 
+def _int_of_offset(offset: Any) -> int:
+    """operator.index would make an int a constant of compiled code."""
+    return offset if type(offset) is int else operator.index(offset)
+
+
 def offsets_as_array(library: Library, request: Request, shape: Shape) -> Any:
     if not isinstance(request.offsets, (list, tuple, range)):
         return request.offsets
-    offsets = [operator.index(offset) for offset in request.offsets]
+    offsets = [_int_of_offset(offset) for offset in request.offsets]
     if shape and any(a > b for a, b in zip([0, *offsets], [*offsets, shape[0]], strict=True)):
         raise ValueError(
             f"offsets must never decrease, and must lie between 0 and x's length, {shape[0]}"

@@ -16,7 +16,7 @@ from .. import _native
 from .._codes import AVERAGE
 from .._libraries.torch import DTYPES, LIBRARY, code_of, has_tangent, refuse_out
 from .._request import Request, check_out, laid_y, lay_out
-from . import general, torch_gradients
+from . import general, torch_batching, torch_gradients
 
 _PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
 _INTERCEPTORS = (
@@ -51,6 +51,11 @@ def define_operator(
         _OPERATORS.impl(name, with_autograd, "Autograd", with_keyset=True)
 
 
+def is_dtensor(tensor: Tensor) -> bool:
+    """With no import of torch.distributed.tensor, which takes a second."""
+    return type(tensor) not in _PLAIN_CLASSES and hasattr(tensor, "device_mesh")
+
+
 def is_watched(tensors: list[Tensor]) -> bool:
     """Whether a tracer, a mode or a subclass must see the call, as it sees PyTorch's operators."""
     return (
@@ -74,7 +79,7 @@ def without_default_device(tensors: list[Tensor]) -> Any:
     return torch._C.DisableTorchFunction() if is_only_watcher else contextlib.nullcontext()
 
 
-def _tensors_of(request: Request) -> list[Tensor]:
+def tensors_of(request: Request) -> list[Tensor]:
     r = request
     operands = (r.x, r.y, r.where, r.offsets, r.keys, r.start, r.out)
     return [operand for operand in operands if operand is not None and isinstance(operand, Tensor)]
@@ -85,7 +90,7 @@ def _needs_gradient(tensors: list[Tensor]) -> bool:
 
 
 def reduce(request: Request) -> Any:
-    tensors = _tensors_of(request)
+    tensors = tensors_of(request)
     with without_default_device(tensors):
         request = general.settle_keys(LIBRARY, request)
         if (result := _native.try_reduce(*request)) is not None:  # now that the mode is off
@@ -98,9 +103,11 @@ def reduce(request: Request) -> Any:
 def reduce_by_operator(request: Request) -> Any:
     """All of this can be traced by torch.compile."""
     out = request.out
+    if any(map(is_dtensor, tensors_of(request))):
+        from . import torch_sharded  # noqa: F401 (it tells DTensor of the operator)
     # As with index_add_, autograd follows an add in place: it sees the copy below.
     if out is not None and out is not request.start:
-        refuse_out(_needs_gradient(_tensors_of(request)))
+        refuse_out(_needs_gradient(tensors_of(request)))
     result = torch.ops.truesum.reduce.with_flags(*_operator_arguments(request))
     if out is None:
         return result
@@ -133,16 +140,16 @@ def _operator_arguments(request: Request) -> tuple[Any, ...]:
     return request.op, request.flags, x, y, *options, *split, request.correction
 
 
-def _request_of(arguments: tuple[Any, ...]) -> Request:
+def request_of(arguments: tuple[Any, ...]) -> Request:
     """The operator takes every field but `out`. PyTorch leaves off trailing defaults."""
     op, flags, x, y, axes, dtype, keepdims, *others = arguments
     return Request(op, flags, x, y, axes, dtype, keepdims, None, *others)
 
 
 def _compute(*arguments: Any) -> Any:
-    request = _request_of(arguments)
+    request = request_of(arguments)
     # Autograd has seen the call already, so neither way may attach a gradient or refuse one.
-    needs_gradient = _needs_gradient(_tensors_of(request))
+    needs_gradient = _needs_gradient(tensors_of(request))
     if not needs_gradient and (result := _native.try_reduce(*request)) is not None:
         return result
     with torch.no_grad(), forward_ad._set_fwd_grad_enabled(False):
@@ -150,13 +157,13 @@ def _compute(*arguments: Any) -> Any:
 
 
 def _describe(*arguments: Any) -> Any:
-    r = _request_of(arguments)
+    r = request_of(arguments)
     _, shape = lay_out(r.axis, r.keepdims, r.x, r.y, r.offsets, r.keys, r.groups, r.start, r.op)
     return r.x.new_empty(shape, dtype=r.dtype)
 
 
 def _differentiate(result: Tensor, *arguments: Any) -> Any:
-    return torch_gradients.differentiate(result, _request_of(arguments))
+    return torch_gradients.differentiate(result, request_of(arguments))
 
 
 define_operator(
@@ -168,6 +175,14 @@ define_operator(
     _describe,
     _differentiate,
 )
+
+
+def _batch(info: Any, dims: tuple[Any, ...], *arguments: Any) -> Any:
+    return torch_batching.reduce_samples(info.batch_size, request_of(arguments), request_of(dims))
+
+
+if hasattr(torch.library, "register_vmap"):  # before 2.5, PyTorch loops over the samples
+    torch.library.register_vmap("truesum::reduce.with_flags", _batch, lib=_OPERATORS)
 
 
 def _reduce_as_first_released(*arguments: Any) -> Any:

@@ -128,9 +128,11 @@ class _OperatorReduction(torch.autograd.function._SingleLevelFunction):  # type:
 def differentiate(result: Tensor, request: Request) -> Any:
     """The operator's part in autograd."""
     op, flags, x, y, axes, _, keepdims, _, where, offsets, keys, _, start, correction = request
-    y = y if start is None else start
-    if not any(LIBRARY.needs_gradient(tensor) for tensor in (x, y) if tensor is not None):
+    if not any(LIBRARY.needs_gradient(tensor) for tensor in (x, y, start) if tensor is not None):
         return result
+    if keys is not None:  # products by key have the derivatives of the sum of those products
+        op, x, y = (op, x, start) if y is None else (SUM, x * y, start)
+    where = None if where is None else cast(where, torch.bool)
     facts = (result, op, flags, axes, keepdims, correction, where, offsets, keys)
     with enable_single_level_autograd_function():
         return _OperatorReduction.apply(facts, x, y)

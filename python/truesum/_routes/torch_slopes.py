@@ -15,6 +15,11 @@ from .._request import Shape
 
 # The operations whose derivative is each element's slope, from `slopes`.
 SLOPED = (NORM, NORM_L1, VAR, STD)
+_PARTS = {
+    torch.complex32: torch.float16,
+    torch.complex64: torch.float32,
+    torch.complex128: torch.float64,
+}
 
 
 class Call(NamedTuple):
@@ -43,8 +48,8 @@ def is_integer(dtype: torch.dtype) -> bool:
     return not (dtype.is_floating_point or dtype.is_complex)
 
 
-def _real_type(dtype: torch.dtype) -> torch.dtype:
-    return {torch.complex64: torch.float32, torch.complex128: torch.float64}.get(dtype, dtype)
+def real_type(dtype: torch.dtype) -> torch.dtype:
+    return _PARTS.get(dtype, dtype)
 
 
 def working_type(call: Call, *others: Tensor) -> torch.dtype:
@@ -87,7 +92,7 @@ def deviations(call: Call, x: Tensor, mask: Tensor | None, weights: Tensor | Non
 
 def total_weight(call: Call, weights: Tensor, mask: Tensor | None, dtype: torch.dtype) -> Any:
     """The divisor of a weighted mean, and a mask that leaves out the outputs where it is 0."""
-    options = (call.axes, _real_type(dtype), True, mask, None)
+    options = (call.axes, real_type(dtype), True, mask, None)
     total = exactly(SUM, weights.expand(call.shape), None, *options)
     is_zero = total == 0
     return total.masked_fill(is_zero, 1), ~is_zero if mask is None else mask & ~is_zero
@@ -110,7 +115,7 @@ def slopes(
     if call.op == NORM_L1:
         return cast(masked(x, mask).sign(), dtype), None
     if call.op == NORM:
-        norm = _root(call, x, mask, result, _real_type(dtype))
+        norm = _root(call, x, mask, result, real_type(dtype))
         is_zero = norm == 0
         return cast(masked(x, mask), dtype) / norm.masked_fill(is_zero, 1), is_zero
 

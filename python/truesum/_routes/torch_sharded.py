@@ -1,0 +1,120 @@
+"""Our operator on DTensors. The result has the unsharded bits.
+
+It is replicated over the mesh dimensions that shard a reduced axis, and keeps its other shards.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.distributed.tensor import DTensor, Replicate, Shard
+
+from .. import _native
+from .._codes import ACC, CUMSUM, DOT, MEAN, NORM, NORM_L1, OPERATIONS, SUM, SUM_SQUARES
+from .._cuda import view_of_words
+from .._libraries.torch import LIBRARY
+from .._request import Request, Shape, broadcast_shapes, lay_out
+from . import general
+from .torch import is_watched, reduce_by_operator, request_of, tensors_of
+
+# The operations that one accumulator finishes, and the terms that it takes.
+_TERMS = {SUM: SUM, MEAN: SUM, DOT: DOT, NORM: SUM_SQUARES, NORM_L1: NORM_L1}
+_ACC_BYTES = 8 * _native.ACC_WORDS
+
+
+def handlers() -> Any:
+    """The private table of the operators that DTensor leaves to others."""
+    return DTensor._op_dispatcher._custom_op_handlers
+
+
+def _local(tensor: Tensor, mesh: Any, placements: Sequence[Any]) -> Any:
+    """A plain tensor beside a DTensor is taken to be replicated."""
+    if not isinstance(tensor, DTensor):
+        tensor = replicated(tensor, mesh)
+    if tensor.device_mesh != mesh:
+        raise ValueError("the DTensors of one call must be on one mesh")
+    return tensor.redistribute(mesh, placements).to_local()
+
+
+def replicated(tensor: Tensor, mesh: Any) -> Any:
+    return DTensor.from_local(tensor, mesh, [Replicate()] * mesh.ndim, run_check=False)
+
+
+def whole(tensor: Tensor, mesh: Any) -> Any:
+    return _local(tensor, mesh, [Replicate()] * mesh.ndim)
+
+
+def own_piece(tensor: Any) -> Any:
+    """The elements that this rank counts. Of several replicas, only the first has any."""
+    mesh = tensor.device_mesh
+    placements = [Replicate() if p.is_partial() else p for p in tensor.placements]
+    local = _local(tensor, mesh, placements)
+    places = zip(placements, mesh.get_coordinate(), strict=True)
+    is_copy = any(placement.is_replicate() and index > 0 for placement, index in places)
+    return local.new_empty(0) if is_copy else local
+
+
+def _should_send_totals(request: Request, shape: Shape, outputs: int) -> bool:
+    """Or else the terms. Every rank must decide alike, so this looks at no shard."""
+    operands = [tensor for tensor in (request.x, request.y) if tensor is not None]
+    return (
+        request.op in _TERMS
+        and request.dtype.is_floating_point
+        and not any(tensor.is_complex() for tensor in operands)
+        and not is_watched([tensor.to_local() for tensor in operands if type(tensor) is DTensor])
+        and outputs * _ACC_BYTES < math.prod(shape) * request.x.element_size()
+    )
+
+
+def _merge_totals(request: Request, groups: list[Any]) -> Any:
+    words = general.reduce(request._replace(op=_TERMS[request.op]), ACC)
+    for group in groups:
+        dist.all_reduce(words, group=group)
+    result = words.new_empty(words.shape[:-1], dtype=request.dtype)
+    out, totals = LIBRARY.view(result), view_of_words(LIBRARY.view(words))
+    finish = OPERATIONS[request.op].finish
+    _native.reduce(finish, 0, out, LIBRARY.stream(out.device), totals, None, None, ())
+    return result
+
+
+def _reduce_shards(request: Request, mesh: Any) -> Any:
+    r = request
+    shape = tuple(r.x.shape) if r.y is None else broadcast_shapes(r.x.shape, r.y.shape)
+    axes, result_shape = lay_out(r.axis, r.keepdims, r.x, r.y, op=r.op)
+    operands = {
+        name: operand.expand(shape)
+        for name, operand in (("x", r.x), ("y", r.y), ("where", r.where))
+        if operand is not None
+    }
+    sends_totals = _should_send_totals(r, shape, math.prod(result_shape))
+    leader = next(operand for operand in operands.values() if isinstance(operand, DTensor))
+    own, results, groups = [], [], []
+    for index, placement in enumerate(leader.placements):
+        axis: Any = getattr(placement, "dim", None)
+        is_merged = sends_totals and axis in axes
+        is_kept = type(placement) is Shard and axis not in axes
+        own.append(placement if is_merged or is_kept else Replicate())
+        groups += [mesh.get_group(index)] if is_merged else []
+        dropped = 0 if r.keepdims or r.op == CUMSUM else is_kept and sum(a < axis for a in axes)
+        results.append(Shard(axis - dropped) if is_kept else Replicate())
+    local = r._replace(**{name: _local(operand, mesh, own) for name, operand in operands.items()})
+    result = _merge_totals(local, groups) if groups else reduce_by_operator(local)
+    stride = torch.empty(result_shape, device="meta").stride()
+    size = torch.Size(result_shape)
+    return DTensor.from_local(result, mesh, results, run_check=False, shape=size, stride=stride)
+
+
+def _reduce(operator: Any, arguments: tuple[Any, ...], options: Any) -> Any:
+    request = request_of(arguments)
+    mesh = next(t.device_mesh for t in tensors_of(request) if isinstance(t, DTensor))
+    with torch.no_grad():
+        if request.keys is None and request.offsets is None:
+            return _reduce_shards(request, mesh)
+        gathered = [whole(a, mesh) if isinstance(a, Tensor) else a for a in arguments]
+        return replicated(operator(*gathered), mesh)
+
+
+handlers()[torch.ops.truesum.reduce.with_flags] = _reduce
