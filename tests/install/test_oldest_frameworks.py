@@ -9,7 +9,7 @@ OLDEST = ["numpy==1.23.3", "jax==0.4.18", "jaxlib==0.4.18", "dask[array]==2021.1
 # Versions of their own dependencies that go with them.
 COMPANIONS = ["scipy<1.11", "ml_dtypes==0.2.0", "setuptools<80"]
 FILES = ["accumulator", "advice", "axes", "dask", "errors", "inputs", "jax", "no_storage", "torch"]
-FILES += ["cumsum", "statistics", "statistics_in_torch", "total_norm"]
+FILES += ["cumsum", "statistics", "statistics_in_torch", "total_norm", "torch_functions"]
 LEFT_OUT = [
     "cluster",  # needs dask.distributed
     "labels_of_weights",  # needs pandas

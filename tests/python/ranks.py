@@ -1,12 +1,9 @@
 """What each rank of test_distributed.py runs. Every rank checks every result."""
 
 import math
-import re
 import sys
-from pathlib import Path
 
 import numpy as np
-import pytest
 
 import oracle
 import truesum
@@ -34,6 +31,11 @@ def check_accumulators(rank, ranks, all_reduce, put=np.asarray, device=None):
         )
         oracle.assert_same_bits(float(all_reduce(acc).sum()), special)
 
+    several = [truesum.Accumulator(device).add([rank]), truesum.Accumulator().add([1e30, 1, -1e30])]
+    assert all_reduce(several) is several
+    assert [float(acc.sum()) for acc in several] == [sum(range(ranks)), ranks]
+    assert all_reduce([]) == []
+
 
 def check_clipping(rank, ranks, on, group):
     def clip(gradients, **options):
@@ -51,40 +53,15 @@ def check_clipping(rank, ranks, on, group):
         (whole,) = clip([x])[1]
         oracle.assert_same_bits(np.concatenate([x[:0], *clipped]), shard(whole, rank, ranks))
 
-    nan_on_one = on.put(np.array([math.nan if rank == 0 else 1.0]))
-    assert truesum.torch.get_total_norm(nan_on_one, group=group).isnan()
+    mine = [on.put(part) for part in np.array_split(mine, 3) if len(part)]
+    sizes = {1: oracle.expected("sum", abs(x)), math.inf: abs(x).max(), -math.inf: abs(x).min()}
+    for order, want in sizes.items():
+        got = truesum.torch.get_total_norm(mine, order, group=group)
+        oracle.assert_same_bits(on.get(got), want)
 
-
-def check_dtensors(ranks, on):
-    """They are refused, and the manual's recipe for them gives the unsharded bits."""
-    from torch.distributed.tensor import Replicate, Shard, distribute_tensor
-
-    manual = (Path(__file__).parents[2] / "docs" / "distributed.md").read_text()
-    (recipe,) = [
-        block for block in re.findall("(?s)```python(.*?)```", manual) if "clip_d" in block
-    ]
-    names = {"truesum": truesum}
-    exec(recipe, names)
-
-    x = oracle.make("lognormal", 35, "float32").reshape(7, 5)
-    layouts = [(Shard(0), Replicate()), (Replicate(), Shard(1)), (Replicate(), Replicate())]
-    for shape in ((ranks, 1), (1, ranks)):
-        mesh = on.torch.distributed.init_device_mesh(on.device, shape)
-        spread = [distribute_tensor(on.put(x), mesh, placements) for placements in layouts]
-        for call in (truesum.sum, truesum.torch.get_total_norm, truesum.Accumulator().add):
-            for tensor in (spread[0], spread[0][:, 1:]):
-                with pytest.raises((NotImplementedError, TypeError)):
-                    call(tensor)
-
-        params, whole = (
-            [on.torch.nn.Parameter(tensor) for tensor in tensors]
-            for tensors in (spread, [on.put(x)] * 3)
-        )
-        for param in params + whole:
-            param.grad = param.detach().clone()
-        norm = names["clip_dtensors"](iter(params), 0.25)
-        assert norm == truesum.torch.clip_grad_norm_(whole, 0.25) > 1
-        assert all(param.grad.full_tensor().equal(whole[0].grad) for param in params)
+    nan_on_one = on.put(np.array([math.nan if rank == ranks - 1 else 1.0]))
+    for order in (2, *sizes):
+        assert truesum.torch.get_total_norm(nan_on_one, order, group=group).isnan()
 
 
 def run_mpi():
@@ -98,6 +75,7 @@ def run_mpi():
 
 
 def run_torch(backend, device, rank, ranks, store):
+    import dtensors
     import torch.distributed as dist
 
     from backends import backend_named
@@ -109,7 +87,7 @@ def run_torch(backend, device, rank, ranks, store):
     check_clipping(rank, ranks, on, dist.group.WORLD)
     assert truesum.torch.get_total_norm([], group=dist.group.WORLD) == 0
 
-    check_dtensors(ranks, on)
+    dtensors.check_all(ranks, on)
 
     first_two = dist.new_group(range(min(ranks, 2)))
     if rank < 2:

@@ -1,7 +1,7 @@
 """Each error's advice is followed, and gives the right answer.
 
 The advice for tables, labels and mappings is in test_tables.py, that for JAX's shards in
-test_jax.py, and that for DTensors in ranks.py.
+test_jax.py.
 """
 
 import sys

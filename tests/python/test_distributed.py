@@ -26,6 +26,7 @@ def test_mpi(ranks):
         ("gloo", "cpu", 1),
         ("gloo", "cpu", 2),
         ("gloo", "cpu", 3),
+        ("gloo", "cpu", 4),
         pytest.param("nccl", "cuda", 1, marks=pytest.mark.gpu),
     ],
 )

@@ -79,6 +79,33 @@ def test_clipping_is_pytorchs_given_the_exact_norm(on, max_norm):
         oracle.assert_same_bits(on.get(mine.grad), on.get(reference.grad))
 
 
+@pytest.mark.parametrize("order", [1, 0, "inf", -np.inf])
+def test_other_orders(on, order):
+    values = [x for x in arrays("float32", "bfloat16") if x.size]
+    sizes = np.concatenate([abs(x).astype("float32").ravel() for x in values])
+    wants = {1: oracle.expected("sum", sizes), 0: len(values), "inf": sizes.max()}
+    want = np.float32(wants.get(order, sizes.min()))
+    got = truesum.torch.get_total_norm(map(on.put, values), order, True, False)
+    oracle.assert_same_bits(on.get(got), want)
+    assert truesum.torch.get_total_norm([], order) == 0
+
+    params = with_gradients(on, [np.float32([1, -1]), np.float32([1])])
+    norm = truesum.torch.clip_grad_norm_(parameters=params, max_norm=0.5, norm_type=order)
+    assert params[1].grad.item() == pytest.approx(0.5 / norm.item(), rel=1e-5)
+
+
+def test_pytorchs_other_arguments(on):
+    (param,) = with_gradients(on, [np.float16([6e4, 6e4, 6e4, 6e4])])
+    assert truesum.torch.get_total_norm(param.grad, dtype=on.torch.float32) == 12e4
+    with pytest.raises(TypeError, match="at least as wide"):
+        truesum.torch.get_total_norm(param.grad, dtype=on.torch.bfloat16)
+    with pytest.raises(RuntimeError, match="order 2.0 is non-finite"):
+        truesum.torch.clip_grad_norm_(params=param, max_norm=1, error_if_nonfinite=True)
+    with pytest.raises(ValueError, match="norm_type must be"):
+        truesum.torch.clip_grad_norm_(param, 1, 3)
+    assert param.grad.tolist() == [6e4] * 4
+
+
 def test_half_gradients_survive_a_norm_that_overflows_their_type(on):
     (param,) = with_gradients(on, [np.full(4, 2.0**15, np.float16)])
     assert truesum.torch.clip_grad_norm_(param, 8).item() == np.inf

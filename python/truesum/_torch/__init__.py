@@ -1,0 +1,1 @@
+"""What truesum.torch is made of."""
