@@ -94,6 +94,19 @@ def test_gradient_clipping():
 
 
 @pytest.mark.heavy
+def test_training_on_any_number_of_ranks(tmp_path):
+    need("torch")
+    reports = set()
+    for ranks in (1, 2, 3):
+        command = (sys.executable, EXAMPLES / "any_ranks.py", tmp_path / f"store{ranks}", ranks)
+        printed = finish(*[start(*command, rank) for rank in range(ranks)])
+        reports |= {lines.splitlines()[-1] for lines in printed}
+    (report,) = reports
+    first, last = map(float, report.split()[2:5:2])
+    assert last < first / 2
+
+
+@pytest.mark.heavy
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_graph_network(device, monkeypatch):
     need("torch")
