@@ -1,0 +1,98 @@
+"""What truesum.torch.exact() costs a training step, and whether the step then repeats its bits.
+
+Runs on a GPU if there is one. A CPU adds in one order, so its second run reverses the edges.
+"""
+
+import contextlib
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+import truesum
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+ROUNDS, STEPS = 7, 5
+
+# A model, and its loss on fixed data.
+Problem = tuple[nn.Module, Callable[[], Tensor]]
+
+
+def transformer(run: int) -> Problem:
+    words, width = 8000, 256
+    layers = [
+        nn.TransformerEncoderLayer(width, 4, 4 * width, 0, batch_first=True) for _ in range(4)
+    ]
+    model = nn.Sequential(nn.Embedding(words, width), *layers, nn.Linear(width, words)).to(DEVICE)
+    tokens = torch.randint(words, (32 if DEVICE == "cuda" else 4, 128), device=DEVICE)
+    return model, lambda: nn.functional.cross_entropy(model(tokens).flatten(0, 1), tokens.flatten())
+
+
+def graph_network(run: int) -> Problem:
+    nodes, width = 100_000 if DEVICE == "cuda" else 10_000, 64
+    model = nn.ModuleList(nn.Linear(width, width) for _ in range(3)).to(DEVICE)
+    inputs, wanted = torch.randn(2, nodes, width, device=DEVICE)
+    edges = torch.randint(nodes, (2, 10 * nodes), device=DEVICE)
+    sources, targets = edges.flip(1) if run and DEVICE == "cpu" else edges
+
+    def loss() -> Tensor:
+        features = inputs
+        for layer in model:
+            received = torch.zeros_like(features).index_add(0, targets, features[sources])
+            features = layer(features + received / 10).tanh()
+        return nn.functional.mse_loss(features, wanted)
+
+    return model, loss
+
+
+def train(problem: Callable[[int], Problem], run: int) -> tuple[float, Tensor]:
+    """The seconds for a step, after a first one, and the final weights."""
+    torch.manual_seed(0)
+    model, loss = problem(run)
+    optimizer, times = torch.optim.SGD(model.parameters(), 0.1), []
+    for _ in range(1 + STEPS):
+        began = time.perf_counter()
+        optimizer.zero_grad()
+        loss().backward()
+        norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        norm.item()  # waits for the GPU
+        times.append(time.perf_counter() - began)
+    return statistics.median(times[1:]), nn.utils.parameters_to_vector(model.parameters())
+
+
+@contextlib.contextmanager
+def deterministic() -> Iterator[None]:
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def main() -> None:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # the deterministic mode needs it
+    modes: dict[str, Any] = {
+        "default": contextlib.nullcontext,
+        "deterministic": deterministic,
+        "exact": lambda: truesum.torch.exact(strict=True),
+    }
+    for problem in (transformer, graph_network):
+        runs: dict[str, list[tuple[float, Tensor]]] = {name: [] for name in modes}
+        for run in range(ROUNDS):
+            for name, mode in modes.items():
+                with mode():
+                    runs[name].append(train(problem, run))
+        times = {name: statistics.median(t for t, _ in results) for name, results in runs.items()}
+        for name, ((_, first), (_, second), *_) in runs.items():
+            print(
+                f"{problem.__name__} on {DEVICE}, {name}: {1e3 * times[name]:.1f} ms, "
+                f"{times[name] / times['default']:.2f} of the default; "
+                f"{int((first != second).sum())} of {len(first)} weights differ in two runs"
+            )
+
+
+if __name__ == "__main__":
+    main()
