@@ -16,12 +16,12 @@ def is_compiling() -> bool:
         return False
 
 
-def surely(condition: Any) -> bool:
+def surely(condition: Any) -> Any:
     """A fact about sizes. One that depends on data is false here, and is checked when it runs."""
     shapes: Any = modules.get("torch.fx.experimental.symbolic_shapes")
     if hasattr(shapes, "guard_or_false") and isinstance(condition, (bool, shapes.SymBool)):
-        return bool(shapes.guard_or_false(condition))
-    return bool(condition)
+        return shapes.guard_or_false(condition)
+    return condition
 
 
 def between_graphs(method: _Function) -> _Function:

@@ -19,11 +19,12 @@ _HALVES = (torch.float16, torch.bfloat16)
 
 def with_other_names(**names: str) -> Callable[[_Function], _Function]:
     """Lets a function take each of these keywords in place of the one that it stands for."""
+    pairs = tuple(names.items())  # the compiler of PyTorch 2.4 cannot guard on the dict
 
     def decorate(function: _Function) -> Any:
         @functools.wraps(function)
         def renaming(*arguments: Any, **options: Any) -> Any:
-            for other, name in names.items():
+            for other, name in pairs:
                 if other in options:
                     if name in options:
                         raise TypeError(

@@ -86,10 +86,8 @@ def _measure(
     present = {tensor.dtype for tensor in tensors}
     types = _float_types(present)
     has_complex = any(kind.is_complex for kind in present)
-
-    def measure(members: list[Tensor]) -> Norm:
-        return (SummedNorm if order in (1, 2) else NormOfNorms)(members, order, has_complex)
-
+    kind_of_norm = SummedNorm if order in (1, 2) else NormOfNorms
+    measure = functools.partial(kind_of_norm, order=order, has_complex=has_complex)
     if is_sharded and group is not None:
         raise ValueError("a DTensor brings its own mesh, so it takes no group")
     total = _norm_of_dtensors(tensors, measure) if is_sharded else measure(tensors)
