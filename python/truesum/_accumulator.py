@@ -1,8 +1,10 @@
 """An exact running total."""
 
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from sys import modules
+from typing import Any, Self, TypeVar, cast
 
 from . import _native
 from ._codes import (
@@ -25,7 +27,23 @@ from ._machine import parse_device
 from ._request import Request, as_correction
 from ._routes import numbers
 from ._totals import DeviceTotal, HostTotal
-from ._tracing import between_graphs
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _between_graphs(method: _Function) -> _Function:
+    """Keeps torch.compile out of a method, since no graph can hold an accumulator."""
+
+    @functools.wraps(method)
+    def call(*arguments: Any, **options: Any) -> Any:
+        # The compiler may pass over this frame and still take the method's, so it is not asked.
+        if "torch._dynamo" not in modules or not hasattr(modules["torch"], "compiler"):
+            return method(*arguments, **options)
+        from ._routes.torch_graph_break import call_uncompiled
+
+        return call_uncompiled(method, arguments, options)
+
+    return cast(_Function, call)
 
 
 def _numbers_or_arrays(x: Any) -> tuple[bool, Iterable[Any]]:
@@ -56,7 +74,7 @@ class Accumulator:
     __module__ = "truesum"  # as pickles name it
     __slots__ = ("__weakref__", "_total")
 
-    @between_graphs
+    @_between_graphs
     def __init__(self, device: Any = None) -> None:
         index = parse_device(device)
         self._total = HostTotal() if index == CPU else DeviceTotal(index)
@@ -74,7 +92,7 @@ class Accumulator:
         CPU, their types may differ."""
         return self._add(DOT, x, y, where, skip_nan)
 
-    @between_graphs
+    @_between_graphs
     def _add(self, op: int, x: Any, y: Any, where: Any, skip_nan: bool) -> Self:
         are_numbers, xs = _numbers_or_arrays(x)
         ys = None
@@ -95,7 +113,7 @@ class Accumulator:
             self._total.add(op, flags | ACCUMULATE, _pair_up(xs, ys), where)
         return self
 
-    @between_graphs
+    @_between_graphs
     def __iadd__(self, other: "Accumulator") -> Self:
         if not isinstance(other, Accumulator):
             return NotImplemented
@@ -108,17 +126,17 @@ class Accumulator:
             return NotImplemented
         return self.__copy__().__iadd__(other)
 
-    @between_graphs
+    @_between_graphs
     def sum(self, dtype: Any = "float64") -> Any:
         """The total, rounded once to a float type."""
         return self._total.round(SUM, type_code(dtype))
 
-    @between_graphs
+    @_between_graphs
     def mean(self, dtype: Any = "float64") -> Any:
         """The total divided by the count, rounded once."""
         return self._total.round(MEAN, type_code(dtype))
 
-    @between_graphs
+    @_between_graphs
     def sqrt(self, dtype: Any = "float64") -> Any:
         """The root of the total, rounded once: after add_squares, the L2 norm."""
         return self._total.round(NORM, type_code(dtype))
@@ -138,18 +156,18 @@ class Accumulator:
         """The total over the denominator's, rounded once; NaN if that is 0."""
         return self._round_with(denominator, AVERAGE, 0, dtype)
 
-    @between_graphs
+    @_between_graphs
     def _round_with(self, other: "Accumulator", op: int, correction: int, dtype: Any) -> float:
         first, second = self._total.read(), total_of(other).read()
         return _native.round_pair(first, second, op, correction, type_code(dtype))
 
     @property
-    @between_graphs
+    @_between_graphs
     def count(self) -> int:
         """How many terms have been added."""
         return self._total.read()[_native.ACC_COUNT]
 
-    @between_graphs
+    @_between_graphs
     def to_bytes(self) -> bytes:
         """The saved form. The same terms, in any order or split, give the same bytes."""
         return _native.save(self._total.read())

@@ -1,11 +1,7 @@
 """What code that serves every library must know of torch.compile. It never imports PyTorch."""
 
-import functools
-from collections.abc import Callable
 from sys import modules
-from typing import Any, TypeVar, cast
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from typing import Any
 
 
 def is_compiling() -> bool:
@@ -22,18 +18,3 @@ def surely(condition: Any) -> Any:
     if hasattr(shapes, "guard_or_false") and isinstance(condition, (bool, shapes.SymBool)):
         return shapes.guard_or_false(condition)
     return condition
-
-
-def between_graphs(method: _Function) -> _Function:
-    """For a method of Accumulator, whose state no graph can hold."""
-
-    @functools.wraps(method)
-    def call(*arguments: Any, **options: Any) -> Any:
-        # The compiler may pass over this frame and still take the method's, so it is not asked.
-        if "torch._dynamo" not in modules or not hasattr(modules["torch"], "compiler"):
-            return method(*arguments, **options)
-        from ._routes.torch_graph_break import call_uncompiled
-
-        return call_uncompiled(method, arguments, options)
-
-    return cast(_Function, call)

@@ -7,13 +7,9 @@ from torch import Tensor
 
 from .._codes import CUMSUM
 from .._request import Request
+from .torch_calls import call_operator
 
 _OPERANDS = ("x", "y", "where", "offsets", "keys", "start")
-
-
-def _run(request: Request) -> Any:
-    """The operator takes every field but `out`."""
-    return torch.ops.truesum.reduce.with_flags(*request[:7], *request[8:])
 
 
 def _sample(request: Request, dims: Request, index: int) -> Request:
@@ -41,12 +37,12 @@ def _widened(operand: Any, ndim: int, vector_axis: int | None = None) -> Any:
 def reduce_samples(samples: int, request: Request, dims: Request) -> tuple[Tensor, int]:
     """The result and its axis of samples. `dims` has each operand's, or None if it is shared."""
     if dims.offsets is not None:
-        return torch.stack([_run(_sample(request, dims, i)) for i in range(samples)]), 0
+        return torch.stack([call_operator(_sample(request, dims, i)) for i in range(samples)]), 0
     x, y, where, _, keys, start = [
         _samples_first(getattr(request, name), getattr(dims, name)) for name in _OPERANDS
     ]
     if request.offsets is not None:  # they split axis 0
-        return _run(request._replace(x=x.movedim(0, -1))), x.ndim - 1
+        return call_operator(request._replace(x=x.movedim(0, -1))), x.ndim - 1
 
     ndim = max(x.ndim, 0 if y is None else y.ndim) - 1
     given: Any = request.axis
@@ -58,4 +54,6 @@ def reduce_samples(samples: int, request: Request, dims: Request) -> tuple[Tenso
     is_shared_vector = key_axis is not None and dims.keys is None
     keys = request.keys if is_shared_vector else _widened(keys, ndim, key_axis)
     start = None if start is None else start.expand(samples, *start.shape[1:])
-    return _run(request._replace(x=x, y=y, axis=axes, where=where, keys=keys, start=start)), 0
+    return call_operator(
+        request._replace(x=x, y=y, axis=axes, where=where, keys=keys, start=start)
+    ), 0

@@ -18,7 +18,7 @@ from .._cuda import view_of_words
 from .._libraries.torch import LIBRARY
 from .._request import Request, Shape, broadcast_shapes, lay_out
 from . import general
-from .torch import is_watched, reduce_by_operator, request_of, tensors_of
+from .torch_calls import call_operator, is_watched, request_of, tensors_of
 
 # The operations that one accumulator finishes, and the terms that it takes.
 _TERMS = {SUM: SUM, MEAN: SUM, DOT: DOT, NORM: SUM_SQUARES, NORM_L1: NORM_L1}
@@ -101,7 +101,7 @@ def _reduce_shards(request: Request, mesh: Any) -> Any:
         dropped = 0 if r.keepdims or r.op == CUMSUM else is_kept and sum(a < axis for a in axes)
         results.append(Shard(axis - dropped) if is_kept else Replicate())
     local = r._replace(**{name: _local(operand, mesh, own) for name, operand in operands.items()})
-    result = _merge_totals(local, groups) if groups else reduce_by_operator(local)
+    result = _merge_totals(local, groups) if groups else call_operator(local)
     stride = torch.empty(result_shape, device="meta").stride()
     size = torch.Size(result_shape)
     return DTensor.from_local(result, mesh, results, run_check=False, shape=size, stride=stride)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._routes.torch import is_dtensor, without_default_device
+from .._routes.torch_calls import is_dtensor, without_default_device
 from .._routes.torch_slopes import real_type
 from .arguments import with_other_names
 from .collectives import device_for

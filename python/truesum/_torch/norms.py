@@ -11,7 +11,8 @@ from .. import _native
 from .._codes import NORM, SUM, SUM_SQUARES
 from .._cuda import view_of_words
 from .._libraries.torch import HAS_EXCHANGE_API, LIBRARY, has_tangent
-from .._routes.torch import define_operator, is_watched
+from .._routes.torch import define_operator
+from .._routes.torch_calls import is_watched
 from .collectives import device_for
 
 
