@@ -7,7 +7,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from backends import GPU_BACKENDS, HOST_BACKENDS, backend_named
+from backends import GPU_BACKENDS, HOST_BACKENDS, backend_named, need
 
 # JAX would otherwise take most of the card from the other libraries and test processes.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -71,3 +71,14 @@ def on_cpu(request):
 @pytest.fixture(params=GPU_BACKENDS)
 def on_gpu(request):
     return backend_named(request.param)
+
+
+@pytest.fixture
+def torch():
+    return need("torch")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    """A device as PyTorch names it."""
+    return request.param

@@ -10,7 +10,6 @@ from ._codes import AVERAGE, CUMSUM, DOT, MEAN, NORM, NORM_L1, SKIP_NAN, STD, SU
 from ._libraries import NUMBERS, library_named, library_of
 from ._native import try_reduce
 from ._request import Axis, Request, as_correction
-from ._tracing import is_compiling
 from ._weights import SEQUENCES, weights_as_array
 
 
@@ -41,7 +40,12 @@ def _reduce(
             raise TypeError("keepdim is another name for keepdims; give only one of them")
         keepdims = keepdim
 
-    is_traced = "torch" in modules and is_compiling() and isinstance(x, modules["torch"].Tensor)
+    compiler = modules.get("torch.compiler")
+    try:
+        is_compiling = compiler is not None and compiler.is_dynamo_compiling()
+    except AttributeError:  # PyTorch is too old, or another thread is still importing it
+        is_compiling = False
+    is_traced = is_compiling and isinstance(x, modules["torch"].Tensor)
     fields = (
         op, flags, x, y, axis, dtype, keepdims, out, where, offsets, keys, groups, start, correction
     )  # fmt: skip

@@ -4,14 +4,6 @@ from sys import modules
 from typing import Any
 
 
-def is_compiling() -> bool:
-    compiler = modules.get("torch.compiler")
-    try:
-        return compiler is not None and bool(compiler.is_dynamo_compiling())
-    except AttributeError:  # PyTorch is too old, or another thread is still importing it
-        return False
-
-
 def surely(condition: Any) -> Any:
     """A fact about sizes. One that depends on data is false here, and is checked when it runs."""
     shapes: Any = modules.get("torch.fx.experimental.symbolic_shapes")

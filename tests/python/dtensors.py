@@ -48,6 +48,7 @@ def check_reductions(x, mesh, on):
         ]
         if not on.on_gpu:
             calls += [
+                lambda x, a=axis: truesum.norm(x, ord=1, axis=a),
                 lambda x, a=axis: truesum.torch.std(x, a),
                 lambda x, a=axis: truesum.cumsum(x, a),
             ]

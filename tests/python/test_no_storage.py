@@ -9,11 +9,6 @@ from backends import need
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    return request.param
-
-
 def wrapper(torch, tensor, use):
     class Wrapper(torch.Tensor):
         __torch_function__ = torch._C._disabled_torch_function_impl

@@ -5,15 +5,9 @@ import math
 import pytest
 
 import truesum
-from backends import need
 from truesum._codes import AVERAGE, CUMSUM, NORM_L1, STD
 
 pytestmark = pytest.mark.heavy
-
-
-@pytest.fixture
-def torch():
-    return need("torch")
 
 
 @pytest.fixture

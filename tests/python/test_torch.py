@@ -6,20 +6,9 @@ import sys
 import pytest
 
 import truesum
-from backends import need
 from truesum._codes import DOT, MEAN, NORM, SUM
 
 pytestmark = pytest.mark.heavy
-
-
-@pytest.fixture
-def torch():
-    return need("torch")
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    return request.param
 
 
 def sample(torch, device, *shape, dtype="float64", seed=0):

@@ -24,16 +24,6 @@ TYPES = ["float64", "float32", "bfloat16", "complex128", "int32", "bool"]
 HAVE_NO_GPU_KERNEL = ("var", "std", "cumsum", "norm")
 
 
-@pytest.fixture
-def torch():
-    return need("torch")
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    return request.param
-
-
 @functools.cache
 def operators():
     need("expecttest")

@@ -21,11 +21,6 @@ def torch():
     truesum.torch.disable()
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    return request.param
-
-
 def is_on(torch):
     """PyTorch's own kernel adds in order, and loses the 3."""
     keys = torch.zeros(3, dtype=torch.long)

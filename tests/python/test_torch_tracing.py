@@ -120,7 +120,6 @@ def test_an_accumulator_in_compiled_code(torch):
         torch.compile(step, fullgraph=True, backend="aot_eager")(x)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("dtype", ["int64", "int32", "uint8"])
 def test_masks_of_integers(torch, device, dtype):
     x = torch.tensor([[1e30, 3, 5, -1e30]], device=device, requires_grad=True)

@@ -8,6 +8,7 @@ from torch.autograd import forward_ad
 
 from .. import _native
 from .._codes import CONJUGATED, CPU, NEGATED, TYPES, look_up_type
+from .._cuda import view_of_words
 from .._native import View
 from .._request import Shape
 from .base import Library, refuse_to_count_groups, require_version
@@ -114,3 +115,11 @@ class Torch(Library):
 
 
 LIBRARY = Torch(route="torch")
+
+
+def round_words(words: Tensor, dtype: torch.dtype, op: int) -> Tensor:
+    """Finishes each accumulator of a tensor whose last axis holds their words."""
+    result = words.new_empty(words.shape[:-1], dtype=dtype)
+    out, totals = LIBRARY.view(result), view_of_words(LIBRARY.view(words))
+    _native.reduce(op, 0, out, LIBRARY.stream(out.device), totals, None, None, ())
+    return result

@@ -11,14 +11,14 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 from torch.distributed.tensor import DTensor, Replicate, Shard
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .. import _native
 from .._codes import ACC, CUMSUM, DOT, MEAN, NORM, NORM_L1, OPERATIONS, SUM, SUM_SQUARES
-from .._cuda import view_of_words
-from .._libraries.torch import LIBRARY
+from .._libraries.torch import round_words
 from .._request import Request, Shape, broadcast_shapes, lay_out
 from . import general
-from .torch_calls import call_operator, is_watched, request_of, tensors_of
+from .torch_calls import call_operator, is_watched, request_of
 
 # The operations that one accumulator finishes, and the terms that it takes.
 _TERMS = {SUM: SUM, MEAN: SUM, DOT: DOT, NORM: SUM_SQUARES, NORM_L1: NORM_L1}
@@ -43,8 +43,17 @@ def replicated(tensor: Tensor, mesh: Any) -> Any:
     return DTensor.from_local(tensor, mesh, [Replicate()] * mesh.ndim, run_check=False)
 
 
-def whole(tensor: Tensor, mesh: Any) -> Any:
-    return _local(tensor, mesh, [Replicate()] * mesh.ndim)
+def _mesh_of(arguments: Any) -> Any:
+    return next(a.device_mesh for a in tree_leaves(arguments) if isinstance(a, DTensor))
+
+
+def on_whole_tensors(operator: Any, *arguments: Any, **options: Any) -> Any:
+    """Gathers the operands, so that every rank computes all of the result."""
+    mesh = _mesh_of(arguments)
+    everywhere = [Replicate()] * mesh.ndim
+    gathered = tree_map_only(Tensor, lambda tensor: _local(tensor, mesh, everywhere), arguments)
+    result = operator(*gathered, **options)
+    return tree_map_only(Tensor, lambda tensor: replicated(tensor, mesh), result)
 
 
 def own_piece(tensor: Any) -> Any:
@@ -73,11 +82,7 @@ def _merge_totals(request: Request, groups: list[Any]) -> Any:
     words = general.reduce(request._replace(op=_TERMS[request.op]), ACC)
     for group in groups:
         dist.all_reduce(words, group=group)
-    result = words.new_empty(words.shape[:-1], dtype=request.dtype)
-    out, totals = LIBRARY.view(result), view_of_words(LIBRARY.view(words))
-    finish = OPERATIONS[request.op].finish
-    _native.reduce(finish, 0, out, LIBRARY.stream(out.device), totals, None, None, ())
-    return result
+    return round_words(words, request.dtype, OPERATIONS[request.op].finish)
 
 
 def _reduce_shards(request: Request, mesh: Any) -> Any:
@@ -91,6 +96,7 @@ def _reduce_shards(request: Request, mesh: Any) -> Any:
     }
     sends_totals = _should_send_totals(r, shape, math.prod(result_shape))
     leader = next(operand for operand in operands.values() if isinstance(operand, DTensor))
+    dropped = () if r.keepdims or r.op == CUMSUM else axes
     own, results, groups = [], [], []
     for index, placement in enumerate(leader.placements):
         axis: Any = getattr(placement, "dim", None)
@@ -98,8 +104,7 @@ def _reduce_shards(request: Request, mesh: Any) -> Any:
         is_kept = type(placement) is Shard and axis not in axes
         own.append(placement if is_merged or is_kept else Replicate())
         groups += [mesh.get_group(index)] if is_merged else []
-        dropped = 0 if r.keepdims or r.op == CUMSUM else is_kept and sum(a < axis for a in axes)
-        results.append(Shard(axis - dropped) if is_kept else Replicate())
+        results.append(Shard(axis - sum(a < axis for a in dropped)) if is_kept else Replicate())
     local = r._replace(**{name: _local(operand, mesh, own) for name, operand in operands.items()})
     result = _merge_totals(local, groups) if groups else call_operator(local)
     stride = torch.empty(result_shape, device="meta").stride()
@@ -109,12 +114,10 @@ def _reduce_shards(request: Request, mesh: Any) -> Any:
 
 def _reduce(operator: Any, arguments: tuple[Any, ...], options: Any) -> Any:
     request = request_of(arguments)
-    mesh = next(t.device_mesh for t in tensors_of(request) if isinstance(t, DTensor))
     with torch.no_grad():
         if request.keys is None and request.offsets is None:
-            return _reduce_shards(request, mesh)
-        gathered = [whole(a, mesh) if isinstance(a, Tensor) else a for a in arguments]
-        return replicated(operator(*gathered), mesh)
+            return _reduce_shards(request, _mesh_of(arguments))
+        return on_whole_tensors(operator, *arguments)
 
 
 handlers()[torch.ops.truesum.reduce.with_flags] = _reduce

@@ -77,6 +77,11 @@ def as_vector_at_least(x: Tensor) -> Tensor:
     return x if x.ndim else x.unsqueeze(0)
 
 
+def with_ndim_of(x: Tensor, result: Tensor) -> Tensor:
+    """Undoes as_vector_at_least, and gives no view."""
+    return result if x.ndim else result.reshape(()).clone()
+
+
 def autocast_type(x: Tensor, dtype: torch.dtype | None, out: Tensor | None) -> torch.dtype | None:
     """CUDA's autocast makes sums, prefix sums and norms float32, unless a type is asked for."""
     is_cast = dtype is None and out is None and x.dtype in _HALVES and x.is_cuda
@@ -91,15 +96,8 @@ def result_type(x: Tensor, dtype: torch.dtype | None, out: Tensor | None) -> tor
 
 def as_if_cast(x: Tensor, dtype: torch.dtype) -> Tensor:
     """Terms that equal x.to(dtype), for a float or complex dtype. Where it can, this is x."""
-    if x.dtype == dtype:
-        return x
-    if x.is_complex() != dtype.is_complex:
-        return x.to(dtype)
-    if is_integer(x.dtype):
-        keeps_values = x.dtype == torch.bool or x.dtype.itemsize < dtype.itemsize
-    else:
-        keeps_values = x.dtype.itemsize < dtype.itemsize
-    return x if keeps_values else cast(x, dtype)
+    is_widened = x.is_complex() == dtype.is_complex and x.dtype.itemsize < dtype.itemsize
+    return x if is_widened else cast(x, dtype)
 
 
 def deliver(result: Tensor, out: Tensor | None) -> Tensor:

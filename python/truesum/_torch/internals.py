@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 from .._libraries.base import is_older
 
@@ -111,16 +111,10 @@ def hook_dtensors(undo: contextlib.ExitStack, names: Iterable[str], route: Route
         return
     from .._routes import torch_sharded as sharded
 
-    def on_whole_tensors(overload: Any, *arguments: Any, **options: Any) -> Any:
-        """DTensor has no way back from a handler to its own rule."""
-        mesh = next(a.device_mesh for a in tree_leaves(arguments) if hasattr(a, "device_mesh"))
-        result = overload(
-            *tree_map_only(Tensor, lambda t: sharded.whole(t, mesh), arguments), **options
-        )
-        return tree_map_only(Tensor, lambda t: sharded.replicated(t, mesh), result)
-
     def handle(name: str, overload: Any, arguments: Any, options: Any) -> Any:
-        return route(name, functools.partial(on_whole_tensors, overload), arguments, options)
+        # DTensor has no way back from a handler to its own rule.
+        theirs = functools.partial(sharded.on_whole_tensors, overload)
+        return route(name, theirs, arguments, options)
 
     handlers = {_overload(name): functools.partial(handle, name) for name in names}
     _take_out(undo, sharded.handlers(), list(handlers))

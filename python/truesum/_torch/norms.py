@@ -10,7 +10,7 @@ from torch import Tensor
 from .. import _native
 from .._codes import NORM, SUM, SUM_SQUARES
 from .._cuda import view_of_words
-from .._libraries.torch import HAS_EXCHANGE_API, LIBRARY, has_tangent
+from .._libraries.torch import HAS_EXCHANGE_API, LIBRARY, has_tangent, round_words
 from .._routes.torch import define_operator
 from .._routes.torch_calls import is_watched
 from .collectives import device_for
@@ -56,10 +56,7 @@ def _describe_rounded(words: Tensor, dtype: torch.dtype, op: int = NORM) -> Tens
 
 
 def _rounded(words: Tensor, dtype: torch.dtype, op: int = NORM) -> Tensor:
-    result = _describe_rounded(words, dtype)
-    total = view_of_words(LIBRARY.view(words))
-    _native.reduce(op, 0, LIBRARY.view(result), LIBRARY.stream(total.device), total)
-    return result
+    return round_words(words, dtype, op)
 
 
 # Exported graphs hold these names.

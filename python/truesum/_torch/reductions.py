@@ -21,6 +21,7 @@ from .arguments import (
     check_tensors,
     deliver,
     result_type,
+    with_ndim_of,
     with_numpy_names,
 )
 
@@ -165,7 +166,7 @@ def cumsum(
         return torch.cumsum(input, dim, dtype=dtype, out=out)
     terms = as_vector_at_least(as_if_cast(input, wanted))
     prefixes = exact.cumsum(terms, axis_of(dim, input), dtype=wanted)
-    return deliver(prefixes if input.ndim else prefixes.reshape(()).clone(), out)
+    return deliver(with_ndim_of(input, prefixes), out)
 
 
 def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:

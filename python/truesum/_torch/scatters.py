@@ -18,6 +18,7 @@ from .arguments import (
     check_same_type,
     check_tensors,
     deliver,
+    with_ndim_of,
     with_numpy_names,
 )
 
@@ -31,7 +32,7 @@ def _finish(result: Tensor, input: Tensor, out: Tensor | None) -> Tensor:
     """Each scatter works in place if `out` is its input, and otherwise makes a new result."""
     if out is input:
         return input
-    return deliver(result if input.ndim else result.reshape(()).clone(), out)
+    return deliver(with_ndim_of(input, result), out)
 
 
 def _add_multiples(
