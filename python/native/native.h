@@ -89,6 +89,9 @@ bool tsum_py_read_axes(PyObject *tuple, int axes[TRUESUM_MAX_DIMS], tsum_request
  * through all of them. */
 #define TSUM_PY_CUMSUM ((truesum_op)(-1))
 
+/* Picks the library's entry point for a request. It needs no GIL, and sets no Python error. */
+truesum_status tsum_py_call_library(const tsum_request *request, truesum_options options);
+
 /* These go round a call of the library with `options`, which Ctrl-C can then stop. */
 void tsum_py_release_gil(truesum_options *options);
 bool tsum_py_retake_gil(const truesum_options *options, truesum_status status);
@@ -108,6 +111,7 @@ bool tsum_py_add_shortcut(PyObject *module);
 bool tsum_py_add_tools(PyObject *module);
 bool tsum_py_add_totals(PyObject *module);
 bool tsum_py_add_views(PyObject *module);
+bool tsum_py_add_xla(PyObject *module);
 
 /* For "O&" in PyArg_ParseTuple: an int as a pointer. */
 int tsum_py_to_pointer(PyObject *object, void *pointer);

@@ -53,7 +53,7 @@ static const truesum_view *lay_along(const tsum_request *r, const truesum_view *
 }
 
 /* In Python, a vector of weights lies along the axis, as does a vector mask beside one of keys. */
-static truesum_status call_library(const tsum_request *r, truesum_options options) {
+truesum_status tsum_py_call_library(const tsum_request *r, truesum_options options) {
     if (r->expansion || r->counts) { /* which no public function takes */
         tsum_request copy = *r;
         return tsum_run_request(&copy, &options);
@@ -98,8 +98,8 @@ static bool is_brief(const tsum_request *r) {
 }
 
 bool tsum_py_run(const tsum_request *request) {
-    if (is_brief(request)) return tsum_py_check(call_library(request, request->options));
+    if (is_brief(request)) return tsum_py_check(tsum_py_call_library(request, request->options));
     truesum_options options = request->options;
     tsum_py_release_gil(&options);
-    return tsum_py_retake_gil(&options, call_library(request, options));
+    return tsum_py_retake_gil(&options, tsum_py_call_library(request, options));
 }

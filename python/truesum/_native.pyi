@@ -11,6 +11,8 @@ ACC_COUNT: int
 NO_DOUBLES: int
 TYPES: dict[int, tuple[str, int, str, int]]
 TYPE_CODES: dict[Any, int]
+XLA_CPU_HANDLER: object  # capsules, for JAX to register
+XLA_CUDA_HANDLER: object
 
 class AxisError(ValueError, IndexError): ...
 
