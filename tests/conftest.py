@@ -73,6 +73,19 @@ def on_gpu(request):
     return backend_named(request.param)
 
 
+@pytest.fixture(params=["jax-cpu", pytest.param("jax-cuda", marks=pytest.mark.gpu)])
+def on_jax(request):
+    return backend_named(request.param)
+
+
+@pytest.fixture
+def jax():
+    """The module, with the CPU as its default device."""
+    on = backend_named("jax-cpu")
+    with on.jax.default_device(on.device):
+        yield on.jax
+
+
 @pytest.fixture
 def torch():
     return need("torch")

@@ -422,7 +422,7 @@ def group_sum(
             vector `where` then lies along `axis` too. Keys with as many dimensions as x broadcast
             to it, and give the group of each element.
         num_groups: The result's length at `axis`. It defaults to the largest key plus one, which
-            makes a GPU call wait; in a CUDA graph, under torch.compile and for Dask, give it.
+            makes a GPU call wait; give it in a CUDA graph, in compiled code and for Dask.
         skip_nan: Neither add nor count NaNs.
 
     The other arguments are those of sum. A key outside [0, num_groups) is a ValueError, unless

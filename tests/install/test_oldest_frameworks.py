@@ -1,7 +1,9 @@
-"""The oldest array libraries that docs/python.md names pass the tests, and an older one is refused.
+"""The oldest array libraries that the manual names pass the tests, and an older one is refused.
 
 PyTorch comes from conda-forge, which has builds without gigabytes of CUDA. CuPy needs a GPU.
 """
+
+import sys
 
 from installing import ROOT, pip, run
 
@@ -24,6 +26,17 @@ def test_the_oldest_versions_pass(wheel, conda_python):
     pip(python, "install", "--no-compile", wheel, *OLDEST, *COMPANIONS, "pytest", "hypothesis")
     files = [f"tests/python/test_{name}.py" for name in FILES]
     chosen = ["-m", "not gpu", "-k", f"not ({' or '.join(LEFT_OUT)})"]
+    printed = run(python, "-m", "pytest", "-p", "no:cacheprovider", *chosen, *files, cwd=ROOT)
+    assert "is not installed" not in printed
+
+
+def test_the_oldest_jax_that_traces_passes(wheel, tmp_path):
+    """Its XLA speaks the first version of the foreign function interface."""
+    python = tmp_path / "bin/python"
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
+    pip(python, "install", "--no-compile", wheel, "jax==0.8.0", "pytest", "hypothesis")
+    files = [f"tests/python/test_jax_{name}.py" for name in ("abi", "derivatives", "sharding")]
+    chosen = ["-m", "not gpu", "-k", "declarations or edges or every_function or shard_map"]
     printed = run(python, "-m", "pytest", "-p", "no:cacheprovider", *chosen, *files, cwd=ROOT)
     assert "is not installed" not in printed
 

@@ -73,8 +73,9 @@ def test_for_dask():
 def test_for_jax():
     jax = need("jax")
     x = jax.numpy.array([1, 2], "int32")
-    with advises("call it outside jit"):
-        jax.jit(truesum.sum)(x)
+    with advises("outside jit"):
+        jax.jit(Accumulator().add)(x)
+    assert Accumulator().add(x).sum() == 3
     jax.config.update("jax_enable_x64", False)
     with advises("pass a narrower dtype, or set jax_enable_x64"):
         truesum.sum(x)

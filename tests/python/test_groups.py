@@ -8,7 +8,7 @@ import pytest
 from keyed import expected_groups, expected_index_add, random_keys, whole_numbers, whole_sums
 
 import truesum
-from backends import backend_named, need
+from backends import need
 from oracle import COMPLEXES, FLOATS, INTEGERS, assert_same_bits, default_type, make
 
 OPS = {"sum": truesum.group_sum, "mean": truesum.group_mean}
@@ -276,15 +276,3 @@ def test_xarray():
     assert truesum.group_sum(field, month).tolist() == [[4, 6]]
     with pytest.raises(ValueError, match="would pair the dimensions 'place' and 'time'"):
         truesum.group_sum(field, month, axis=1)
-
-
-@pytest.mark.heavy
-def test_jax_tracers_are_refused():
-    on = backend_named("jax-cpu")
-    x, keys = on.put(np.ones(2)), on.put(np.array([0, 1]))
-    for call, argument in [
-        (lambda x: truesum.group_sum(x, keys), x),
-        (lambda keys: truesum.group_sum(x, keys), keys),
-    ]:
-        with pytest.raises(TypeError, match="outside jit"):
-            on.jax.jit(call)(argument)

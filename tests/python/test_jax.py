@@ -9,6 +9,7 @@ from processes import run
 
 import truesum
 from backends import backend_named, need
+from truesum._libraries.base import is_older
 from truesum._machine import parse_device
 
 pytestmark = pytest.mark.heavy
@@ -32,7 +33,7 @@ def on_four_devices():
     for spec in ((), ("a",), (None, "b"), ("a", "b")):
         spread = jax.device_put(x, NamedSharding(mesh, PartitionSpec(*spec)))
         with pytest.raises(ValueError, match="addressable_shards whose replica_id is 0"):
-            truesum.sum(spread)
+            truesum.Accumulator().add(spread)
         shards = [shard.data for shard in spread.addressable_shards if shard.replica_id == 0]
         total = truesum.Accumulator().add(shards)
         assert (total.sum(), total.count) == (120, 16)
@@ -67,6 +68,17 @@ def test_the_way_that_a_gpu_result_is_uncommitted_works_in_this_jax():
     free = _uncommitted(tied)
     assert tied._committed and not free._committed
     assert free.unsafe_buffer_pointer() == tied.unsafe_buffer_pointer()
+
+
+def test_an_old_jax_takes_concrete_arrays_only(jax, monkeypatch):
+    if not is_older(jax, "0.8.0"):
+        monkeypatch.setattr(jax, "__version__", "0.7.2")
+    x = jax.numpy.ones(2)
+    for transform in (jax.jit, jax.grad, jax.vmap):
+        for call in (lambda y: truesum.sum(y), lambda y: truesum.dot(x, y, axis=0)):
+            with pytest.raises(TypeError, match="needs JAX 0.8.0 or later.*call it outside jit"):
+                transform(call)(x)
+    assert truesum.sum(x) == 2
 
 
 def test_a_gpu_is_named_by_its_local_index():

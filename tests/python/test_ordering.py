@@ -28,13 +28,6 @@ def test_jax_without_64_bit_types_asks_for_dtype():
         on.jax.config.update("jax_enable_x64", True)
 
 
-def test_a_jax_tracer_is_refused():
-    on = backend_named("jax-cpu")
-    for transform in (on.jax.jit, on.jax.grad):
-        with pytest.raises(TypeError, match="outside jit, grad and vmap"):
-            transform(truesum.sum)(on.put(np.ones(2)))
-
-
 def late_ones(torch):
     """Zeros, which the current stream turns to ones after a while."""
     x = torch.zeros(N, device="cuda")

@@ -89,6 +89,10 @@ class Library:
         hidden = self.hidden(x)
         return hidden is not None and bool(hidden.any())
 
+    def needs_xla(self, x: Any) -> bool:
+        """True if only compiled JAX code can read x, so that any call on it takes that route."""
+        return False
+
     def needs_gradient(self, x: Any) -> bool:
         return False
 

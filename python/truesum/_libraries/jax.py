@@ -1,4 +1,7 @@
-"""JAX arrays. JAX exposes no stream, so our work goes on the legacy one, ordered through DLPack."""
+"""JAX arrays that are concrete and on one device; _jax has the others.
+
+JAX exposes no stream for these, so our work goes on the legacy one, ordered through DLPack.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -11,12 +14,13 @@ from .._codes import CPU, TYPES, type_code
 from .._cuda import order_streams
 from .._native import View
 from .._request import Shape
-from .base import Library, require_version
+from .base import Library, is_older, refuse_to_count_groups, require_version
 from .foreign import export
 from .numpy import LIBRARY as NUMPY
 from .numpy import numpy_type
 
 require_version(jax, "0.4.18")
+_OLDEST_TO_COMPILE = "0.8.0"
 
 # Room for a small result is uploaded, which is quicker than compiling a fill for its shape.
 _MAX_TO_UPLOAD = 1 << 14
@@ -62,17 +66,48 @@ def _uncommitted(array: Any) -> Any:
     return type(array)(array.aval, array.sharding, [array], committed=False)
 
 
+def _is_traced(x: Any) -> bool:
+    return isinstance(x, jax.core.Tracer)
+
+
+def result_dtype(element_type: int) -> Any:
+    dtype = numpy.dtype(numpy_type(element_type))
+    if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+        raise TypeError(
+            f"the result would be {TYPES[element_type].name}, but JAX has 64-bit types off; "
+            "pass a narrower dtype, or set jax_enable_x64"
+        )
+    return dtype
+
+
 class Jax(Library):
     lends_memory = True
 
-    def view(self, x: Any) -> View:
-        if isinstance(x, jax.core.Tracer):
-            raise TypeError("truesum takes concrete JAX arrays; call it outside jit, grad and vmap")
+    def needs_xla(self, x: Any) -> bool:
+        """With an old JAX, `view` says what to do."""
+        has_no_view = _is_traced(x) or len(x.devices()) != 1
+        return has_no_view and not is_older(jax, _OLDEST_TO_COMPILE)
+
+    def _refuse_view(self, x: Any) -> None:
+        if _is_traced(x) and self.needs_xla(x):
+            raise TypeError(
+                "only truesum's functions take a traced JAX array; call truesum.sum or its like "
+                "here, or add to the Accumulator outside jit, grad and vmap"
+            )
+        if _is_traced(x):
+            raise TypeError(
+                f"truesum needs JAX {_OLDEST_TO_COMPILE} or later for traced arrays, but "
+                f"{jax.__version__} is loaded; upgrade it, or call it outside jit, grad and vmap"
+            )
         if len(x.devices()) != 1:
             raise ValueError(
                 "the array is spread over several devices; add to an Accumulator the data of those "
-                "addressable_shards whose replica_id is 0, as the others are copies"
+                "addressable_shards whose replica_id is 0, as the others are copies. From JAX "
+                f"{_OLDEST_TO_COMPILE}, truesum's functions take the whole array"
             )
+
+    def view(self, x: Any) -> View:
+        self._refuse_view(x)
         element_type = type_code(x.dtype)
         return export(x).retype(element_type)  # older versions export bool as uint8
 
@@ -80,12 +115,7 @@ class Jax(Library):
         raise TypeError("a JAX array is immutable, so it cannot be out")
 
     def empty(self, shape: Shape, element_type: int, like: Any) -> Any:
-        dtype = numpy.dtype(numpy_type(element_type))
-        if jax.dtypes.canonicalize_dtype(dtype) != dtype:
-            raise TypeError(
-                f"the result would be {TYPES[element_type].name}, but JAX has 64-bit types off; "
-                "pass a narrower dtype, or set jax_enable_x64"
-            )
+        dtype = result_dtype(element_type)
         device = _placement_of(like).device
         if device.platform == "cpu":
             return numpy.empty(shape, dtype)
@@ -99,6 +129,14 @@ class Jax(Library):
         array = numpy.array(values, jax.dtypes.canonicalize_dtype(numpy_type(element_type)))
         device = _placement_of(like).device
         return array if device.platform == "cpu" else jax.device_put(array, device)
+
+    def largest_key(self, keys: Any) -> int:
+        if not self.needs_xla(keys):
+            return super().largest_key(keys)
+        self.check_keys(type_code(keys.dtype), CPU)
+        if _is_traced(keys):
+            refuse_to_count_groups("while JAX traces them")
+        return int(self.maximum(keys)) if keys.size else -1
 
     def maximum(self, keys: Any) -> Any:
         with jax.ensure_compile_time_eval():

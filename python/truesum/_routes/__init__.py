@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,7 +24,15 @@ def _sources_of(request: Request) -> dict[str, Source]:
     return {}
 
 
+def _needs_xla(request: Request) -> bool:
+    r = request
+    operands = (r.x, r.y, r.where, r.offsets, r.keys, r.start)
+    return any(library_of(array).needs_xla(array) for array in operands if array is not None)
+
+
 def reduce(request: Request) -> Any:
+    if "jax" in sys.modules and _needs_xla(request):
+        return _route("jax").reduce(request)
     if sources := _sources_of(request):
         return _route("blocks").reduce(request, sources)
     return _route(library_of(request.x).route).reduce(request)

@@ -1,0 +1,1 @@
+"""The reductions as one JAX primitive, which XLA runs through the extension's handler."""
