@@ -29,11 +29,13 @@ def excerpt(path: str, *marks: str) -> str:
     return "\n\n".join([f"// ---- From {path} ----", *found])
 
 
-def inline(header: str, seen: set[str]) -> str:
+def inline(header: str, seen: set[Path], beside: Path = ROOT / "src") -> str:
     """A file of the library, with the text of each of our headers in place of its first mention."""
-    if header in seen:
+    folders = beside, ROOT / "include", ROOT / "src"
+    path = next(folder / header for folder in folders if (folder / header).is_file())
+    if path in seen:
         return ""
-    seen.add(header)
+    seen.add(path)
     if header == "truesum.h":
         # The kernel needs the types alone, and none of the host interface.
         marks = (
@@ -43,9 +45,9 @@ def inline(header: str, seen: set[str]) -> str:
             "} truesum_acc",
         )
         return "#include <stddef.h>\n\n" + excerpt("include/truesum.h", *marks) + "\n"
-    text = (ROOT / "src" / header).read_text().replace("#pragma once\n", "")
-    text = re.sub(r'#include "(.*)"\n', lambda line: inline(line[1], seen), text)
-    return f"\n// ---- src/{header} ----\n{text}"
+    text = path.read_text().replace("#pragma once\n", "")
+    text = re.sub(r'#include "(.*)"\n', lambda line: inline(line[1], seen, path.parent), text)
+    return f"\n// ---- {path.relative_to(ROOT)} ----\n{text}"
 
 
 def cuda_source() -> str:

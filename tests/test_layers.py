@@ -52,6 +52,11 @@ def test_a_folder_includes_only_those_below_it(folder):
         )
 
 
+def test_the_installed_headers_need_nothing_from_src():
+    for path in sources("include"):
+        assert includes(path) == set(), path
+
+
 @pytest.mark.parametrize("folder", ["exact", "core", "cpu", "cuda"])
 def test_nothing_calls_up_into_the_entry_points(folder):
     text = "".join(path.read_text() for path in sources("src/api"))

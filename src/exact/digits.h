@@ -1,22 +1,11 @@
-/* The integer accumulator. Compiles as C and as CUDA.
- *
- * A total is the sum of words[i] * 2^(32 i + TSUM_UNIT_EXPONENT). A carried word is a balanced
- * digit, in [-2^31, 2^31). That form is unique, and the words above a total are 0 whatever its
- * sign, so a narrow total touches few of them. */
+/* An accumulator's tally, and adding terms to its digits. Compiles as C and as CUDA. */
 #pragma once
 
 #include "exact/term.h"
+#include "truesum_detail/digits.h"
 
-enum {
-    TSUM_DIGIT_BITS = 32,
-    TSUM_DIGITS = TRUESUM_ACC_COUNT,
-    /* Puts 2^-150, on which the GPU's float32 bins rest, at the start of a digit. */
-    TSUM_UNIT_EXPONENT = -150 - 63 * TSUM_DIGIT_BITS,
-    TSUM_NAN_WORD = TRUESUM_ACC_SQUARES + 1,
-    TSUM_PLUS_INF_WORD,
-    TSUM_MINUS_INF_WORD
-};
-
+static_assert(TSUM_COUNT_WORD == TRUESUM_ACC_COUNT && TSUM_SQUARES_WORD == TRUESUM_ACC_SQUARES,
+              "truesum.h lays an accumulator out otherwise");
 static_assert(TSUM_UNIT_EXPONENT <= 2 * (DBL_MIN_EXP - DBL_MANT_DIG), "a product could underflow");
 static_assert(TSUM_UNIT_EXPONENT + TSUM_DIGITS * TSUM_DIGIT_BITS > 2 * DBL_MAX_EXP + 64,
               "2^63 products could overflow");
@@ -27,24 +16,6 @@ typedef struct {
     int64_t squares;
     unsigned specials;
 } tsum_tally;
-
-TSUM_CONSTEXPR int tsum_digit_exponent(int index) {
-    return index * TSUM_DIGIT_BITS + TSUM_UNIT_EXPONENT;
-}
-
-TSUM_INLINE int64_t tsum_low_digit(int64_t word) { return (int32_t)(uint32_t)word; }
-
-/* word == tsum_carry_out(word) * 2^32 + tsum_low_digit(word), with no overflow on the way. */
-TSUM_INLINE int64_t tsum_carry_out(int64_t word) {
-    return (word >> TSUM_DIGIT_BITS) + ((word >> (TSUM_DIGIT_BITS - 1)) & 1);
-}
-
-/* One step of a carry chain: returns the digit, and updates *carry. Any word is allowed. */
-TSUM_INLINE int64_t tsum_carry_step(int64_t word, int64_t *carry) {
-    int64_t low = tsum_low_digit(word) + *carry;
-    *carry = tsum_carry_out(word) + tsum_carry_out(low);
-    return tsum_low_digit(low);
-}
 
 /* Carries words[0..count), and returns what spills over the top. */
 TSUM_INLINE int64_t tsum_carry(int64_t *words, int count) {

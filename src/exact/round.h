@@ -1,8 +1,8 @@
-/* The one rounding, in integers, so that no floating-point mode can touch it.
- * Compiles as C and as CUDA. */
+/* What becomes of a total before it is rounded. Compiles as C and as CUDA. */
 #pragma once
 
 #include "exact/digits.h"
+#include "truesum_detail/round.h"
 
 typedef enum {
     TSUM_ROUND,
@@ -36,60 +36,12 @@ typedef struct {
     bool sticky;
 } tsum_wide;
 
-/* Five balanced digits under a non-zero one hold at least 127 bits. A mean needs 55 + 63 of them,
- * and a root 2 * 55. */
-enum { TSUM_LEADING_DIGITS = 5 };
-
-typedef struct {
-    int32_t digits[TSUM_LEADING_DIGITS]; /* lowest first */
-    int32_t below; /* the highest non-zero digit under them, which has the remainder's sign */
-    int end;       /* the index after the highest of them */
-} tsum_window;
-
-/* Finds a total's leading digits in one pass from its lowest word, with no memory. */
-typedef struct {
-    tsum_window latest;
-    tsum_window leading; /* `latest` as it was at the last non-zero digit */
-    int64_t carry;
-} tsum_scan;
-
-TSUM_INLINE tsum_scan tsum_scan_start(int first_index) {
-    tsum_window empty = {{0}, 0, first_index};
-    tsum_scan scan = {empty, empty, 0};
-    return scan;
-}
-
-TSUM_INLINE void tsum_scan_push(tsum_scan *scan, int64_t word) {
-    tsum_window *latest = &scan->latest;
-    int32_t digit = (int32_t)tsum_carry_step(word, &scan->carry);
-    if (latest->digits[0]) latest->below = latest->digits[0];
-    for (int i = 1; i < TSUM_LEADING_DIGITS; i++) latest->digits[i - 1] = latest->digits[i];
-    latest->digits[TSUM_LEADING_DIGITS - 1] = digit;
-    latest->end++;
-    if (digit) scan->leading = *latest;
-}
-
 /* The total: 0, or a magnitude of at least 2^126. */
 TSUM_INLINE tsum_wide tsum_scan_end(tsum_scan *scan) {
-    while (scan->carry) tsum_scan_push(scan, 0);
-    const tsum_window *leading = &scan->leading;
-    tsum_wide total = {0, tsum_digit_exponent(leading->end - TSUM_LEADING_DIGITS),
-                       leading->digits[TSUM_LEADING_DIGITS - 1] < 0, leading->below != 0};
-    int64_t sign = total.negative ? -1 : 1;
-    int64_t borrow = sign * leading->below < 0 ? -1 : 0;
-    for (int i = 0; i < TSUM_LEADING_DIGITS - 1; i++) {
-        int64_t digit = sign * leading->digits[i] + borrow;
-        total.magnitude |= (tsum_u128)(uint32_t)digit << (i * TSUM_DIGIT_BITS);
-        borrow = digit >> TSUM_DIGIT_BITS;
-    }
-    uint64_t top = (uint64_t)(sign * leading->digits[TSUM_LEADING_DIGITS - 1] + borrow);
-    if (top) {
-        int excess = 64 - tsum_leading_zeros(top);
-        total.sticky |= (uint64_t)total.magnitude << (64 - excess) != 0;
-        total.magnitude = total.magnitude >> excess | (tsum_u128)(top << (64 - excess)) << 64;
-        total.exponent += excess;
-    }
-    return total;
+    tsum_halves total = tsum_scan_halves(scan);
+    tsum_wide wide = {(tsum_u128)total.high << 64 | total.low, total.exponent, total.negative,
+                      total.sticky};
+    return wide;
 }
 
 /* The total of `count` words, carried or not, of which the first is digit `first_index`. */
@@ -134,23 +86,9 @@ TSUM_INLINE tsum_wide tsum_root(tsum_wide total) {
 
 /* To nearest, ties to even. The magnitude is not 0, and if sticky has at least 55 bits. */
 TSUM_INLINE uint64_t tsum_encode(tsum_wide value, tsum_format format) {
-    uint64_t high = (uint64_t)(value.magnitude >> 64);
-    int zeros =
-        high ? tsum_leading_zeros(high) : 64 + tsum_leading_zeros((uint64_t)value.magnitude);
-    tsum_u128 aligned = value.magnitude << zeros;
-    uint64_t top = (uint64_t)(aligned >> 64) | (value.sticky || (uint64_t)aligned != 0);
-    int field = value.exponent + 127 - zeros + tsum_bias(format);
-    int dropped = 64 - format.precision + (field < 1 ? 1 - field : 0);
-    uint64_t sign = value.negative ? tsum_sign_bit(format) : 0;
-    if (field > 2 * tsum_bias(format)) return sign | tsum_infinity_bits(format);
-    if (dropped > 64) return sign;
-
-    uint64_t half = (uint64_t)1 << 63;
-    uint64_t kept = top >> 1 >> (dropped - 1);
-    uint64_t rest = top << (64 - dropped);
-    kept += rest > half || (rest == half && (kept & 1));
-    /* The hidden bit adds the last 1 to the field, and a carry out of it may reach infinity. */
-    return sign | (((uint64_t)(field < 1 ? 0 : field - 1) << (format.precision - 1)) + kept);
+    tsum_halves halves = {(uint64_t)(value.magnitude >> 64), (uint64_t)value.magnitude,
+                          value.exponent, value.negative, value.sticky};
+    return tsum_encode_halves(halves, format);
 }
 
 /* The output's bits, for a finish that rounds. */

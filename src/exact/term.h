@@ -5,9 +5,6 @@
 
 typedef enum { TSUM_VALUE, TSUM_SQUARE, TSUM_PRODUCT, TSUM_TERM_KINDS } tsum_term_kind;
 
-/* Non-finite terms, as a set: the union of two sets describes the merged sum. */
-enum { TSUM_NAN = 1, TSUM_PLUS_INF = 2, TSUM_MINUS_INF = 4 };
-
 /* +-magnitude * 2^exponent, unless `special` is set. */
 typedef struct {
     tsum_u128 magnitude;
@@ -17,18 +14,8 @@ typedef struct {
 } tsum_term;
 
 TSUM_INLINE tsum_term tsum_float_term(uint64_t bits, tsum_format format) {
-    int fraction_bits = format.precision - 1;
-    uint64_t hidden = (uint64_t)1 << fraction_bits;
-    uint64_t size = bits & (tsum_sign_bit(format) - 1);
-    int field = (int)(size >> fraction_bits);
-    tsum_term term;
-    term.magnitude = (size & (hidden - 1)) | (field ? hidden : 0);
-    term.exponent = (field ? field : 1) - tsum_bias(format) - fraction_bits;
-    term.negative = (bits & tsum_sign_bit(format)) != 0;
-    term.special = 0;
-    if (size > tsum_infinity_bits(format)) term.special = TSUM_NAN;
-    if (size == tsum_infinity_bits(format))
-        term.special = term.negative ? TSUM_MINUS_INF : TSUM_PLUS_INF;
+    tsum_float parts = tsum_split_float(bits, format);
+    tsum_term term = {parts.magnitude, parts.exponent, parts.negative, parts.special};
     return term;
 }
 
@@ -50,15 +37,4 @@ TSUM_INLINE tsum_term tsum_product_term(tsum_term x, tsum_term y) {
     if (special) term.special = term.negative ? TSUM_MINUS_INF : TSUM_PLUS_INF;
     if ((special & TSUM_NAN) || (special && term.magnitude == 0)) term.special = TSUM_NAN;
     return term;
-}
-
-/* Reduces a set to the one member that decides the result. */
-TSUM_INLINE unsigned tsum_deciding_special(unsigned specials) {
-    bool undefined = (specials & TSUM_NAN) || specials == (TSUM_PLUS_INF | TSUM_MINUS_INF);
-    return undefined ? (unsigned)TSUM_NAN : specials;
-}
-
-TSUM_INLINE unsigned tsum_negate_specials(unsigned specials) {
-    return (specials & TSUM_NAN) | (specials & TSUM_PLUS_INF) << 1 |
-           (specials & TSUM_MINUS_INF) >> 1;
 }

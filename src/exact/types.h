@@ -1,19 +1,13 @@
 /* Facts about the element types. Compiles as C and as CUDA. */
 #pragma once
 
-#include <assert.h>
 #include <float.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "truesum.h"
+#include "truesum_detail/format.h"
 
-#ifdef __CUDACC__
-#define TSUM_INLINE static __host__ __device__ __forceinline__
-#define TSUM_CONSTEXPR TSUM_INLINE constexpr
-#else
-#define TSUM_INLINE static inline
-#define TSUM_CONSTEXPR TSUM_INLINE
+#ifdef __cplusplus
+using namespace truesum::detail;
 #endif
 
 __extension__ typedef unsigned __int128 tsum_u128;
@@ -94,32 +88,12 @@ TSUM_CONSTEXPR bool tsum_is_complex(truesum_type type) {
     return tsum_describe_type(type).family == TSUM_COMPLEX;
 }
 
-typedef struct {
-    int width;     /* in bits */
-    int precision; /* significand bits, with the hidden one */
-} tsum_format;
-
 /* Of a float type. Any other gets float64's, so that no shift by a format's fields is undefined. */
 TSUM_CONSTEXPR tsum_format tsum_format_of(truesum_type type) {
     tsum_type_row row = tsum_describe_type(type);
     tsum_format format = {8 * row.size, row.precision};
     tsum_format widest = {64, DBL_MANT_DIG};
     return row.family == TSUM_FLOAT ? format : widest;
-}
-
-/* Also the greatest exponent; the least normal one is 1 - bias. */
-TSUM_INLINE int tsum_bias(tsum_format format) {
-    return (1 << (format.width - format.precision - 1)) - 1;
-}
-
-TSUM_INLINE uint64_t tsum_sign_bit(tsum_format format) { return (uint64_t)1 << (format.width - 1); }
-
-TSUM_INLINE uint64_t tsum_infinity_bits(tsum_format format) {
-    return tsum_sign_bit(format) - ((uint64_t)1 << (format.precision - 1));
-}
-
-TSUM_INLINE uint64_t tsum_nan_bits(tsum_format format) {
-    return tsum_infinity_bits(format) | (uint64_t)1 << (format.precision - 2);
 }
 
 TSUM_INLINE int64_t tsum_min(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -141,13 +115,4 @@ TSUM_INLINE uint64_t tsum_load_bits(const char *at, int size) {
     __builtin_memcpy(&bits, at, (size_t)size);
 #endif
     return bits;
-}
-
-/* value must not be 0. */
-TSUM_INLINE int tsum_leading_zeros(uint64_t value) {
-#ifdef __CUDA_ARCH__
-    return __clzll((long long)value);
-#else
-    return __builtin_clzll(value);
-#endif
 }

@@ -37,24 +37,28 @@ BY_FILE = {
         ("carry stays in its lane", "while (__any_sync(ALL_LANES, carry != 0))", "while (false)",
          WALKS),
     ],
-    "cuda/device/interval.cuh": [
+    "truesum_detail/instructions.cuh": [
         ("doubles added down to nearest", "__dadd_rd(a, b)", "a + b", TIES),
         ("doubles added up to nearest", "__dadd_ru(a, b)", "a + b", TIES),
         ("low product to nearest", "__fma_rd(a, b, c)", "fma(a, b, c)", TIES),
         ("high product to nearest", "__fma_ru(a, b, c)", "fma(a, b, c)", TIES),
         ("floats added down to nearest", "__fadd_rd(a, b)", "a + b", TIES),
         ("floats added up to nearest", "__fadd_ru(a, b)", "a + b", TIES),
+    ],
+    "truesum_detail/interval.cuh": [
         ("low merge to nearest", "add_down(low, other.low)", "low + other.low", TIES),
         ("high merge to nearest", "add_up(high, other.high)", "high + other.high", TIES),
         ("underflow of a product unseen", "fma_up(x, y, -product)", "fma_down(x, y, -product)",
          TIES),
         ("underflow taken as exact", "high = add_up(high, most - least);", "", TIES),
-        ("a float's overflow believed", "return {{}, -INFINITY, INFINITY};", "{}", WALKS),
         ("infinity passes the interval", "high - low == 0", "high == low", WALKS),
+        ("lead joined to nearest", "if (for_float64)", "if (true)", TIES),
+        ("ends need not agree", "& (least == most) ?", "?", TIES),
+    ],
+    "cuda/device/interval.cuh": [
+        ("a float's overflow believed", "return {{}, -INFINITY, INFINITY};", "{}", WALKS),
     ],
     "cuda/device/certify.cuh": [
-        ("lead joined to nearest", "if (type == TRUESUM_F64) return {lead + low",
-         "if (true) return {lead + low", TIES),
         ("low mean rounded up", "__ddiv_rd(sum.low, count)", "__ddiv_ru(sum.low, count)", TIES),
         ("high mean rounded down", "__ddiv_ru(sum.high, count)", "__ddiv_rd(sum.high, count)",
          TIES),
@@ -63,7 +67,6 @@ BY_FILE = {
         ("low remainder rounded up", "__ddiv_rd(least, count)", "__ddiv_ru(least, count)", TIES),
         ("high remainder rounded down", "__ddiv_ru(most, count)", "__ddiv_rd(most, count)", TIES),
         ("root's curve ignored", "__dadd_rd(least, -__dmul_ru(fabs(least), ratio))", "least", TIES),
-        ("ends need not agree", "& (low == high) ?", "?", TIES),
     ],
     "cuda/device/quick.cuh": [
         # The low end needs its remainder only with millions of terms, beyond these tests.
@@ -79,13 +82,13 @@ BY_FILE = {
          GROUP_LIMITS),
         ("no planes for carries", "TSUM_CARRY_PLANES = 3", "TSUM_CARRY_PLANES = 0", GROUP_LIMITS),
     ],
-    "cuda/walks/scatter.cu": [
+    "truesum_detail/rows.cuh": [
         ("a slot's carry dropped", "(carried >> 32) + uint32_t", "uint32_t", GROUPS),
+        ("a row's spill dropped", "word = spill;", "word = 0;", GROUPS),
     ],
     "cuda/walks/planes.cu": [
         ("a word rounded down twice", "__ll2double_ru(words[i])", "__ll2double_rd(words[i])",
          GROUP_LIMITS),
-        ("a plane's spill dropped", "sum = spill + ", "sum = ", GROUPS),
     ],
     "exact/round.h": [
         ("root's search too short", "step = (uint64_t)1 << 12;", "step = (uint64_t)1 << 9;", TIES),

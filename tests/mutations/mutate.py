@@ -22,6 +22,11 @@ TEST_SECONDS = 120
 JOBS = str(os.cpu_count())
 
 
+def source_of(mutation: Mutation, root=ROOT):
+    folder = "include" if mutation.file.startswith("truesum_detail/") else "src"
+    return root / folder / mutation.file
+
+
 def mutate(text, mutation: Mutation):
     """Any run of white space matches any other, so that reformatting breaks no entry."""
     pattern = r"\s+".join(map(re.escape, mutation.old.split()))
@@ -51,7 +56,7 @@ def passes(copy, test):
 
 
 def is_caught(copy, mutation: Mutation):
-    path = copy / "src" / mutation.file
+    path = source_of(mutation, copy)
     original = path.read_text()
     path.write_text(mutate(original, mutation))
     try:

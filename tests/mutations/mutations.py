@@ -28,37 +28,39 @@ class Mutation(NamedTuple):
 
 # fmt: off
 BY_FILE = {
-    "exact/round.h": [
+    "truesum_detail/round.h": [
         ("ties go up", "(rest == half && (kept & 1))", "rest == half", ROUND),
         ("ties go down", "(rest == half && (kept & 1))", "0", ROUND),
-        ("sticky bit ignored", "(value.sticky || (uint64_t)aligned != 0)",
-         "((uint64_t)aligned != 0)", ROUND),
-        ("low half ignored", "(value.sticky || (uint64_t)aligned != 0)", "value.sticky", ROUND),
+        ("sticky bit ignored", "|= value.sticky ||", "|=", ROUND),
+        ("low half ignored", "|| second << shift != 0", "", ROUND),
         ("digits under the window ignored", "if (latest->digits[0]) latest->below =",
          "latest->below =", ROUND),
         ("no borrow from under the window", "sign * leading->below < 0 ? -1 : 0", "0", ROUND),
         ("bits shifted out of the window ignored",
-         "total.sticky |= (uint64_t)total.magnitude << (64 - excess) != 0;", "", ROUND),
+         "total.sticky |= total.low << (64 - excess) != 0;", "", ROUND),
         ("last carry dropped", "while (scan->carry) tsum_scan_push(scan, 0);", "", ROUND),
-        ("remainder of a mean ignored", "total.sticky |= quotient * count != total.magnitude;",
-         "", ROUND),
-        ("remainder of a root ignored",
-         "total.sticky |= (tsum_u128)root * root != total.magnitude;", "", ROUND),
-        ("odd bit of a root ignored", "total.sticky |= (total.magnitude & 1) != 0;", "", ROUND),
         ("overflow a binade late", "field > 2 * tsum_bias(format)",
          "field > 2 * tsum_bias(format) + 1", ROUND),
         ("underflow a binade early", "dropped > 64", "dropped > 63", ROUND),
         ("underflow loses its sign", "if (dropped > 64) return sign;",
          "if (dropped > 64) return 0;", ROUND),
+    ],
+    "exact/round.h": [
+        ("remainder of a mean ignored", "total.sticky |= quotient * count != total.magnitude;",
+         "", ROUND),
+        ("remainder of a root ignored",
+         "total.sticky |= (tsum_u128)root * root != total.magnitude;", "", ROUND),
+        ("odd bit of a root ignored", "total.sticky |= (total.magnitude & 1) != 0;", "", ROUND),
         ("mean of nothing", "tally.count <= 0", "tally.count < 0", ROUND),
     ],
-    "exact/digits.h": [
+    "truesum_detail/digits.h": [
         ("carry overflows", "(word >> TSUM_DIGIT_BITS) + ((word >> (TSUM_DIGIT_BITS - 1)) & 1)",
          "(int64_t)((uint64_t)word + 0x80000000U) >> TSUM_DIGIT_BITS", ROUND),
         ("too few low digits", "-150 - 63 * TSUM_DIGIT_BITS", "-150 - 62 * TSUM_DIGIT_BITS",
          ASSERTION),
-        ("too few high digits", "TSUM_DIGITS = TRUESUM_ACC_COUNT,", "TSUM_DIGITS = 133,",
-         ASSERTION),
+        ("too few high digits", "TSUM_DIGITS = 136,", "TSUM_DIGITS = 133,", ASSERTION),
+    ],
+    "exact/digits.h": [
         ("count wraps back", "(a.count | b.count | sum.count) < 0", "sum.count < 0", ACC),
     ],
     "core/ratio.c": [
@@ -91,6 +93,8 @@ BY_FILE = {
     ],
     "exact/term.h": [
         ("zero times infinity", "(special && term.magnitude == 0)", "0", WALKS),
+    ],
+    "truesum_detail/format.h": [
         ("opposite infinities", "specials == (TSUM_PLUS_INF | TSUM_MINUS_INF)", "0", ROUND),
     ],
     "cuda/device/tiling.h": [

@@ -1,22 +1,13 @@
-// From an interval to a result. Rounding is monotonic, so if both ends round alike, the true value
-// between them does too.
+// From an interval to a result, for any finish and output type.
 #pragma once
-
-#include <cuda_bf16.h>
 
 #include "cuda/device/interval.cuh"
 #include "cuda/device/output.cuh"
 
 namespace tsum {
 
-// For a float64 output, the ends already rounded to nearest. For others, bounds on the value.
-struct Ends {
-    double low, high;
-};
-
 TSUM_DEVICE Ends join(double lead, double low, double high, truesum_type type) {
-    if (type == TRUESUM_F64) return {lead + low, lead + high};
-    return {__dadd_rd(lead, low), __dadd_ru(lead, high)};
+    return join_lead(lead, low, high, type == TRUESUM_F64);
 }
 
 // (sum + e) / count = q + (sum - q * count + e) / count
@@ -53,17 +44,15 @@ TSUM_DEVICE Ends apply_finish(double lead, double low, double high, double count
 }
 
 TSUM_DEVICE uint64_t nearest_bits(double value, truesum_type type) {
-    if (type == TRUESUM_F32) return __float_as_uint(__double2float_rn(value));
+    if (type == TRUESUM_F32) return __float_as_uint(ptx::nearest_float(value));
     if (type == TRUESUM_F64) return __double_as_longlong(value);
-    if (type == TRUESUM_F16) return __half_as_ushort(__double2half(value));
-    return __nv_bfloat16_raw(__double2bfloat16(value)).x;
+    if (type == TRUESUM_F16) return ptx::nearest_half(value);
+    return nearest_bfloat16(value);
 }
 
-// Comparing bits keeps the sign of an underflow. Adding 0 undoes the -0 that x - x rounds down to.
 TSUM_DEVICE uint64_t round_ends(Ends ends, truesum_type type) {
-    uint64_t low = nearest_bits(ends.low + 0.0, type);
-    uint64_t high = nearest_bits(ends.high, type);
-    return (ends.low <= ends.high) & (low == high) ? low : TSUM_UNCERTAIN;
+    static_assert(UNCERTAIN == TSUM_UNCERTAIN, "the launchers know another mark");
+    return ends.round([=](double value) { return nearest_bits(value, type); });
 }
 
 TSUM_DEVICE bool store_verdict(char *out, uint64_t bits, truesum_type type) {
@@ -77,7 +66,7 @@ __device__ __noinline__ bool certify_any(Interval<LEADS> sum, int64_t count, tsu
     // With no lead the terms are narrow, and cannot overflow a double: a NaN is their own.
     if ((LEADS == 0 && isnan(sum.low)) || (finish.kind == TSUM_DIVIDE && count == 0))
         return store_verdict(out, tsum_nan_bits(tsum_format_of(finish.type)), finish.type);
-    if (finish.negate) sum = {{0 - sum.lead[0]}, 0 - sum.high, 0 - sum.low};
+    if (finish.negate) sum = sum.negated();
     Ends ends =
         apply_finish(sum.lead[0], sum.low, sum.high, double(count), finish.kind, finish.type);
     return store_verdict(out, round_ends(ends, finish.type), finish.type);

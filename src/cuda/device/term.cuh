@@ -1,8 +1,6 @@
 // The term: an element type, and whether it is summed as x, x * x or x * y.
 #pragma once
 
-#include <cuda_fp16.h>
-
 #include "cuda/device/warp.cuh"
 
 namespace tsum {
@@ -23,7 +21,7 @@ template <bool IS_64> struct BitsOf { using Type = uint32_t; };
 template <> struct BitsOf<true> { using Type = uint64_t; };
 
 TSUM_DEVICE float narrow_value(uint32_t bits, truesum_type type) {
-    if (type == TRUESUM_F16) return __half2float(__ushort_as_half((unsigned short)bits));
+    if (type == TRUESUM_F16) return ptx::widen_half((unsigned short)bits);
     return __uint_as_float(type == TRUESUM_BF16 ? bits << 16 : bits);
 }
 

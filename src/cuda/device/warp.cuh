@@ -2,20 +2,15 @@
 #pragma once
 
 #include "cuda/device/params.h"
-
-#define TSUM_DEVICE __device__ __forceinline__
+#include "truesum_detail/instructions.cuh"
 
 namespace tsum {
 
-constexpr unsigned ALL_LANES = 0xFFFFFFFF;
+using truesum::detail::exchange;
 
 TSUM_DEVICE int lane() { return threadIdx.x % TSUM_WARP; }
 TSUM_DEVICE int warp() { return threadIdx.x / TSUM_WARP; }
 TSUM_DEVICE int warps() { return blockDim.x / TSUM_WARP; }
-
-template <class T> TSUM_DEVICE T exchange(T value, int distance) {
-    return __shfl_xor_sync(ALL_LANES, value, distance);
-}
 
 // Among the lanes that are equal modulo `spacing`, a power of two.
 template <class T> TSUM_DEVICE T sum_of_lanes(T value, int spacing = 1) {

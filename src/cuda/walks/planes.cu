@@ -1,5 +1,6 @@
 // The scatter walk's passes over its planes, in which a thread has one bucket.
 #include "cuda/device/start.cuh"
+#include "truesum_detail/rows.cuh"
 
 namespace tsum {
 
@@ -45,14 +46,10 @@ static __device__ __noinline__ void finish_exactly(const tsum_scatter_params &pa
                                                    tsum_tally tally, char *out) {
     Column column(params);
     int first_digit = tsum_first_plane_digit(params.job.source.type);
-    // Two planes make a digit, and what they hold above it spills into the next.
     int64_t spill = 0;
+    auto read = [&](int plane) { return column.read(plane); };
     auto word = [&](int digit) {
-        int64_t low = column.read(2 * (digit - first_digit));
-        int64_t high = column.read(2 * (digit - first_digit) + 1);
-        int64_t sum = spill + uint32_t(low) + (int64_t(uint16_t(high)) << TSUM_PLANE_BITS);
-        spill = (low >> TSUM_DIGIT_BITS) + (high >> TSUM_PLANE_BITS);
-        return sum;
+        return word_of_rows<TSUM_PLANE_BITS>(read, 2 * (digit - first_digit), spill);
     };
     int first = first_digit + column.first / 2;
     int end = max(first, first_digit + (column.end + 1) / 2 + 1);

@@ -6,6 +6,7 @@
 
 #include "cuda/device/kernel.cuh"
 #include "cuda/device/keys.cuh"
+#include "truesum_detail/rows.cuh"
 
 namespace tsum {
 
@@ -138,14 +139,7 @@ template <class T> class Cells {
             if (tag == 0) tag = atomicCAS(&field(TAG, slot), 0, terms.cell + 1);
             if (tag != 0 && tag != terms.cell + 1) return add_to_memory(terms);
         }
-        // Only 32-bit shared atomics are native, so whoever makes a word wrap passes the carry on.
-        uint64_t carried = 0;
-#pragma unroll
-        for (int w = 0; w < WORDS; w++) {
-            carried = (carried >> 32) + uint32_t(terms.sum >> 32 * w);
-            if (w < 2 || uint32_t(carried))
-                carried += atomicAdd(&field(SUM + w, slot), uint32_t(carried));
-        }
+        add_in_shared<WORDS, 2>(&field(SUM, slot), params.slots.value, terms.sum);
         if (counts) atomicAdd(&field(SUM + WORDS, slot), terms.count);
     }
 
