@@ -52,3 +52,5 @@ foreach(module _native truesum_command)
 endforeach()
 
 install(TARGETS _native truesum_command truesum_private LIBRARY DESTINATION truesum COMPONENT python)
+install(DIRECTORY ../include/truesum_detail DESTINATION truesum/include COMPONENT python)
+install(FILES ../include/truesum_device.cuh DESTINATION truesum/include COMPONENT python)

@@ -23,6 +23,7 @@ from ._functions import (
     sum,
     var,
 )
+from ._headers import get_include
 from ._machine import get_num_threads, info, set_num_threads, tune
 from ._native import AxisError
 
@@ -33,6 +34,7 @@ __all__ = [
     "average",
     "cumsum",
     "dot",
+    "get_include",
     "get_num_threads",
     "group_mean",
     "group_sum",

@@ -1,6 +1,7 @@
 """Runs commands as a user would: outside the checkout, and with none of its settings."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -48,6 +49,12 @@ def pkg_config(lib, *options, package="truesum"):
 def check_command(command):
     assert command.read_bytes().startswith(b"\x7fELF")
     assert float(run(command, stdin="1e100\n1\n-1e100\n")) == 1
+
+
+def check_device_header(folder):
+    """Its CUDA part is compiled only where there is an nvcc."""
+    compiler = ["nvcc", "-M", "-x", "cu"] if shutil.which("nvcc") else ["c++", "-fsyntax-only"]
+    run(*compiler, "-std=c++17", f"-I{folder}", ROOT / "tests/device_header/host.cpp")
 
 
 def install_and_sum(folder, *source, base=sys.executable, **environment):

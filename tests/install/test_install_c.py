@@ -3,7 +3,15 @@
 import re
 
 import pytest
-from installing import ROOT, defined_symbols, dynamic_entries, needs_beyond_libc, pkg_config, run
+from installing import (
+    ROOT,
+    check_device_header,
+    defined_symbols,
+    dynamic_entries,
+    needs_beyond_libc,
+    pkg_config,
+    run,
+)
 
 USER = ROOT / "tests/install"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -12,6 +20,10 @@ STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 def test_the_command(prefix):
     assert run(prefix / "bin/truesum", stdin="1e100\n1\n-1e100\n").strip() in ("1", "1.0")
     assert (prefix / "share/man/man1/truesum.1").exists()
+
+
+def test_the_device_header(prefix):
+    check_device_header(prefix / "include")
 
 
 def test_find_package(prefix, tmp_path):

@@ -13,6 +13,7 @@ from installing import (
     SUM,
     attempt,
     check_command,
+    check_device_header,
     defined_symbols,
     install_and_sum,
     needs_beyond_libc,
@@ -48,7 +49,14 @@ def test_wheel(wheel, venv, tmp_path):
     assert (folder / "share/man/man1/truesum.1").exists()
     names = zipfile.ZipFile(wheel).namelist()
     assert "truesum/py.typed" in names
-    assert not [name for name in names if name.endswith((".c", ".h", ".a", ".pyc", ".cmake"))]
+    assert not [name for name in names if name.endswith((".c", ".a", ".pyc", ".cmake"))]
+    assert all(name.startswith("truesum/include/") for name in names if name.endswith(".h"))
+
+
+def test_get_include(venv):
+    program = "import truesum; print(truesum.get_include(), end='')"
+    assert run(venv[0] / "bin/python", "-c", program) == str(venv[1] / "include")
+    check_device_header(venv[1] / "include")
 
 
 def test_the_wheel_holds_the_kernels_once(wheel, venv):
