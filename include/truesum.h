@@ -58,8 +58,7 @@ typedef enum truesum_op {
     TRUESUM_MEAN = 2,
     TRUESUM_DOT = 3, /* the sum of x * y */
     TRUESUM_SUM_SQUARES = 4,
-    TRUESUM_NORM = 5, /* the root of the sum of squares */
-    /* These run on the CPU only, as do x and y of two types, and complex products and squares. */
+    TRUESUM_NORM = 5,    /* the root of the sum of squares */
     TRUESUM_VAR = 6,     /* divided by the count less options.correction */
     TRUESUM_STD = 7,     /* its root */
     TRUESUM_AVERAGE = 8, /* the sum of x * y over the sum of the weights y */
@@ -174,10 +173,10 @@ TRUESUM_API truesum_status truesum_reduce_list(truesum_op op, const truesum_view
                                                const truesum_options *options);
 
 /* Each element of out is the SUM of x up to it along *axis, rounded on its own. With a NULL axis, x
- * is read in row-major order and out is a vector. This runs on the CPU only.
+ * is read in row-major order and out is a vector.
  *
  * start is NULL, or holds terms that come before x's, as float64, complex128 or TRUESUM_ACC. It has
- * out's shape, but any length along the axis. */
+ * out's shape, but any length along the axis. On a GPU, out must then not be an integer. */
 TRUESUM_API truesum_status truesum_scan(truesum_op op, const truesum_view *x, const int *axis,
                                         const truesum_view *start, const truesum_view *out,
                                         const truesum_options *options);

@@ -1,14 +1,18 @@
-/* Prefix sums: validate, plan, and run on the CPU. */
+/* Prefix sums: validate, plan, and run where the data is. */
 #include "core/scan.h"
 
 #include "core/error.h"
 #include "core/formula.h"
 #include "cpu/cpu.h"
+#include "cuda/gpu.h"
 
 static truesum_status run_scan(const tsum_request *request) {
     tsum_scan_job scan;
     TSUM_TRY(tsum_make_scan_job(request, &scan));
     if (scan.job.plan.outputs == 0 || scan.job.plan.terms == 0) return TRUESUM_OK;
+    if (request->out->device == TRUESUM_CUDA)
+        return tsum_cuda_scan(&scan,
+                              (tsum_queue){request->out->device_index, request->options.stream});
     return tsum_cpu_scan(&scan, &(tsum_watch){.options = &request->options});
 }
 

@@ -139,6 +139,7 @@ truesum_status truesum_acc_round_pair(const truesum_acc *first, const truesum_ac
     tsum_digits b = digits_of(second);
     if (operation->ratio == TSUM_VARIANCE) TSUM_TRY(check_moments(a.tally, b.tally));
     tsum_finish finish = {operation->finish, type, false};
-    tsum_store_bits(out, tsum_round_ratio(operation->ratio, a, b, correction, finish), type);
+    tsum_ratio_room room;
+    tsum_store_bits(out, tsum_round_ratio(operation->ratio, a, b, correction, finish, &room), type);
     return TRUESUM_OK;
 }

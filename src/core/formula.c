@@ -68,15 +68,14 @@ static truesum_status check_elements(const tsum_request *request, const tsum_ope
     return TRUESUM_OK;
 }
 
-/* Only the CPU's walks over axes have a formula. */
+/* Only the walks over axes have a formula. */
 static truesum_status check_reach(const tsum_request *request, const tsum_operation *operation) {
     const truesum_view *x = request->x;
     const truesum_view *y = request->y;
-    bool is_indexed = request->offsets || request->keys;
-    if (x->device == TRUESUM_CPU && !is_indexed) return TRUESUM_OK;
-    const char *limit = is_indexed ? "takes no segments or keys" : "runs on the CPU only";
+    const char *limit = "takes no segments or keys";
     if (x->device != TRUESUM_CPU && (request->expansion || request->counts))
         return tsum_fail(TRUESUM_ERROR_TYPE, "totals are kept as doubles on the CPU only");
+    if (!request->offsets && !request->keys) return TRUESUM_OK;
     if (operation->ratio || operation->is_absolute)
         return tsum_fail(TRUESUM_ERROR_TYPE, "%s %s", operation->name, limit);
     if (y && y->type != x->type)

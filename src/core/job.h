@@ -46,7 +46,7 @@ TSUM_INLINE uint64_t tsum_read_key(const char *at, truesum_type type) {
  * accumulators are aligned. Complex numbers arrive as their real parts and imaginary parts. */
 typedef struct {
     const char *x;
-    const char *y;    /* NULL unless kind is TSUM_PRODUCT */
+    const char *y;    /* NULL unless kind is TSUM_PRODUCT, and perhaps even then if it is empty */
     const char *mask; /* NULL, or bytes: a term counts if (byte != 0) != mask_inverted */
     tsum_term_kind kind;
     truesum_type type; /* x's: real, or TRUESUM_ACC, which has no mask, segments or groups */
@@ -65,8 +65,8 @@ typedef enum {
 
 typedef enum { TSUM_AS_IS, TSUM_ABSOLUTE, TSUM_NEGATIVE } tsum_sign;
 
-/* What the CPU's walks over axes can do to the terms beyond adding them up. For a GPU, segments or
- * groups, y_type is x's type and the rest has no effect. */
+/* What the walks over axes can do to the terms beyond adding them up. For segments or groups,
+ * y_type is x's type and the rest has no effect. */
 typedef struct {
     truesum_type y_type;
     tsum_sign sign; /* of x */
@@ -80,7 +80,7 @@ typedef struct {
     const char *counts; /* NULL, or the terms behind each output's pieces, at the mask's strides */
 } tsum_formula;
 
-static inline int tsum_count_totals(const tsum_formula *formula) { return formula->ratio ? 2 : 1; }
+TSUM_INLINE int tsum_count_totals(const tsum_formula *formula) { return formula->ratio ? 2 : 1; }
 
 /* Leaves totals unrounded, each as a few doubles whose exact sum it is, or as one accumulator. The
  * job's `out` takes the leading part of the first total. CPU only. */
@@ -105,3 +105,26 @@ typedef struct {
     int threads;    /* CPU: the most to use, or 0 for the default */
     tsum_plan plan; /* has at least one output */
 } tsum_job;
+
+/* False for a plain sum of x, x * x or x * y, all of one type. */
+static inline bool tsum_has_formula(const tsum_job *job) {
+    const tsum_formula *formula = &job->formula;
+    return formula->ratio || formula->sign || formula->other_part[TSUM_X] ||
+           formula->other_part[TSUM_Y] ||
+           (job->source.kind == TSUM_PRODUCT && formula->y_type != job->source.type);
+}
+
+/* The terms that come before x's in a scan. */
+typedef struct {
+    const char *data;  /* includes the plan's origin */
+    truesum_type type; /* float64 or TRUESUM_ACC */
+    int64_t count;     /* for each scan; 0 if there is no start */
+    int64_t stride;
+} tsum_scan_prelude;
+
+/* Each of the plan's outputs is a whole scan. The summed axes keep their order and direction, and
+ * only a flattened x has several; the results then lie at the innermost one's stride throughout. */
+typedef struct {
+    tsum_job job;
+    tsum_scan_prelude start;
+} tsum_scan_job;

@@ -6,21 +6,19 @@
 #include "core/view.h"
 #include "core/watch.h"
 
-static truesum_status check_on_cpu(const truesum_view *view, const char *name) {
+static truesum_status check_beside(const truesum_view *x, const truesum_view *view,
+                                   const char *name) {
     TSUM_TRY(tsum_view_check(view, name));
-    if (view->device == TRUESUM_CPU) return TRUESUM_OK;
-    return tsum_fail(TRUESUM_ERROR_TYPE,
-                     "%s is on a GPU, but scans (cumsum) run on the CPU only; move it there", name);
+    return tsum_view_check_same_device(x, "x", view, name);
 }
 
 static truesum_status check_operands(const tsum_request *request) {
     if (request->op != TRUESUM_SUM)
         return tsum_fail(TRUESUM_ERROR_VALUE, "a scan takes TRUESUM_SUM only, not operation %d",
                          (int)request->op);
-    TSUM_TRY(check_on_cpu(request->x, "x"));
-    TSUM_TRY(check_on_cpu(request->out, "out"));
-    if (request->options.mask) TSUM_TRY(check_on_cpu(request->options.mask, "where"));
-    if (request->start) TSUM_TRY(check_on_cpu(request->start, "start"));
+    TSUM_TRY(tsum_view_check(request->x, "x"));
+    TSUM_TRY(check_beside(request->x, request->out, "out"));
+    if (request->start) TSUM_TRY(check_beside(request->x, request->start, "start"));
     if (request->x->type == TRUESUM_ACC || request->out->type == TRUESUM_ACC)
         return tsum_fail(TRUESUM_ERROR_TYPE,
                          "a scan reads and writes numbers; only its start may be accumulators");
@@ -115,7 +113,13 @@ static truesum_status check_start(const tsum_request *request, const tsum_layout
                          request->axes ? "differ only along the axis" : "be a vector");
     if (tsum_views_may_overlap(start, request->out))
         return tsum_fail(TRUESUM_ERROR_VALUE, "out overlaps start; give it memory of its own");
-    return check_start_values(request, tsum_is_integer(request->out->type));
+    bool wraps = tsum_is_integer(request->out->type);
+    if (start->device == TRUESUM_CPU) return check_start_values(request, wraps);
+    if (!wraps) return TRUESUM_OK;
+    return tsum_fail(TRUESUM_ERROR_TYPE,
+                     "a GPU cannot check that start holds whole numbers, as an out of %s needs; "
+                     "add start to the result instead",
+                     tsum_type_name(request->out->type));
 }
 
 /* Adds the other operands to x's and the mask's layout. */

@@ -59,8 +59,10 @@ void tsum_finish_output(const tsum_job *job, tsum_total *totals, tsum_place plac
     if (tsum_finish_is_acc(job->finish)) {
         leave_unrounded(job, totals, place.at[TSUM_OUT]);
     } else if (formula->ratio) {
-        uint64_t bits = tsum_round_ratio(formula->ratio, digits_of(&totals[0]),
-                                         digits_of(&totals[1]), formula->correction, job->finish);
+        tsum_ratio_room room;
+        uint64_t bits =
+            tsum_round_ratio(formula->ratio, digits_of(&totals[0]), digits_of(&totals[1]),
+                             formula->correction, job->finish, &room);
         tsum_store_bits(out, bits, job->finish.type);
     } else {
         tsum_total_finish(totals, job->finish, out);

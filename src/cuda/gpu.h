@@ -40,8 +40,9 @@ truesum_status tsum_current_device(int *device);
 truesum_status tsum_cuda_device_of(const void *pointer, const char *name, void *stream,
                                    int *device);
 
-/* It may replace the job's pointers by the device's addresses of the same memory. */
+/* These may replace the job's pointers by the device's addresses of the same memory. */
 truesum_status tsum_cuda_run(tsum_job *job, tsum_queue queue);
+truesum_status tsum_cuda_scan(tsum_scan_job *scan, tsum_queue queue);
 
 /* Sums the `count` arrays of a list into its accumulator on the GPU. They are all checked first. */
 truesum_status tsum_cuda_run_list(const tsum_request *list, size_t count, tsum_queue queue);

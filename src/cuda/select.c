@@ -17,13 +17,15 @@ static uint64_t address_bits(const tsum_axis *axes, int rank, int operand) {
     return bits;
 }
 
-bool tsum_is_aligned(const tsum_job *job, int alignment) {
-    const tsum_plan *plan = &job->plan;
-    uint64_t bits = (uintptr_t)job->source.x | (uintptr_t)job->source.y;
-    for (int operand = TSUM_X; operand <= TSUM_Y; operand++)
-        bits |= address_bits(plan->kept, plan->kept_rank, operand) |
-                address_bits(plan->summed, plan->summed_rank, operand);
-    return bits % (uint64_t)alignment == 0;
+static bool holds_aligned(const tsum_plan *plan, int operand, const char *data, truesum_type type) {
+    uint64_t bits = (uintptr_t)data | address_bits(plan->kept, plan->kept_rank, operand) |
+                    address_bits(plan->summed, plan->summed_rank, operand);
+    return !data || bits % (uint64_t)tsum_type_size(type) == 0;
+}
+
+bool tsum_is_aligned(const tsum_job *job) {
+    return holds_aligned(&job->plan, TSUM_X, job->source.x, job->source.type) &&
+           holds_aligned(&job->plan, TSUM_Y, job->source.y, job->formula.y_type);
 }
 
 /* The other terms are left to the general walk. */
@@ -36,8 +38,9 @@ bool tsum_has_dense_runs(const tsum_job *job) {
     const tsum_plan *plan = &job->plan;
     const int64_t *step = plan->summed[0].stride;
     int size = tsum_type_size(job->source.type);
-    if (!has_own_kernels(&job->source) || job->source.mask || plan->summed_rank > 1 ||
-        step[TSUM_X] != size || plan->kept_rank > TSUM_FAST_AXES || !tsum_is_aligned(job, size))
+    if (!has_own_kernels(&job->source) || tsum_has_formula(job) || job->source.mask ||
+        plan->summed_rank > 1 || step[TSUM_X] != size || plan->kept_rank > TSUM_FAST_AXES ||
+        !tsum_is_aligned(job))
         return false;
     if (!job->source.y) return true;
     if (step[TSUM_Y] != step[TSUM_X]) return false;
@@ -49,7 +52,7 @@ bool tsum_has_dense_runs(const tsum_job *job) {
 
 static bool rounds_float_values(const tsum_card *card, const tsum_job *job) {
     return tsum_is_float(job->source.type) && job->source.kind == TSUM_VALUE &&
-           tsum_finish_rounds(job->finish) && !card->slow_fp64;
+           !tsum_has_formula(job) && tsum_finish_rounds(job->finish) && !card->slow_fp64;
 }
 
 static bool suits_dense_segments(const tsum_card *card, const tsum_job *job) {
@@ -73,6 +76,22 @@ static bool suits_one_block(const tsum_card *card, const tsum_job *job) {
                              mask_bits % (uint64_t)(TSUM_VECTOR_BYTES / step[TSUM_X]) == 0);
 }
 
+static bool has_tiled_kernels(const tsum_job *job) {
+    const tsum_source *source = &job->source;
+    const tsum_formula *formula = &job->formula;
+    if (tsum_has_formula(job))
+        return tsum_is_float(source->type) && !formula->other_part[TSUM_X] &&
+               !formula->other_part[TSUM_Y] &&
+               (tsum_choose_pairing(job) != TSUM_WIDE_WEIGHTS ||
+                tsum_type_size(source->type) > 2) &&
+               (formula->ratio != TSUM_VARIANCE || job->finish.type != TRUESUM_F64 ||
+                source->type == TRUESUM_F64);
+    /* A sum of float32 products has too many bits for one double to tell how it rounds to another.
+     */
+    return has_own_kernels(source) && (source->type != TRUESUM_F32 || source->kind == TSUM_VALUE ||
+                                       job->finish.type != TRUESUM_F64);
+}
+
 static bool suits_tiles(const tsum_card *card, const tsum_job *job) {
     /* Where FP64 is slow, float64 terms are faster in the general walk's integers, unless an output
      * has too few to pay for setting up its bins. */
@@ -80,18 +99,13 @@ static bool suits_tiles(const tsum_card *card, const tsum_job *job) {
     const tsum_plan *plan = &job->plan;
     const tsum_source *source = &job->source;
     int64_t segments = tsum_max(job->segments.count, 1);
-    /* A sum of float32 products has too many bits for one double to tell how it rounds to another.
-     */
-    if (source->type == TRUESUM_F32 && source->kind != TSUM_VALUE &&
-        job->finish.type == TRUESUM_F64)
-        return false;
     if (card->slow_fp64 && source->type == TRUESUM_F64 &&
         plan->terms / segments >= MIN_BINNED_TERMS)
         return false;
-    return has_own_kernels(source) && !tsum_finish_is_acc(job->finish) &&
+    return has_tiled_kernels(job) && !tsum_finish_is_acc(job->finish) &&
            plan->kept_rank <= TSUM_TILED_AXES && plan->summed_rank <= TSUM_TILED_AXES &&
            plan->terms <= INT32_MAX && plan->outputs <= INT32_MAX / segments &&
-           tsum_is_aligned(job, tsum_type_size(source->type));
+           tsum_is_aligned(job);
 }
 
 /* The flat walk works hard to keep a thread's sum of these squares exact. */

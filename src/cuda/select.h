@@ -38,8 +38,8 @@ tsum_selection tsum_select(const tsum_card *card, tsum_geometry preferred, const
 /* Whether each output is a run of terms that the flat kernels can read in vectors. */
 bool tsum_has_dense_runs(const tsum_job *job);
 
-/* Whether x and y, at every position, are multiples of `alignment`. */
-bool tsum_is_aligned(const tsum_job *job, int alignment);
+/* Whether each element of x and y lies at a multiple of its size. */
+bool tsum_is_aligned(const tsum_job *job);
 
 /* Whether neighbouring outputs lie closer in memory than neighbouring terms. */
 static inline bool tsum_outputs_are_inner(const tsum_plan *plan) {
@@ -88,6 +88,8 @@ typedef struct {
     tsum_axis summed[TSUM_TILED_AXES];
 } tsum_cut;
 
+tsum_pairing tsum_choose_pairing(const tsum_job *job);
+
 /* Fills in what a tiling says of pieces and axes. */
 void tsum_cut_into_pieces(const tsum_card *card, const tsum_job *job, tsum_cut *cut,
                           tsum_tiling *tiling);
@@ -99,12 +101,15 @@ tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job);
 tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, tsum_pass pass,
                                    tsum_chunks chunks);
 
+/* The job's terms as the walk's bins see them. Only the type and the kind are set. */
+tsum_source tsum_binned_terms(const tsum_job *job);
+
 /* The digits, and the shared memory, of a team that sums such terms in bins. */
 tsum_range tsum_general_range(const tsum_source *source);
 int tsum_bin_bytes(const tsum_source *source);
 
-/* How many such teams a block has room for, up to `most`. */
-int tsum_count_binned_teams(const tsum_source *source, int most);
+/* How many teams that need so much of it a block has room for, up to `most`. */
+int tsum_count_binned_teams(int team_bytes, int most);
 
 /* What the pass over long segments needs for each chunk. */
 size_t tsum_general_chunk_bytes(const tsum_job *job);

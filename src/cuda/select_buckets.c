@@ -115,7 +115,7 @@ void tsum_make_keyed_job(const tsum_job *job, tsum_keyed_walk walk, int64_t firs
     if (tsum_is_signed_integer(groups->type) && keyed->key_size < 8)
         keyed->key_limit =
             (uint64_t)tsum_min(groups->count, (int64_t)1 << (8 * keyed->key_size - 1));
-    keyed->is_aligned = tsum_is_aligned(job, tsum_type_size(job->source.type));
+    keyed->is_aligned = tsum_is_aligned(job);
     keyed->has_aligned_keys =
         (((uintptr_t)keyed->keys | stride_bits(&keyed->key_space, TSUM_KEYS)) &
          (uint64_t)(keyed->key_size - 1)) == 0;

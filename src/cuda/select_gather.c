@@ -45,7 +45,7 @@ static void select_short_pass(const tsum_card *card, const tsum_job *job,
     *grid = (tsum_grid){.blocks = tsum_ceil_div(threads, TSUM_TILE_THREADS),
                         .threads = TSUM_TILE_THREADS};
     if (selection->bounds_short_buckets) return;
-    int teams = tsum_count_binned_teams(source, TSUM_TILE_THREADS / TSUM_WARP);
+    int teams = tsum_count_binned_teams(tsum_bin_bytes(source), TSUM_TILE_THREADS / TSUM_WARP);
     grid->threads = teams * TSUM_WARP;
     grid->shared_bytes = teams * tsum_bin_bytes(source);
     grid->blocks =

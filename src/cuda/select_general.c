@@ -1,4 +1,5 @@
 /* The geometry of the general walk. */
+#include "cuda/device/formula.h"
 #include "cuda/select.h"
 
 enum {
@@ -8,6 +9,15 @@ enum {
     BIN_MEMORY = 45 << 10
 };
 
+tsum_source tsum_binned_terms(const tsum_job *job) {
+    const tsum_source *source = &job->source;
+    if (!tsum_has_formula(job))
+        return (tsum_source){.kind = tsum_general_kind(source->kind),
+                             .type = tsum_general_type(source->type)};
+    bool is_narrow = tsum_fits_float(source->type) && tsum_fits_float(job->formula.y_type);
+    return (tsum_source){.kind = TSUM_PRODUCT, .type = is_narrow ? TRUESUM_F32 : TRUESUM_F64};
+}
+
 tsum_range tsum_general_range(const tsum_source *source) {
     return tsum_range_of(tsum_general_type(source->type), tsum_general_kind(source->kind));
 }
@@ -16,8 +26,14 @@ int tsum_bin_bytes(const tsum_source *source) {
     return tsum_bin_rows(tsum_general_range(source)) * TSUM_WARP * (int)sizeof(int);
 }
 
-int tsum_count_binned_teams(const tsum_source *source, int most) {
-    return (int)tsum_min(most, BIN_MEMORY / tsum_bin_bytes(source));
+int tsum_count_binned_teams(int team_bytes, int most) {
+    return (int)tsum_min(most, BIN_MEMORY / team_bytes);
+}
+
+static int count_team_bytes(const tsum_job *job) {
+    tsum_source terms = tsum_binned_terms(job);
+    int room_words = job->formula.ratio ? tsum_ratio_room_words(terms.type) : 0;
+    return tsum_bin_bytes(&terms) + room_words * (int)sizeof(uint32_t);
 }
 
 static int64_t count_tiles(int64_t outputs, int tile_bits) {
@@ -27,8 +43,9 @@ static int64_t count_tiles(int64_t outputs, int tile_bits) {
 /* Saturates above the limit on scratch. */
 static size_t totals_bytes(const tsum_job *job, int tile_bits) {
     int64_t tiles = tsum_min(count_tiles(job->plan.outputs, tile_bits), TSUM_SCRATCH_LIMIT);
-    return (size_t)(tiles * tsum_tile_total_words(tsum_general_range(&job->source), tile_bits)) *
-           sizeof(uint64_t);
+    tsum_source terms = tsum_binned_terms(job);
+    int words = tsum_tile_total_words(tsum_general_range(&terms), tile_bits);
+    return (size_t)(tiles * words * tsum_count_totals(&job->formula)) * sizeof(uint64_t);
 }
 
 size_t tsum_general_chunk_bytes(const tsum_job *job) {
@@ -37,10 +54,11 @@ size_t tsum_general_chunk_bytes(const tsum_job *job) {
 
 /* Finishing a tile costs the same however many outputs it has, so short sums want many. Long ones
  * that lie along memory want their lanes side by side. */
-static int choose_tile_bits(const tsum_plan *plan, int64_t outputs, int64_t terms) {
+static int choose_tile_bits(const tsum_job *job, int64_t outputs, int64_t terms) {
     int lane_bits =
-        tsum_outputs_are_inner(plan) ? 0 : tsum_bits_for(terms / 8, 2 * TSUM_WARP_BITS) / 2;
-    return tsum_bits_for(outputs, TSUM_WARP_BITS - lane_bits);
+        tsum_outputs_are_inner(&job->plan) ? 0 : tsum_bits_for(terms / 8, 2 * TSUM_WARP_BITS) / 2;
+    int bits = tsum_bits_for(outputs, TSUM_WARP_BITS - lane_bits);
+    return job->formula.ratio ? (int)tsum_min(bits, TSUM_RATIO_TILE_BITS) : bits;
 }
 
 /* With few tiles, several blocks share each, or failing room for that, the tiles get narrower. */
@@ -78,7 +96,7 @@ tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, t
         teams->warps = BLOCK_WARPS;
         items = 2 * chunks.count * count_tiles(job->plan.outputs, teams->tile_bits);
     } else {
-        teams->tile_bits = choose_tile_bits(&job->plan, outputs, terms);
+        teams->tile_bits = choose_tile_bits(job, outputs, terms);
         bool is_few = count_tiles(outputs, teams->tile_bits) < 2 * card_warps;
         int64_t lane_terms = terms >> (TSUM_WARP_BITS - teams->tile_bits);
         teams->warps = lane_terms >= (is_few ? TEAM_LANE_TERMS : LONG_LANE_TERMS) ? BLOCK_WARPS : 1;
@@ -86,13 +104,14 @@ tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, t
             spread_over_blocks(job, 2 * card_warps / BLOCK_WARPS, &selection);
         items = count_tiles(outputs, teams->tile_bits) * teams->slices;
     }
-    int block_teams = tsum_count_binned_teams(&job->source, BLOCK_WARPS / teams->warps);
+    int team_bytes = count_team_bytes(job);
+    int block_teams = tsum_count_binned_teams(team_bytes, BLOCK_WARPS / teams->warps);
     /* The later passes mostly have nothing to do, and then each block is a cost. */
     int64_t most_blocks = card_warps / BLOCK_WARPS *
                           (block_teams < BLOCK_WARPS / teams->warps ? 2 : 1) *
                           (pass == TSUM_PASS_ALL ? WAVES : 1);
     selection.grid = (tsum_grid){.blocks = tsum_min(tsum_ceil_div(items, block_teams), most_blocks),
                                  .threads = block_teams * teams->warps * TSUM_WARP,
-                                 .shared_bytes = block_teams * tsum_bin_bytes(&job->source)};
+                                 .shared_bytes = block_teams * team_bytes};
     return selection;
 }

@@ -7,6 +7,19 @@ enum {
     MAX_FOLDED_LINE = 32
 };
 
+tsum_pairing tsum_choose_pairing(const tsum_job *job) {
+    if (job->formula.ratio == TSUM_VARIANCE) return TSUM_DEVIATIONS;
+    if (job->source.kind != TSUM_PRODUCT || !tsum_has_formula(job)) return TSUM_UNPAIRED;
+    bool is_narrow = tsum_fits_float(job->source.type) && tsum_fits_float(job->formula.y_type) &&
+                     tsum_fits_float(job->finish.type);
+    return is_narrow ? TSUM_NARROW_WEIGHTS : TSUM_WIDE_WEIGHTS;
+}
+
+/* Weights may have any type, so they are read one by one, at any strides. */
+static bool is_read_singly(const tsum_job *job, int operand) {
+    return operand == TSUM_Y && job->source.kind == TSUM_PRODUCT && tsum_choose_pairing(job);
+}
+
 static int element_bytes(const tsum_source *source, int operand) {
     return operand == TSUM_MASK ? 1 : tsum_type_size(source->type);
 }
@@ -18,9 +31,12 @@ static uintptr_t address_of(const tsum_source *source, int operand) {
 }
 
 /* Whether x steps by one element, and each other input by one or not at all. */
-static bool is_dense(const tsum_source *source, const tsum_axis *axis) {
+static bool is_dense(const tsum_job *job, const tsum_axis *axis) {
+    const tsum_source *source = &job->source;
     for (int k = TSUM_Y; k < TSUM_OUT; k++)
-        if (axis->stride[k] != 0 && axis->stride[k] != element_bytes(source, k)) return false;
+        if (axis->stride[k] && axis->stride[k] != element_bytes(source, k) &&
+            !is_read_singly(job, k))
+            return false;
     return axis->stride[TSUM_X] == element_bytes(source, TSUM_X);
 }
 
@@ -40,6 +56,7 @@ static uint64_t line_starts(const tsum_plan *plan, uintptr_t address, int operan
 static bool lines_are_aligned(const tsum_job *job, const tsum_axis *axis,
                               const tsum_axis *also_within, int elements) {
     for (int k = 0; k < TSUM_OUT; k++) {
+        if (is_read_singly(job, k)) continue;
         uint64_t starts =
             line_starts(&job->plan, address_of(&job->source, k), k, axis, also_within);
         if (axis->stride[k] && (starts & (uint64_t)(elements * axis->stride[k] - 1))) return false;
@@ -52,6 +69,7 @@ static bool lines_are_aligned(const tsum_job *job, const tsum_axis *axis,
 static bool can_overhang(const tsum_job *job, int elements) {
     const tsum_plan *plan = &job->plan;
     uint64_t size = (uint64_t)element_bytes(&job->source, TSUM_X);
+    if (is_read_singly(job, TSUM_Y)) return false;
     for (int k = TSUM_Y; k < TSUM_OUT; k++) {
         int64_t step = plan->summed[0].stride[k];
         if (!step) continue;
@@ -91,7 +109,7 @@ static void cut_runs_into_vectors(const tsum_job *job, tsum_cut *cut, tsum_tilin
     const tsum_axis *run = &plan->summed[0];
     int size = tsum_type_size(job->source.type);
     int elements = tsum_piece_elements(false, true, size);
-    if (job->segments.offsets || !is_dense(&job->source, run)) return;
+    if (job->segments.offsets || !is_dense(job, run)) return;
     bool is_aligned = lines_are_aligned(job, run, NULL, elements);
     bool is_ragged = !is_aligned || (run->size & (elements - 1));
     if (is_ragged && !can_overhang(job, elements)) return;
@@ -109,6 +127,8 @@ static int count_folds(const tsum_job *job, int elements) {
     const tsum_axis *line = &job->plan.kept[0];
     const tsum_axis *next = &job->plan.summed[0];
     int folds = line->size * 2 % elements ? 4 : 2;
+    /* The copies of a column would each deviate from a term of their own. */
+    if (tsum_choose_pairing(job) == TSUM_DEVIATIONS) return 0;
     for (int k = 0; k < TSUM_OUT; k++)
         if (next->stride[k] != line->size * line->stride[k]) return 0;
     bool fits = !job->segments.offsets && line->size <= MAX_FOLDED_LINE && next->size % folds == 0;
@@ -119,7 +139,7 @@ static bool cut_columns_into_vectors(const tsum_job *job, tsum_cut *cut, tsum_ti
     const tsum_axis *line = &job->plan.kept[0];
     int size = tsum_type_size(job->source.type);
     int elements = tsum_piece_elements(true, true, size);
-    if (!is_dense(&job->source, line)) return false;
+    if (!is_dense(job, line)) return false;
     int folds = line->size % elements ? count_folds(job, elements)
                                       : lines_are_aligned(job, line, NULL, elements);
     if (!folds) return false;

@@ -29,7 +29,8 @@ static outline outline_of(const tsum_job *job, const tsum_cut *cut, const tsum_t
         .run = 1,
         .line = 1,
         .piece_bytes = tiling->is_vector ? elements * size : size,
-        .partial_bytes = (cut->is_columns ? elements : 1) * tsum_partial_fields(job->source.type) *
+        .partial_bytes = (cut->is_columns ? elements : 1) *
+                         tsum_partial_fields(job->source.type, tsum_choose_pairing(job)) *
                          (int)sizeof(uint64_t),
     };
     int s = 0;
@@ -95,7 +96,8 @@ static int64_t count_slices(outline o, int64_t wave, int64_t tiles, int64_t memb
 static bool settles_few(const tsum_job *job) {
     const tsum_source *source = &job->source;
     return job->plan.terms <= TSUM_FEW_TERMS && job->plan.summed_rank == 1 && !source->mask &&
-           !source->skip_nan && !job->segments.offsets && job->finish.kind == TSUM_ROUND;
+           !source->skip_nan && !job->segments.offsets && !tsum_has_formula(job) &&
+           job->finish.kind == TSUM_ROUND;
 }
 
 tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job) {
@@ -108,8 +110,9 @@ tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job) {
     tiling->settles_few = settles_few(job) && tiling->has_usual_finish && tiling->folds <= 1;
 
     outline o = outline_of(job, &cut, tiling);
-    int64_t card_threads = (int64_t)card->sm_count * TSUM_TILE_THREADS *
-                           tsum_tiled_blocks_per_sm(cut.is_columns, job->source.kind);
+    int64_t card_threads =
+        (int64_t)card->sm_count * TSUM_TILE_THREADS *
+        tsum_tiled_blocks_per_sm(cut.is_columns, job->source.kind, tsum_choose_pairing(job));
     int threads = shape_block(card_threads, o, tiling);
     int64_t slots = (int64_t)tiling->width.value * tiling->depth;
     int64_t tiles = tsum_ceil_div(o.groups, slots);

@@ -19,14 +19,14 @@ enum { CARDS = 4, SLOW_FP64_CARD = CARDS - 1 };
 
 /* The card decides which walk a shape takes, so a test poses as several. Card 0 is the real one.
  * To the others, which have few SMs and little cache, a small job is a large one. */
-static inline void pose_as_card(tsum_context *context, int number) {
+static inline void pose_as_card(tsum_context *context, int variant) {
     static tsum_card real;
     if (!real.sm_count) real = context->card;
     context->card = real;
-    if (number == 0) return;
-    context->card.sm_count = number == 2 ? 16 : 1;
+    if (variant == 0) return;
+    context->card.sm_count = variant == 2 ? 16 : 1;
     context->card.l2_bytes = 64;
-    context->card.slow_fp64 = number == SLOW_FP64_CARD;
+    context->card.slow_fp64 = variant == SLOW_FP64_CARD;
 }
 
 static inline void *driver_symbol(const char *name) {

@@ -1,6 +1,6 @@
 /* Which walk a shape takes on each kind of card, and that any shape gets a launch that can run. */
-#include "core/validate.h"
-#include "cuda/select.h"
+#include "core/scan.h"
+#include "cuda/select_scan.h"
 #include "random.h"
 
 static const tsum_card H100 = {"H100", 9, 0, 132, 50 << 20, 1980000, 2619000, 5120, false};
@@ -50,6 +50,10 @@ static const example examples[] = {
     {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 19, 128}, "SK", SEGMENTED, TSUM_WALK_COLUMNS},
     {&H100, TRUESUM_SUM, TRUESUM_F32, {4096, 128}, "SK", INTO_ACCS, TSUM_WALK_GENERAL},
     {&H100, TRUESUM_SUM, TRUESUM_F32, {1 << 20}, "S", ODD_ADDRESS, TSUM_WALK_GENERAL},
+    {&H100, TRUESUM_VAR, TRUESUM_F32, {1 << 26}, "S", 0, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_STD, TRUESUM_F64, {16384, 4096}, "SK", 0, TSUM_WALK_COLUMNS},
+    {&H100, TRUESUM_AVERAGE, TRUESUM_BF16, {64, 1 << 20}, "KS", 0, TSUM_WALK_RUNS},
+    {&H100, TRUESUM_VAR, TRUESUM_I32, {4096, 128}, "KS", 0, TSUM_WALK_GENERAL},
     {&H100, TRUESUM_SUM, TRUESUM_ACC, {8, 100}, "SK", 0, TSUM_WALK_MERGE},
 };
 
@@ -75,7 +79,7 @@ static tsum_job job_of(const example *e) {
     truesum_view out = view_at(4, e->traits & INTO_ACCS ? TRUESUM_ACC : result, ndim, out_shape);
     if (e->traits & ODD_ADDRESS) x.data = (const char *)x.data + 1;
     request.x = &x;
-    request.y = e->op == TRUESUM_DOT ? &x : NULL;
+    request.y = e->op == TRUESUM_DOT || e->op == TRUESUM_AVERAGE ? &x : NULL;
     request.options.mask = e->traits & MASKED ? &mask : NULL;
     request.offsets = e->traits & SEGMENTED ? &offsets : NULL;
     request.out = &out;
@@ -84,10 +88,13 @@ static tsum_job job_of(const example *e) {
     return job;
 }
 
-static void check_launch(tsum_selection selection, tsum_chunks chunks) {
-    tsum_grid grid = selection.grid;
+static void check_grid(tsum_grid grid) {
     CHECK(grid.blocks >= 1 && grid.blocks <= INT32_MAX && grid.blocks_y <= UINT16_MAX);
     CHECK(grid.threads >= 1 && grid.threads <= 1024 && grid.shared_bytes <= 48 << 10);
+}
+
+static void check_launch(tsum_selection selection, tsum_chunks chunks) {
+    check_grid(selection.grid);
     CHECK(tsum_table_bytes(chunks) + selection.work_bytes <= TSUM_WORK_LIMIT);
 }
 
@@ -112,7 +119,7 @@ static void test_examples(void) {
 static void test_any_shape_can_be_launched(void) {
     static const char *const patterns[] = {"S", "K", "SK", "KS", "SKS", "KSK", "SKSK", "KSKS"};
     for (int i = 0; i < 50000; i++) {
-        example e = {one_in(2) ? &H100 : &L4, TRUESUM_SUM + random_below(5),
+        example e = {one_in(2) ? &H100 : &L4, TRUESUM_SUM + random_below(TRUESUM_NORM_L1),
                      TRUESUM_BOOL + random_below(TRUESUM_F64), .axes = PICK(patterns)};
         int ndim = (int)strlen(e.axes);
         for (int a = 0, bits_left = 28; a < ndim; a++) {
@@ -121,8 +128,39 @@ static void test_any_shape_can_be_launched(void) {
             bits_left -= bits;
         }
         e.traits = one_in(2) ? 0 : random_below(2 * ODD_ADDRESS) & ~INTO_ACCS;
-        if (e.axes[0] != 'S' || ndim > 2) e.traits &= ~SEGMENTED;
+        if (e.axes[0] != 'S' || ndim > 2 || e.op > TRUESUM_NORM) e.traits &= ~SEGMENTED;
         checked_walk(&e);
+    }
+}
+
+/* Its blocks reach every line, and its chunks every term, with little memory for their totals. */
+static void check_scan_tier(const tsum_scan_tier *tier, const tsum_plan *plan, int skew) {
+    const tsum_scan_layout *layout = &tier->layout;
+    check_grid(tier->grid);
+    CHECK(1 << (layout->spacing_bits + layout->depth_bits) <= tier->grid.threads);
+    CHECK(layout->groups * (tier->grid.threads >> layout->depth_bits) >= plan->outputs);
+    CHECK(layout->chunks == tsum_ceil_div(plan->terms + skew, layout->chunk_terms));
+    CHECK(tier->total_bytes <= 64 << 20);
+}
+
+static void test_any_scan_can_be_launched(void) {
+    for (int i = 0; i < 20000; i++) {
+        int bits = random_below(34);
+        const int64_t shape[] = {((int64_t)1 << bits) + random_below(3),
+                                 ((int64_t)1 << random_below(34 - bits)) + random_below(3)};
+        const int axis = random_below(2);
+        const int64_t start_shape[] = {axis ? shape[0] : 1, axis ? 1 : shape[1]};
+        truesum_view x = view_at(1, TRUESUM_U64 + random_below(5), 2, shape);
+        truesum_view out = view_at(2, one_in(2) ? x.type : TRUESUM_F32, 2, shape);
+        truesum_view start = view_at(1 << 10, TRUESUM_ACC, 2, start_shape);
+        tsum_request request = {TRUESUM_SUM, &x, .out = &out, .axes = &axis, .axis_count = 1};
+        if (out.type != TRUESUM_U64 && one_in(3)) request.start = &start;
+        tsum_scan_job scan;
+        CHECK_OK(tsum_make_scan_job(&request, &scan));
+        tsum_scan_selection selection = tsum_select_scan(one_in(2) ? &H100 : &L4, &scan);
+        check_scan_tier(&selection.fast, &scan.job.plan, selection.skew_mask);
+        if (out.type != TRUESUM_U64)
+            check_scan_tier(&selection.exact, &scan.job.plan, selection.skew_mask);
     }
 }
 
@@ -141,6 +179,14 @@ static void test_a_long_float64_sum_is_one_wave_of_plain_loads(void) {
         CHECK(selection.grid.blocks == 2 * (int64_t)H100.sm_count && selection.grid.threads == 512);
         CHECK(selection.flat.evict_first == !is_long);
     }
+}
+
+static void test_a_mean_with_no_weights_is_still_a_ratio(void) {
+    truesum_view empty = view_at(0, TRUESUM_F64, 1, &(int64_t){0});
+    truesum_view out = view_at(1, TRUESUM_F64, 0, NULL);
+    tsum_job job;
+    CHECK_OK(tsum_make_job(&(tsum_request){TRUESUM_AVERAGE, &empty, &empty, .out = &out}, &job));
+    CHECK(tsum_choose_pairing(&job) == TSUM_WIDE_WEIGHTS);
 }
 
 static void test_complex_columns_are_planned_as_real_ones(void) {
@@ -182,7 +228,9 @@ int main(void) {
     test_division_by_multiplying();
     test_examples();
     test_any_shape_can_be_launched();
+    test_any_scan_can_be_launched();
     test_a_preferred_geometry_is_used();
+    test_a_mean_with_no_weights_is_still_a_ratio();
     test_complex_columns_are_planned_as_real_ones();
     test_a_long_float64_sum_is_one_wave_of_plain_loads();
     return 0;

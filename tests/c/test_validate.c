@@ -90,8 +90,6 @@ static void test_operations_and_options(void) {
     REFUSED(VALUE, "axis_count", call.axis_count = -1);
 }
 
-static void use_gpu(void) { call.x.device = call.other.device = call.out.device = TRUESUM_CUDA; }
-
 static void use_two_types(truesum_op op, truesum_type type) {
     call.op = op;
     call.y = &call.other;
@@ -115,11 +113,6 @@ static void test_formulas(void) {
             call.x.type = call.out.type = TRUESUM_I64);
     REFUSED(TYPE, "no segments", call.op = TRUESUM_VAR, call.by_segments = true);
     REFUSED(TYPE, "convert", use_two_types(TRUESUM_DOT, TRUESUM_F32), call.by_segments = true);
-    REFUSED(TYPE, "CPU only", call.op = TRUESUM_VAR, use_gpu());
-    REFUSED(TYPE, "CPU only", call.op = TRUESUM_NORM_L1, use_gpu());
-    REFUSED(TYPE, "CPU only", call.op = TRUESUM_NORM, call.x.type = TRUESUM_C64, use_gpu());
-    REFUSED(TYPE, "CPU only", use_two_types(TRUESUM_AVERAGE, TRUESUM_F64), use_gpu());
-    REFUSED(TYPE, "CPU only", use_two_types(TRUESUM_DOT, TRUESUM_F32), use_gpu());
 }
 
 static void test_outputs(void) {

@@ -63,13 +63,15 @@ BY_FILE = {
     "exact/digits.h": [
         ("count wraps back", "(a.count | b.count | sum.count) < 0", "sum.count < 0", ACC),
     ],
-    "core/ratio.c": [
+    "exact/number.h": [
         ("remainder of a ratio ignored", "words[0] |= rest[i] != 0;", ";", RATIOS),
         ("dropped digits of a dividend ignored", "words[0] |= dividend->digits[i] != 0;", ";",
          RATIOS),
-        ("guess never corrected", "for (; reaches(rest, divisor); digit++)",
-         "for (; false && reaches(rest, divisor); digit++)", FORMULAS),
+        ("guess never corrected", "for (; tsum_reaches(rest, divisor); digit++)",
+         "for (; false && tsum_reaches(rest, divisor); digit++)", FORMULAS),
         ("guess too large", "above / (below + 1)", "above / below", RATIOS),
+    ],
+    "core/ratio.h": [
         ("variance of too few", "count <= correction ||", "count < correction ||", FORMULAS),
     ],
     "cpu/leaves/ratio.h": [

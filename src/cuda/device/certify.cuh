@@ -10,6 +10,13 @@ TSUM_DEVICE Ends join(double lead, double low, double high, truesum_type type) {
     return join_lead(lead, low, high, type == TRUESUM_F64);
 }
 
+// An inexact sum goes to the neighbour whose last bit is 1, which rounds to any narrower type as
+// the sum itself would.
+TSUM_DEVICE double add_to_odd(double a, double b) {
+    double down = add_down(a, b);
+    return __double2loint(down) & 1 ? down : add_up(a, b);
+}
+
 // (sum + e) / count = q + (sum - q * count + e) / count
 TSUM_DEVICE Ends divide_f64(double sum, Ends error, double count) {
     double quotient = sum / count;

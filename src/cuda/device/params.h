@@ -172,10 +172,16 @@ typedef struct {
     tsum_segments segments;
     tsum_chunks chunks;
     tsum_general_plan plan;
+    tsum_formula formula;
 } tsum_general_params;
 
 TSUM_CONSTEXPR int tsum_tile_total_words(tsum_range range, int tile_bits) {
     return 1 + ((range.words + TSUM_TALLY_WORDS) << tile_bits);
+}
+
+/* Whether each element of the type is exactly a float32. */
+TSUM_CONSTEXPR bool tsum_fits_float(truesum_type type) {
+    return type == TRUESUM_F32 || tsum_type_size(type) <= 2;
 }
 
 /* The kernel sees the integers as uint64, and the floats below float64 as float32. */
@@ -188,9 +194,10 @@ TSUM_CONSTEXPR tsum_term_kind tsum_general_kind(tsum_term_kind kind) {
 }
 
 typedef struct {
-    const char *x;
+    const char *inputs[2]; /* x, and for a ratio y */
     char *out;
     tsum_finish finish;
+    tsum_formula formula;
     tsum_general_plan plan;
 } tsum_merge_params;
 

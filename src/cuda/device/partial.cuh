@@ -41,8 +41,25 @@ template <class T> struct IntegerSum {
     }
 };
 
+// Terms of which a thread keeps two sums: see pair.cuh.
+template <truesum_type TYPE, tsum_pairing> struct Paired : Term<TYPE, TSUM_VALUE> {};
+template <class T> constexpr tsum_pairing PAIRING = TSUM_UNPAIRED;
+template <truesum_type TYPE, tsum_pairing HOW>
+constexpr tsum_pairing PAIRING<Paired<TYPE, HOW>> = HOW;
+template <class T> struct Pair;
+
+// Calls use(field) for each 64-bit field of a sum.
+template <class T, class Use> TSUM_DEVICE void for_each_field(IntegerSum<T> &sum, Use use) {
+    use(sum.low), use(sum.high);
+}
+template <int LEADS, class Use> TSUM_DEVICE void for_each_field(Interval<LEADS> &sum, Use use) {
+    use(sum.low), use(sum.high);
+    if constexpr (LEADS) use(sum.lead[0]);
+}
+
 template <class T> struct Partial {
-    std::conditional_t<T::IS_INTEGER, IntegerSum<T>, Estimate<T>> sum;
+    using Single = std::conditional_t<T::IS_INTEGER, IntegerSum<T>, Estimate<T>>;
+    std::conditional_t<PAIRING<T> == TSUM_UNPAIRED, Single, Pair<T>> sum;
     uint32_t skipped = 0; // an output that skips any has fewer than 2^32 terms
 
     TSUM_DEVICE void merge(const Partial &other) {
@@ -59,25 +76,27 @@ template <class T> struct Partial {
     }
 
     // In memory the fields lie `pitch` words apart, so that neighbouring threads' coalesce.
-    static constexpr int FIELDS = tsum_partial_fields(T::TYPE);
+    static constexpr int FIELDS = tsum_partial_fields(T::TYPE, PAIRING<T>);
 
     TSUM_DEVICE void store(uint64_t *to, int pitch, bool skips) const {
-        uint64_t ends[2];
-        memcpy(&ends[0], &sum.low, sizeof *ends);
-        memcpy(&ends[1], &sum.high, sizeof *ends);
-        to[0] = ends[0];
-        to[pitch] = ends[1];
-        if (skips) to[2 * pitch] = skipped;
-        if constexpr (T::IS_F64) to[3 * pitch] = __double_as_longlong(sum.lead[0]);
+        int index = 0;
+        auto fields = sum;
+        for_each_field(fields, [&](auto field) {
+            uint64_t word;
+            memcpy(&word, &field, sizeof word);
+            to[index++ * pitch] = word;
+        });
+        if (skips) to[index * pitch] = skipped;
     }
 
     static TSUM_DEVICE Partial load(const uint64_t *from, int pitch, bool skips) {
+        int index = 0;
         Partial partial;
-        uint64_t ends[] = {from[0], from[pitch]};
-        memcpy(&partial.sum.low, &ends[0], sizeof *ends);
-        memcpy(&partial.sum.high, &ends[1], sizeof *ends);
-        if (skips) partial.skipped = uint32_t(from[2 * pitch]);
-        if constexpr (T::IS_F64) partial.sum.lead[0] = __longlong_as_double(from[3 * pitch]);
+        for_each_field(partial.sum, [&](auto &field) {
+            uint64_t word = from[index++ * pitch];
+            memcpy(&field, &word, sizeof word);
+        });
+        if (skips) partial.skipped = uint32_t(from[index * pitch]);
         return partial;
     }
 

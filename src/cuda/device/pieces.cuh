@@ -19,6 +19,7 @@ __host__ __device__ constexpr uint64_t every_bit(int period, int end) {
 }
 
 template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
+  protected:
     static constexpr int ELEMENTS = tsum_piece_elements(IS_COLUMNS, IS_VECTOR, T::SIZE);
     static constexpr int PIECES = tsum_batch_pieces(IS_COLUMNS, IS_VECTOR, T::SIZE);
     static constexpr int OUTPUTS = IS_COLUMNS ? ELEMENTS : 1;
@@ -35,7 +36,7 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
 
   public:
     TSUM_DEVICE Pieces(const tsum_tiled_params &params, const Share &share)
-        : source(params.source), tiling(params.tiling), share(share) {}
+        : source(params.source), tiling(params.tiling), formula(params.formula), share(share) {}
 
     TSUM_DEVICE void sum(Partial<T> (&partials)[OUTPUTS]) const {
         if constexpr (T::IS_NARROW) {
@@ -54,12 +55,20 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
         }
     }
 
-  private:
+  protected:
     const tsum_source &source;
     const tsum_tiling &tiling;
+    const tsum_formula &formula;
     const Share &share;
     // Of an integer that is really signed, in its highest word; else 0.
     uint32_t sign_bit = tsum_is_signed_integer(source.type) ? 1U << (8 * T::SIZE - 1) % 32 : 0;
+
+    static constexpr uint64_t SIGN_BITS = every_bit(8 * T::SIZE, 64) << (8 * T::SIZE - 1);
+
+    TSUM_DEVICE bool takes_absolute() const {
+        return !T::IS_INTEGER && T::KIND == TSUM_VALUE && PAIRING<T> == TSUM_UNPAIRED &&
+               __builtin_expect(formula.sign == TSUM_ABSOLUTE, 0);
+    }
 
     // Calls use(i, piece, address) for each piece that exists, of the COUNT from `first` on.
     template <int COUNT, class Use>
@@ -153,6 +162,7 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
             };
             Factors<T> term = Factors<T>::load(of(TSUM_X), of(TSUM_Y), 0);
             if (T::SIZE == 1 && source.type == TRUESUM_BOOL) term.x = term.x != 0;
+            if (takes_absolute()) term.x &= ~typename T::Bits(SIGN_BITS >> (64 - 8 * T::SIZE));
             bool is_masked = source.mask && (*of(TSUM_MASK) != 0) == source.mask_inverted;
             if (is_masked || (source.skip_nan && term.has_nan()))
                 partial.skipped++;
@@ -212,6 +222,19 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
     }
 
     template <class Add> TSUM_DEVICE void add_all(Partial<T> (&partials)[OUTPUTS], Add add) const {
+        for_each_batch(partials, add, [&](const Terms &batch, uint32_t first, Set) {
+            if constexpr (T::SIZE == 1 && IS_VECTOR)
+                add_bytes(batch, partials);
+            else
+                add_terms(batch, first, add);
+        });
+    }
+
+    // Calls add_batch(batch, its first piece, the terms that were zeroed), and add(output, term)
+    // for the few terms that no batch holds.
+    template <class Add, class AddBatch>
+    TSUM_DEVICE void for_each_batch(Partial<T> (&partials)[OUTPUTS], Add add,
+                                    AddBatch add_batch) const {
 #pragma unroll 1
         for (uint32_t first = share.first; first < share.end; first += PIECES * share.step) {
             Terms batch;
@@ -232,11 +255,8 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
                     if (has_terms(outside, i))
                         load_piece<T::SIZE>(batch.y + i * PIECE_WORDS, TSUM_Y, at);
                 });
-            filter(batch, first, outside, partials);
-            if constexpr (T::SIZE == 1 && IS_VECTOR)
-                add_bytes(batch, partials);
-            else
-                add_terms(batch, first, add);
+            Set zeroed = filter(batch, first, outside, partials);
+            add_batch(batch, first, zeroed);
 #pragma unroll 1
             for (; MAY_BE_RAGGED && at_edges; at_edges &= at_edges - 1)
                 add_one_by_one(first + (__ffs(int(at_edges)) - 1) * share.step, partials[0], add);
@@ -244,8 +264,8 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
     }
 
     // Leaves each element of the batch as the term that it stands for, or as 0.
-    TSUM_DEVICE void filter(Terms &batch, uint32_t first, Set outside,
-                            Partial<T> (&partials)[OUTPUTS]) const {
+    TSUM_DEVICE Set filter(Terms &batch, uint32_t first, Set outside,
+                           Partial<T> (&partials)[OUTPUTS]) const {
         Set skipped = __builtin_expect(source.mask != nullptr, 0) ? masked_out(first, outside) : 0;
         if (T::HAS_Y && IS_VECTOR && tiling.element_step[TSUM_Y] == 0) {
 #pragma unroll
@@ -256,14 +276,19 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
 #pragma unroll
             for (uint32_t &word : batch.x) word = truth_of_bytes(word);
         }
+        if (takes_absolute()) {
+#pragma unroll
+            for (int w = 0; w < Terms::WORDS; w++) batch.x[w] &= ~uint32_t(SIGN_BITS >> w % 2 * 32);
+        }
         if (!T::IS_INTEGER && __builtin_expect(source.skip_nan, 0))
             skipped |= batch.template nans<SPACING>();
-        if ((skipped | outside) == 0) return;
+        if ((skipped | outside) == 0) return 0;
         batch.template zero<SPACING>(skipped | outside);
         constexpr Set FIRST_OUTPUT = Set(every_bit(OUTPUTS * SPACING, Terms::TERMS));
 #pragma unroll
         for (int o = 0; o < OUTPUTS; o++)
             partials[o].skipped += count_members(skipped & ~outside & FIRST_OUTPUT << o * SPACING);
+        return skipped | outside;
     }
 };
 

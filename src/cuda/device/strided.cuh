@@ -52,25 +52,24 @@ struct EvenAddresses {
     TSUM_DEVICE const char *next(int i) { return at = i ? opaque(at + stride) : at; }
 };
 
-// Adds terms first, first + step and so on, up to `end`. The step is a power of two.
-template <class T>
-TSUM_DEVICE void add_strided(TileTotal<T> &total, const tsum_general_params &params, Offsets base,
-                             int64_t first, int step, int64_t end) {
-    const tsum_axis *summed = params.plan.axes + params.plan.kept_rank;
+// Calls add(count, addresses) for each batch of the terms first, first + step and so on, up to
+// `end`. The step is a power of two.
+template <int BATCH, class Add>
+TSUM_DEVICE void walk_strided(const tsum_general_plan &plan, Offsets base, int64_t first, int step,
+                              int64_t end, Add add) {
+    const tsum_axis *summed = plan.axes + plan.kept_rank;
 #pragma unroll 1
     for (int64_t next = first; next < end;) {
         // A batch stays within one stretch of the innermost axis, where steps are even.
         int64_t stop = end;
-        if (params.plan.summed_rank > 1)
+        if (plan.summed_rank > 1)
             stop = tsum_min(end, next - next % summed[0].size + summed[0].size);
-        int count =
-            (int(tsum_min(stop - next, BINNED_BATCH<T> * step)) + step - 1) >> (__ffs(step) - 1);
-        Offsets at = locate(summed, params.plan.summed_rank, next);
-        add_to_tile(total, params.source, params.aligned, params.teams.warps, count,
-                    [&](const char *data, int operand) {
-                        return EvenAddresses{data + base.of[operand] + at.of[operand],
-                                             step * summed[0].stride[operand]};
-                    });
+        int count = (int(tsum_min(stop - next, BATCH * step)) + step - 1) >> (__ffs(step) - 1);
+        Offsets at = locate(summed, plan.summed_rank, next);
+        add(count, [&](const char *data, int operand) {
+            return EvenAddresses{data + base.of[operand] + at.of[operand],
+                                 step * summed[0].stride[operand]};
+        });
         next += count * step;
     }
 }

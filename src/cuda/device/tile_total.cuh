@@ -42,6 +42,19 @@ template <class T> class TileTotal {
 
     // Adds the tile to the words that `parts` teams share. True in the last, which takes the sum.
     TSUM_DEVICE bool combine(uint64_t *shared, int parts) {
+        deposit(shared);
+        __threadfence();
+        __syncwarp();
+        bool last =
+            lane() == 0 && atomicInc(reinterpret_cast<unsigned *>(shared), parts - 1) == parts - 1U;
+        __threadfence();
+        if (!__any_sync(ALL_LANES, last)) return false;
+        withdraw(shared);
+        return true;
+    }
+
+    // The two halves of `combine`, for a total whose last team is told by another's ticket.
+    TSUM_DEVICE void deposit(uint64_t *shared) {
         uint64_t *mine = shared + 1 + lane();
         bool leads = lane() < outputs;
         int64_t carry = 0;
@@ -50,35 +63,29 @@ template <class T> class TileTotal {
             int64_t digit = tsum_carry_step(take_word(i), &carry);
             if (leads && digit) atomic_add(mine + i * outputs, digit);
         }
-        uint64_t *shared_count = mine + T::WORDS * outputs;
-        auto *shared_specials = reinterpret_cast<unsigned *>(shared_count + outputs);
-        if (leads) atomic_add(shared_count, count);
-        if (leads && specials) atomicOr(shared_specials, specials);
-        __threadfence();
-        __syncwarp();
-        bool last =
-            lane() == 0 && atomicInc(reinterpret_cast<unsigned *>(shared), parts - 1) == parts - 1U;
-        __threadfence();
-        if (!__any_sync(ALL_LANES, last)) return false;
+        if (leads) atomic_add(count_at(mine), count);
+        if (leads && specials) atomicOr(specials_at(mine), specials);
+    }
 
+    TSUM_DEVICE void withdraw(uint64_t *shared) {
+        uint64_t *mine = shared + 1 + lane();
         static_assert(TSUM_DIGIT_BITS - 1 + TSUM_ARRIVAL_BITS < 47, "a sum must fit set_word");
         first = T::WORDS;
         end = 0;
-        if (leads) {
+        if (lane() < outputs) {
 #pragma unroll 8
             for (int i = 0; i < T::WORDS; i++) {
                 int64_t word = (int64_t)__ldcg(mine + i * outputs);
                 bins.set_word(i, word);
                 if (word) first = min(first, i), end = i + 1;
             }
-            count = (int64_t)__ldcg(shared_count);
-            specials = __ldcg(shared_specials);
+            count = (int64_t)__ldcg(count_at(mine));
+            specials = __ldcg(specials_at(mine));
 #pragma unroll 1
             for (int i = 0; i < T::WORDS + TSUM_TALLY_WORDS; i++) mine[i * outputs] = 0;
         }
         first = warp_min(first);
         end = warp_max(end);
-        return true;
     }
 
     // `out` is null for an output that is not to be stored.
@@ -87,7 +94,7 @@ template <class T> class TileTotal {
         tsum_tally tally = {count, squares ? count : 0, specials};
         if (tsum_finish_is_acc(finish)) {
             finish_into_accs(tally, finish, out);
-        } else if (T::IS_INTEGER && finish.kind == TSUM_WRAP) {
+        } else if (finish.kind == TSUM_WRAP) {
             uint64_t total = 0;
 #pragma unroll 1
             for (int i = first; i < end; i++)
@@ -121,6 +128,11 @@ template <class T> class TileTotal {
     unsigned specials;
     int first; // the words outside first to end are 0
     int end;
+
+    TSUM_DEVICE uint64_t *count_at(uint64_t *mine) const { return mine + T::WORDS * outputs; }
+    TSUM_DEVICE unsigned *specials_at(uint64_t *mine) const {
+        return reinterpret_cast<unsigned *>(count_at(mine) + outputs);
+    }
 
     TSUM_DEVICE void gather_warps(Team team) {
         constexpr int MAX_WARPS = TSUM_TILE_THREADS / TSUM_WARP;

@@ -48,13 +48,43 @@ TSUM_CONSTEXPR int tsum_batch_pieces(bool is_columns, bool is_vector, int size) 
     return TSUM_BATCH_BYTES / piece_bytes; /* NOLINT(*DivideZero): sizes are positive */
 }
 
+/* A thread may keep two sums for each output. */
+typedef enum {
+    TSUM_UNPAIRED,
+    TSUM_DEVIATIONS,     /* of x from the output's first term, and of their squares */
+    TSUM_NARROW_WEIGHTS, /* of x * y and of y, where x and y fit floats, and so does the result */
+    TSUM_WIDE_WEIGHTS,   /* the same, for a y or a result of any type */
+    TSUM_PAIRINGS
+} tsum_pairing;
+
+/* The pairs that have kernels: F(name, x's type, pairing). y's type is left to run time. */
+#define TSUM_PAIRED_TERMS(F)                                                                       \
+    F(f16_deviations, TRUESUM_F16, TSUM_DEVIATIONS)                                                \
+    F(bf16_deviations, TRUESUM_BF16, TSUM_DEVIATIONS)                                              \
+    F(f32_deviations, TRUESUM_F32, TSUM_DEVIATIONS)                                                \
+    F(f64_deviations, TRUESUM_F64, TSUM_DEVIATIONS)                                                \
+    F(f16_weighted, TRUESUM_F16, TSUM_NARROW_WEIGHTS)                                              \
+    F(bf16_weighted, TRUESUM_BF16, TSUM_NARROW_WEIGHTS)                                            \
+    F(f32_weighted, TRUESUM_F32, TSUM_NARROW_WEIGHTS)                                              \
+    F(f32_widely_weighted, TRUESUM_F32, TSUM_WIDE_WEIGHTS)                                         \
+    F(f64_weighted, TRUESUM_F64, TSUM_WIDE_WEIGHTS)
+
 /* The blocks that an SM should hold. Fewer leave each thread more registers. */
-TSUM_CONSTEXPR int tsum_tiled_blocks_per_sm(bool is_columns, tsum_term_kind kind) {
+TSUM_CONSTEXPR int tsum_tiled_blocks_per_sm(bool is_columns, tsum_term_kind kind,
+                                            tsum_pairing pairing) {
+    if (pairing) return is_columns ? 2 : pairing == TSUM_DEVIATIONS ? 4 : 3;
     return 4 - is_columns - (kind == TSUM_PRODUCT);
 }
 
-/* The 64-bit words in which one output's partial sum is passed between threads. */
-TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type) { return type == TRUESUM_F64 ? 4 : 3; }
+/* Whether a sum needs more precision than one double has. */
+TSUM_CONSTEXPR bool tsum_has_lead(truesum_type type, tsum_pairing pairing) {
+    return type == TRUESUM_F64 || pairing == TSUM_WIDE_WEIGHTS;
+}
+
+/* The 64-bit words in which one output's sums, and its count, are passed between threads. */
+TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type, tsum_pairing pairing) {
+    return 1 + (pairing ? 2 : 1) * (2 + tsum_has_lead(type, pairing));
+}
 
 typedef struct {
     /* From the fastest to the slowest, a block's threads are: 2^lane_bits members, `width` groups,
@@ -98,4 +128,5 @@ typedef struct {
     tsum_segments segments;
     tsum_tiling tiling;
     tsum_chunks chunks;
+    tsum_formula formula;
 } tsum_tiled_params;

@@ -86,7 +86,7 @@ static truesum_status sum_list(const tsum_call *call, list_sum *sum) {
         TSUM_TRY(tsum_resolve_inputs(call, &job));
         sum->has_other_addresses |=
             given.x != job.source.x || given.y != job.source.y || given.mask != job.source.mask;
-        has_type[job.source.type] = true;
+        has_type[sum->request->x[i].type] = true;
     }
     for (truesum_type type = 1; type < TSUM_TYPE_END; type++)
         if (has_type[type]) TSUM_TRY(add_arrays_of_type(call, sum, type));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/device/expansion.cuh"
-#include "cuda/device/pieces.cuh"
+#include "cuda/device/paired_pieces.cuh"
 #include "cuda/device/quick.cuh"
 #include "cuda/device/segment.cuh"
 
@@ -54,9 +54,9 @@ template <class T, bool IS_COLUMNS> class Tile {
         Seat seat(tiling);
         Group group = find_group(seat);
         if (tiling.is_vector)
-            Pieces<T, IS_COLUMNS, true>(params, group.share).sum(mine);
+            Reader<true>(params, group.share).sum(mine);
         else
-            Pieces<T, IS_COLUMNS, false>(params, group.share).sum(mine);
+            Reader<false>(params, group.share).sum(mine);
         if (gridDim.y > 1 || seat.members > 1)
             if (!merge_members(Seat(tiling))) return;
         if (IS_COLUMNS && __builtin_expect(tiling.folds > 1, 0)) unfold(Seat(tiling));
@@ -68,6 +68,12 @@ template <class T, bool IS_COLUMNS> class Tile {
   private:
     static constexpr int OUTPUTS = tsum_piece_elements(IS_COLUMNS, false, T::SIZE);
     static constexpr int FIELDS = Partial<T>::FIELDS;
+
+    static constexpr bool IS_PAIRED = PAIRING<T> != TSUM_UNPAIRED;
+
+    template <bool IS_VECTOR>
+    using Reader = std::conditional_t<IS_PAIRED, PairedPieces<T, IS_COLUMNS, IS_VECTOR>,
+                                      Pieces<T, IS_COLUMNS, IS_VECTOR>>;
 
     struct Group {
         Share share;
@@ -246,25 +252,31 @@ template <class T, bool IS_COLUMNS> class Tile {
     TSUM_DEVICE void finish(const Group &group) {
         if (group.share.outputs <= 0) return;
         unsigned unsure = (1U << min(group.share.outputs, OUTPUTS)) - 1;
-        if (__builtin_expect(tiling.has_usual_finish, 1)) unsure &= finish_usually(group);
+        if constexpr (!IS_PAIRED)
+            if (__builtin_expect(tiling.has_usual_finish, 1)) unsure &= finish_usually(group);
 #pragma unroll 1
         for (int o = 0; __builtin_expect(unsure >> o, 0); o++) {
             char *out = group.out + o * tiling.element_step[TSUM_OUT];
-            if ((unsure >> o & 1) && !settle(group, o, out) &&
-                !mine[0].try_to_finish(group.terms, params.finish, out))
+            if ((unsure >> o & 1) && !settle(group, o, out))
                 raise_flag(params.flags->has_uncertain);
 #pragma unroll
             for (int next = 1; next < OUTPUTS; next++) mine[next - 1] = mine[next];
         }
     }
 
+    // Output o, whose sums are now the first. False if it stays uncertain.
     TSUM_DEVICE bool settle(const Group &group, int o, char *out) const {
-        if constexpr (IS_COLUMNS && !T::IS_INTEGER && T::KIND == TSUM_VALUE)
-            return tiling.settles_few &&
-                   sum_few_exactly<T>(group.share.base[TSUM_X] + o * tiling.element_step[TSUM_X],
-                                      tiling.summed[0].stride[TSUM_X], int(group.terms),
-                                      params.finish.type, out);
-        return false;
+        if constexpr (IS_PAIRED) {
+            return mine[0].sum.certify(group.terms - mine[0].skipped, params, out);
+        } else {
+            if constexpr (IS_COLUMNS && !T::IS_INTEGER && T::KIND == TSUM_VALUE)
+                if (tiling.settles_few &&
+                    sum_few_exactly<T>(group.share.base[TSUM_X] + o * tiling.element_step[TSUM_X],
+                                       tiling.summed[0].stride[TSUM_X], int(group.terms),
+                                       params.finish.type, out))
+                    return true;
+            return mine[0].try_to_finish(group.terms, params.finish, out);
+        }
     }
 };
 

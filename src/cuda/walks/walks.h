@@ -37,3 +37,4 @@ truesum_status tsum_launch_long_segments(const tsum_call *call, const tsum_job *
                                          const tsum_scratch_map *space);
 
 tsum_fast_job tsum_make_fast_job(const tsum_job *job);
+truesum_status tsum_copy_plan(const tsum_plan *plan, tsum_general_plan *copy);

@@ -1,0 +1,126 @@
+#include "cuda/select_scan.h"
+
+#include <stdlib.h>
+
+enum { DIGIT_MEMORY = 40 << 10, INTERVAL_WORDS = 3, EXACT_PIECE_TERMS = 256 };
+
+static truesum_type choose_type(const tsum_scan_job *scan) {
+    const tsum_job *job = &scan->job;
+    if (job->finish.kind == TSUM_WRAP) return TRUESUM_U64;
+    bool is_plain =
+        job->finish.type == job->source.type && !job->finish.negate && scan->start.count == 0;
+    return is_plain ? job->source.type : TRUESUM_F64;
+}
+
+static bool has_outputs_at_multiples(const tsum_job *job, int bytes) {
+    uint64_t bits = (uintptr_t)job->out;
+    for (int a = 0; a < job->plan.kept_rank; a++)
+        bits |= (uint64_t)job->plan.kept[a].stride[TSUM_OUT];
+    return bits % (uint64_t)bytes == 0;
+}
+
+static bool is_regular(const tsum_job *job) {
+    int out_size = tsum_type_size(job->finish.type);
+    return job->plan.summed_rank == 1 && !job->source.mask && !job->formula.other_part[TSUM_X] &&
+           tsum_is_aligned(job) && has_outputs_at_multiples(job, out_size) &&
+           job->plan.summed[0].stride[TSUM_OUT] % out_size == 0;
+}
+
+static int choose_skew_mask(const tsum_job *job, int strip_terms) {
+    enum { LEAST_STRIPS = 4 };
+    int size = tsum_type_size(job->finish.type);
+    if (job->plan.summed[0].stride[TSUM_OUT] != size ||
+        job->plan.terms < (int64_t)LEAST_STRIPS * strip_terms ||
+        has_outputs_at_multiples(job, TSUM_VECTOR_BYTES))
+        return 0;
+    return (int)tsum_min(TSUM_SECTOR_BYTES / size, strip_terms) - 1;
+}
+
+/* With accumulators, one more digit at the bottom stands for all that lie under it. */
+static tsum_range choose_digits(truesum_type type, const tsum_scan_prelude *start) {
+    tsum_range range = tsum_range_of(type, TSUM_VALUE);
+    if (start->type != TRUESUM_ACC) return range;
+    range.first_digit--;
+    range.words = TSUM_DIGITS - range.first_digit;
+    return range;
+}
+
+/* What a tier is to divide up. */
+typedef struct {
+    const tsum_plan *plan;
+    int64_t strips; /* of each line */
+    int strip_terms;
+    int64_t wave;      /* the blocks that the card runs at once */
+    int threads;       /* in a block */
+    int member_strips; /* that a line must have for each member of its team, if lines are many */
+    int total_words;
+    bool may_cut;
+} scan_work;
+
+/* A team within a warp needs no barriers, so it is larger only where the lines are few. */
+static int choose_depth_bits(const scan_work *work, int spacing_bits) {
+    int bits = tsum_bits_for(work->strips / work->member_strips, TSUM_WARP_BITS - spacing_bits);
+    while (bits > 2 && 5 * (tsum_ceil_div(work->strips, 1 << bits) << bits) > 6 * work->strips)
+        bits--;
+    while (2 << (spacing_bits + bits) <= work->threads && work->strips > 1 << bits &&
+           work->plan->outputs < 2 * work->wave * work->threads >> bits)
+        bits++;
+    return bits;
+}
+
+/* Chunks cost a second reading, so lines are cut only if most of the card would idle. */
+static tsum_scan_tier divide(const scan_work *work) {
+    enum { MOST_UNCUT_TILES = 4, LEAST_CHUNKS = 3 };
+    const tsum_plan *plan = work->plan;
+    bool lines_are_inner = plan->outputs > 1 && llabs(plan->kept[0].stride[TSUM_X]) <=
+                                                    llabs(plan->summed[0].stride[TSUM_X]);
+    tsum_scan_layout layout = {0};
+    if (lines_are_inner) layout.spacing_bits = tsum_bits_for(plan->kept[0].size, TSUM_WARP_BITS);
+    layout.depth_bits = choose_depth_bits(work, layout.spacing_bits);
+    layout.groups = tsum_ceil_div(plan->outputs, work->threads >> layout.depth_bits);
+
+    int64_t tiles = tsum_ceil_div(work->strips, 1 << layout.depth_bits);
+    int64_t chunks = work->wave / layout.groups;
+    if (!work->may_cut || tiles <= MOST_UNCUT_TILES || chunks < LEAST_CHUNKS) chunks = 1;
+    int64_t chunk_tiles = tsum_ceil_div(tiles, chunks);
+    layout.chunks = (int)tsum_ceil_div(tiles, chunk_tiles);
+    layout.chunk_terms = chunk_tiles * work->strip_terms << layout.depth_bits;
+    int64_t words = layout.chunks > 1 ? plan->outputs * layout.chunks * work->total_words : 0;
+    return (tsum_scan_tier){layout,
+                            {.blocks = tsum_min(layout.groups, INT32_MAX),
+                             .blocks_y = layout.chunks,
+                             .threads = work->threads},
+                            (size_t)words * sizeof(uint64_t)};
+}
+
+tsum_scan_selection tsum_select_scan(const tsum_card *card, const tsum_scan_job *scan) {
+    const tsum_job *job = &scan->job;
+    tsum_scan_selection selection = {.type = choose_type(scan), .is_regular = is_regular(job)};
+    int strip_terms = tsum_strip_terms(tsum_type_size(selection.type));
+    selection.skew_mask = choose_skew_mask(job, strip_terms);
+    scan_work work = {
+        .plan = &job->plan,
+        .strips = tsum_ceil_div(job->plan.terms + selection.skew_mask, strip_terms),
+        .strip_terms = strip_terms,
+        .wave = (int64_t)card->sm_count * TSUM_SCAN_BLOCKS_PER_SM,
+        .threads = TSUM_TILE_THREADS,
+        .member_strips = 1,
+        .total_words = TSUM_CHUNK_SUMS * INTERVAL_WORDS,
+        .may_cut = true,
+    };
+    selection.fast = divide(&work);
+    if (job->finish.kind == TSUM_WRAP) return selection;
+
+    /* The exact tier mostly has nothing to do, and then each pass and each block is a cost. */
+    selection.digits = choose_digits(selection.type, &scan->start);
+    int thread_bytes = (TSUM_ZERO_ROWS + selection.digits.words) * (int)sizeof(int32_t);
+    while (work.threads * thread_bytes > DIGIT_MEMORY) work.threads /= 2;
+    work.wave *= TSUM_TILE_THREADS / work.threads;
+    work.member_strips = EXACT_PIECE_TERMS / strip_terms;
+    work.total_words = selection.digits.words + 1;
+    work.may_cut = selection.fast.layout.chunks > 1;
+    selection.exact = divide(&work);
+    selection.exact.grid.blocks = tsum_min(selection.exact.grid.blocks, work.wave);
+    selection.exact.grid.shared_bytes = work.threads * thread_bytes;
+    return selection;
+}
