@@ -22,14 +22,19 @@ ROUNDS, STEPS = 7, 5
 Problem = tuple[nn.Module, Callable[[], Tensor]]
 
 
-def transformer(run: int) -> Problem:
+def transformer(run: int, length: int = 128) -> Problem:
     words, width = 8000, 256
     layers = [
         nn.TransformerEncoderLayer(width, 4, 4 * width, 0, batch_first=True) for _ in range(4)
     ]
     model = nn.Sequential(nn.Embedding(words, width), *layers, nn.Linear(width, words)).to(DEVICE)
-    tokens = torch.randint(words, (32 if DEVICE == "cuda" else 4, 128), device=DEVICE)
+    tokens = torch.randint(words, (32 if DEVICE == "cuda" else 4, length), device=DEVICE)
     return model, lambda: nn.functional.cross_entropy(model(tokens).flatten(0, 1), tokens.flatten())
+
+
+def longer_transformer(run: int) -> Problem:
+    """It keeps a GPU busy, where the short one waits for Python."""
+    return transformer(run, 512)
 
 
 def graph_network(run: int) -> Problem:
@@ -79,7 +84,7 @@ def main() -> None:
         "deterministic": deterministic,
         "exact": lambda: truesum.torch.exact(strict=True),
     }
-    for problem in (transformer, graph_network):
+    for problem in (transformer, longer_transformer, graph_network):
         runs: dict[str, list[tuple[float, Tensor]]] = {name: [] for name in modes}
         for run in range(ROUNDS):
             for name, mode in modes.items():

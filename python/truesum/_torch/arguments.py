@@ -59,12 +59,14 @@ def check_same_type(first: Tensor, second: Tensor) -> None:
         raise TypeError(f"the tensors must have one type, not {first.dtype} and {second.dtype}")
 
 
-def axes_of(dim: Dim, x: Tensor) -> tuple[int, ...] | None:
+def axes_of(dim: Dim, x: Tensor) -> Dim:
     """An empty list means every axis, and a 0-d tensor may be treated as a vector."""
     if dim is None or (isinstance(dim, (tuple, list)) and not dim):
         return None
-    axes = normalize_axes(dim, max(x.ndim, 1))
-    return axes if x.ndim else None
+    if x.ndim:
+        return dim
+    normalize_axes(dim, 1)
+    return None
 
 
 def axis_of(dim: int, x: Tensor) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _functions as exact
 from .._routes.torch_slopes import is_integer
 from . import reductions, scatters
 from .arguments import deliver, result_type
@@ -47,7 +48,9 @@ def _norm(x: Tensor, order: float = 2, *arguments: Any, **options: Any) -> Any:
 def _norms(tensors: list[Tensor], order: float = 2, dtype: torch.dtype | None = None) -> Any:
     if order in reductions.ORDERS_THAT_NEVER_ROUND or not tensors:
         return NotImplemented
-    return [reductions.vector_norm(tensor, order, dtype=dtype) for tensor in tensors]
+    if dtype is not None or any(is_integer(tensor.dtype) for tensor in tensors):
+        return [reductions.vector_norm(tensor, order, dtype=dtype) for tensor in tensors]
+    return [exact.norm(tensor, ord=order) for tensor in tensors]  # in half the time
 
 
 def _bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Any:
