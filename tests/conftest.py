@@ -63,11 +63,6 @@ def on(request):
     return backend_named(request.param)
 
 
-@pytest.fixture(params=HOST_BACKENDS)
-def on_cpu(request):
-    return backend_named(request.param)
-
-
 @pytest.fixture(params=GPU_BACKENDS)
 def on_gpu(request):
     return backend_named(request.param)

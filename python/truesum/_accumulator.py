@@ -88,8 +88,8 @@ class Accumulator:
         return self._add(SUM_SQUARES, x, None, where, skip_nan)
 
     def add_products(self, x: Any, y: Any, *, where: Any = None, skip_nan: bool = False) -> Self:
-        """As add, with the exact products of x and y, which are broadcast together. On the
-        CPU, their types may differ."""
+        """As add, with the exact products of x and y, which are broadcast together. Their
+        types may differ."""
         return self._add(DOT, x, y, where, skip_nan)
 
     @_between_graphs

@@ -226,7 +226,7 @@ def var(
     dim: Axis = None,
     keepdim: bool | None = None,
 ) -> Any:
-    """The exact variance of real x, rounded once. It runs on the CPU only.
+    """The exact variance of real x, rounded once.
 
     Args:
         correction: The divisor is the count of terms less this whole number: 0 for a population,
@@ -307,7 +307,7 @@ def _settle_weights(weights: Any, x: Any) -> Any:
         return weights_as_array(weights, LIBRARY, x)
     if library_of(x) is NUMBERS:
         return weights
-    return weights_as_array(weights, library_named("numpy"), None)
+    return library_of(x).place_weights(weights_as_array(weights, library_named("numpy"), None), x)
 
 
 def average(
@@ -331,7 +331,7 @@ def average(
         skip_nan: Leave out each term whose value or weight is NaN.
 
     The other arguments are those of sum. A term that is left out takes its weight with it. The
-    result is NaN if the weights sum to 0. With weights, it runs on the CPU only.
+    result is NaN if the weights sum to 0.
     """
     if isinstance(weights, (float, int, *SEQUENCES)):
         weights = _settle_weights(weights, x)
@@ -348,7 +348,7 @@ def cumsum(
     out: Any = None,
     dim: SupportsIndex | None = None,
 ) -> Any:
-    """The exact sum of each prefix, rounded on its own. It runs on the CPU only.
+    """The exact sum of each prefix, rounded on its own.
 
     Args:
         axis: The one axis to run along. By default x is flattened, in row-major order.

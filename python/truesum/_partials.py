@@ -5,6 +5,7 @@ from typing import Any
 import numpy
 
 from ._codes import ACC, CPU, F64, INTEGERS, MEAN, NORM_L1, SKIP_NAN, SUM, TYPES, type_code
+from ._gpu_partials import partial_on_gpu
 from ._hidden import view_of_mask
 from ._libraries import library_of
 from ._native import ACC_COUNT
@@ -38,22 +39,12 @@ def may_exceed_doubles(op: int, arrays: list[Any]) -> bool:
     return has_doubles and op not in (SUM, MEAN, NORM_L1)
 
 
-def _partial_on_gpu(request: Request, out_type: int) -> Partial:
-    if not is_complex(out_type):
-        kind = out_type if out_type in INTEGERS else ACC
-        return Partial(general.reduce(request, kind)[None, None], kind)
-    if request.op not in (SUM, MEAN) or request.flags & SKIP_NAN:
-        raise TypeError("on a GPU, complex numbers have only sum and mean, with no NaN skipping")
-    words = [general.reduce(request._replace(x=x), ACC) for x in (request.x.real, request.x.imag)]
-    return Partial(numpy.stack(words, -2)[None, None], ACC)
-
-
 def partial_of(request: Request, out_type: int) -> Partial:
     """The summed axes are kept, with length 1 or else with the groups."""
     request = request._replace(y=laid_y(request), keepdims=True, out=None, start=None)
     x = library_of(request.x).view(request.x)
     if x.device != CPU:
-        return _partial_on_gpu(request, out_type)
+        return partial_on_gpu(request, out_type)
     y, keys = (a if a is None else library_of(a).view(a) for a in (request.y, request.keys))
     hidden, ndim, mask = general.hidden_masks(request, request.where), len(x.shape), None
     if hidden or request.where is not None:

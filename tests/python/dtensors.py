@@ -45,13 +45,10 @@ def check_reductions(x, mesh, on):
             lambda x, axis=axis: truesum.torch.nanmean(x, axis, True),
             lambda x, axis=axis: truesum.dot(x, x[0], axis=axis or (0, 1), where=x > 0),
             lambda x: truesum.group_sum(x, keys, 2),
+            lambda x, axis=axis: truesum.norm(x, ord=1, axis=axis),
+            lambda x, axis=axis: truesum.torch.std(x, axis),
+            lambda x, axis=axis: truesum.cumsum(x, axis),
         ]
-        if not on.on_gpu:
-            calls += [
-                lambda x, a=axis: truesum.norm(x, ord=1, axis=a),
-                lambda x, a=axis: truesum.torch.std(x, a),
-                lambda x, a=axis: truesum.cumsum(x, a),
-            ]
         for call in calls:
             assert_whole(call(spread), call(x))
 

@@ -82,12 +82,12 @@ def test_accumulators_that_make_no_variance():
             call()
 
 
-def test_products_of_two_types(on_cpu):
+def test_products_of_two_types(on):
     x = make("wide", 3000, "float32")
     for dtype in ("float64", "bool", "int64"):
         y = make("wide", 3000, dtype)
-        got = Accumulator().add_products(on_cpu.put(x), on_cpu.put(y)).sum()
-        assert_gives(on_cpu, None, got, expected("dot", x, y, dtype="float64"))
+        got = Accumulator().add_products(on.put(x), on.put(y)).sum()
+        assert_gives(on, None, got, expected("dot", x, y, dtype="float64"))
 
 
 def test_where_and_skip_nan_leave_terms_uncounted(on, devices):

@@ -20,50 +20,50 @@ def check(on, x, axis=None, *, dtype=None, skip_nan=False):
 
 @pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_of_data(on_cpu, kind, dtype):
+def test_each_kind_of_data(on, kind, dtype):
     x = make(kind, 1200, dtype)
-    check(on_cpu, x)
-    check(on_cpu, x.reshape(30, 40), 0, dtype="complex64" if dtype in COMPLEXES else "float32")
+    check(on, x)
+    check(on, x.reshape(30, 40), 0, dtype="complex64" if dtype in COMPLEXES else "float32")
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_long_scan_ends_at_the_sum(kind):
+def test_a_long_scan_ends_at_the_sum(on, kind):
     x = make(kind, 3_000_000, "float32")
-    prefixes = truesum.cumsum(x)
+    prefixes = on.get(truesum.cumsum(on.put(x)))
     for end in (1, 65_537, 1_500_001, len(x)):
         assert_same_bits(prefixes[end - 1], oracle.expected("sum", x[:end]))
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_integers_give_64_bits_that_wrap(on_cpu, dtype):
+def test_integers_give_64_bits_that_wrap(on, dtype):
     x = make("wide", 60, dtype).reshape(6, 10)
-    assert on_cpu.get(truesum.cumsum(on_cpu.put(x))).itemsize == 8
+    assert on.get(truesum.cumsum(on.put(x))).itemsize == 8
     for output in (None, "int16", "float32"):
-        check(on_cpu, x, 0, dtype=output)
+        check(on, x, 0, dtype=output)
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1, -1])
-def test_axes_and_strides(on_cpu, axis):
+def test_axes_and_strides(on, axis):
     x = make("cancel", 240, "float64").reshape(4, 6, 10)
     for view in (x, x.transpose(2, 0, 1), x[::-1, :1, 1::3], x[:, :0]):
-        check(on_cpu, view, axis)
+        check(on, view, axis)
     swapped = x.astype(">f8")[:, ::-1]
     assert_same_bits(truesum.cumsum(swapped, dim=axis), expected_prefixes(swapped, axis))
 
 
-def test_a_single_number_gives_a_vector(on_cpu):
+def test_a_single_number_gives_a_vector(on):
     for axis in (None, 0, -1):
-        assert on_cpu.get(truesum.cumsum(on_cpu.put(np.array(3.0)), axis)).tolist() == [3]
+        assert on.get(truesum.cumsum(on.put(np.array(3.0)), axis)).tolist() == [3]
 
 
-def test_a_float16_total_does_not_stall(on_cpu):
-    got = on_cpu.get(truesum.cumsum(on_cpu.put(np.ones(70_000, np.float16))))
+def test_a_float16_total_does_not_stall(on):
+    got = on.get(truesum.cumsum(on.put(np.ones(70_000, np.float16))))
     with np.errstate(over="ignore"):
         assert_same_bits(got, np.arange(1.0, 70_001).astype(np.float16))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_ties_overflows_and_specials(on_cpu, dtype):
+def test_ties_overflows_and_specials(on, dtype):
     precision, least, limit = oracle.format_of(dtype)
     half, tiny, huge, inf = 2.0**-precision, 2.0**least, 1.5 * 2.0 ** (limit - 1), math.inf
     for values in (
@@ -74,28 +74,28 @@ def test_ties_overflows_and_specials(on_cpu, dtype):
         [math.nan, 1, -math.nan, 2],
     ):
         for skip_nan in (False, True):
-            check(on_cpu, np.array(values, dtype), skip_nan=skip_nan)
+            check(on, np.array(values, dtype), skip_nan=skip_nan)
 
 
-def test_a_nan_in_either_part_skips_a_complex_number(on_cpu):
+def test_a_nan_in_either_part_skips_a_complex_number(on):
     z = np.array([1 + 2j, complex(5, math.nan), complex(math.nan, 7), 3j])
     for skip_nan in (False, True):
-        check(on_cpu, z, skip_nan=skip_nan)
+        check(on, z, skip_nan=skip_nan)
 
 
-def test_out(on_cpu):
-    if on_cpu.name.startswith("jax"):
+def test_out(on):
+    if on.name.startswith("jax"):
         pytest.skip("JAX arrays are immutable")
     x = make("wide", 12, "float32").reshape(3, 4)
-    out = on_cpu.put(np.zeros((4, 3))).T
-    assert truesum.cumsum(on_cpu.put(x), 1, dtype="float64", out=out) is out
+    out = on.put(np.zeros((4, 3))).T
+    assert truesum.cumsum(on.put(x), 1, dtype="float64", out=out) is out
     want = expected_prefixes(x, 1, dtype="float64")
-    assert_same_bits(on_cpu.get(out), want)
+    assert_same_bits(on.get(out), want)
     with pytest.raises(ValueError, match=r"the result has shape \(12,\)"):
-        truesum.cumsum(on_cpu.put(x), dtype="float64", out=out)
+        truesum.cumsum(on.put(x), dtype="float64", out=out)
     with pytest.raises(TypeError, match="dtype chooses its type"):
-        truesum.cumsum(on_cpu.put(x), 1, out=out)
-    assert_same_bits(on_cpu.get(out), want)
+        truesum.cumsum(on.put(x), 1, out=out)
+    assert_same_bits(on.get(out), want)
 
 
 def test_masked_elements_add_nothing():
@@ -123,8 +123,8 @@ def test_an_iterable_of_wide_ints_and_numpy_scalars():
     assert truesum.cumsum([]) == []
 
 
-def test_bad_arguments(on_cpu):
-    x = on_cpu.put(np.ones((2, 3)))
+def test_bad_arguments(on):
+    x = on.put(np.ones((2, 3)))
     for error, message, options in [
         (TypeError, "one axis", {"axis": (0, 1)}),
         (TypeError, "axis must be", {"axis": 1.0}),
@@ -134,3 +134,13 @@ def test_bad_arguments(on_cpu):
     ]:
         with pytest.raises(error, match=message):
             truesum.cumsum(x, **options)
+
+
+@pytest.mark.gpu
+@pytest.mark.heavy
+@pytest.mark.parametrize("dtype", ["uint8", "bfloat16"])
+def test_more_terms_than_32_bits_count(torch, dtype):
+    ones = torch.ones(1, dtype=getattr(torch, dtype), device="cuda").expand(2**32 + 2**25)
+    ends = torch.tensor([7, 2**31 + 2**23 + 1, 2**32 + 2**24, 2**32 + 2**24 + 1])
+    got = truesum.cumsum(ones, dtype=dtype)[ends - 1].tolist()
+    assert got == ([7, 1, 0, 1] if dtype == "uint8" else [7, 2**31 + 2**24, 2**32, 2**32 + 2**25])

@@ -10,7 +10,7 @@ from keyed import expected_groups, expected_index_add, random_keys, whole_number
 from processes import run
 
 import truesum
-from backends import need
+from backends import backend_named, need
 from oracle import KINDS, assert_same_bits, expected, expected_prefixes, make
 from truesum import _partials
 
@@ -173,16 +173,49 @@ def test_totals_that_may_be_accumulators_keep_each_task_small(da):
     check(lazy, np.full((3, 30_000), 2e200))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex64"])
-def test_totals_as_blocks_on_a_gpu_keep_them(da, dtype, monkeypatch):
+@pytest.fixture(params=["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
+def on(request, monkeypatch):
+    """Blocks whose totals are kept as on a GPU."""
     monkeypatch.setattr(_partials, "CPU", None)
-    x, keys = cube(dtype), random_keys(6, 4)
-    lazy, target = da.from_array(x, (2, 3, 11)), np.full((4, 7, 30), -0.0, dtype)
-    check(truesum.mean(lazy, (0, 2)), expected("mean", x, axis=(0, 2)))
-    check(truesum.index_add(target, keys, lazy), expected_index_add(target, keys, x))
-    if dtype == "complex64":
-        with pytest.raises(TypeError, match="no NaN skipping"):
-            truesum.nansum(lazy).compute()
+    return backend_named(request.param)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "int32"])
+def test_blocks_on_a_gpu(da, on, dtype):
+    def lazy(array, chunks=(2, 3, 11)):
+        return da.from_array(on.put(array), chunks, asarray=False)
+
+    def check_there(got, want):
+        assert type(got._meta) is type(on.put(want))
+        assert_same_bits(on.get(got.compute()), want)
+
+    x, keys, weights = cube(dtype), random_keys(6, 4), make("wide", 30, "float64")
+    target, axes = np.full((4, 7, 30), -0.0, dtype), (0, 2)
+    check_there(truesum.mean(lazy(x), axes), expected("mean", x, axis=axes))
+    got = truesum.index_add(on.put(target), on.put(keys), lazy(x))
+    check_there(got, expected_index_add(target, keys, x))
+    check_there(truesum.norm(lazy(x), axis=axes), expected("norm", x, axis=axes))
+    if dtype != "int32":
+        x[1::2, :, 4] = complex(1, math.nan) if dtype == "complex64" else math.nan
+    for op in ["nansum"] if dtype == "complex64" else ["nansum", "nanvar", "nanstd"]:
+        check_there(getattr(truesum, op)(lazy(x), axes), expected(op, x, axis=axes))
+    options = {"axis": axes, "skip_nan": True}
+    for y in (weights, make("normal", 30, "complex64")):
+        check_there(truesum.dot(lazy(x), on.put(y), **options), expected("dot", x, y, **options))
+    got = truesum.average(lazy(x), weights=lazy(weights, 4), **options)
+    check_there(got, expected("average", x, weights, **options))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "int32"])
+def test_a_prefix_sum_of_blocks_on_a_gpu(da, on, dtype):
+    x = cube(dtype)
+    if dtype != "int32":
+        x[3, :, 14] = math.nan
+    lazy = da.from_array(on.put(x), (2, 3, 11), asarray=False)
+    for axis, skip_nan in [(2, False), (0, True)]:
+        got = truesum.cumsum(lazy, axis, skip_nan=skip_nan)
+        assert type(got._meta) is type(lazy._meta)
+        assert_same_bits(on.get(got.compute()), expected_prefixes(x, axis, skip_nan=skip_nan))
 
 
 def test_nothing_is_computed_until_asked_but_errors_come_at_once(da):

@@ -26,85 +26,85 @@ def with_gaps(x, seed=0):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_variance_of_each_kind_of_data(on_cpu, kind, dtype):
+def test_a_variance_of_each_kind_of_data(on, kind, dtype):
     x = make(kind, 70_000, dtype)
     for op, correction in [("var", 0), ("std", 1)]:
         for output in (None, "float64", "float16"):
-            on_cpu.check(op, x, correction=correction, dtype=output)
+            on.check(op, x, correction=correction, dtype=output)
         for axis in (0, 1):
-            on_cpu.check(op, x[:2100].reshape(30, 70), axis=axis, correction=correction)
+            on.check(op, x[:2100].reshape(30, 70), axis=axis, correction=correction)
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_the_variance_of_integers_is_float64(on_cpu, dtype):
+def test_the_variance_of_integers_is_float64(on, dtype):
     x = make("wide", 600, dtype).reshape(6, 100)
-    assert on_cpu.get(truesum.var(on_cpu.put(x), correction=0)).dtype == "float64"
+    assert on.get(truesum.var(on.put(x), correction=0)).dtype == "float64"
     for op in SPREADS:
-        on_cpu.check(op, x, correction=1)
-        on_cpu.check(op, x, axis=1, correction=0, dtype="float32")
+        on.check(op, x, correction=1)
+        on.check(op, x, axis=1, correction=0, dtype="float32")
 
 
 @pytest.mark.parametrize("op", SPREADS)
-def test_a_variances_axes_where_and_keepdims(on_cpu, op):
+def test_a_variances_axes_where_and_keepdims(on, op):
     x = make("task", 60, "float32").reshape(3, 4, 5)
     x = with_gaps(x) if op.startswith("nan") else x
     for axis, correction in itertools.product(AXES, (0, 1, 3)):
         for options in ({}, {"keepdims": True, "where": make("normal", 20, "bool").reshape(4, 5)}):
-            on_cpu.check(op, x, axis=axis, correction=correction, **options)
+            on.check(op, x, axis=axis, correction=correction, **options)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_an_offset_changes_no_bit_of_a_variance(on_cpu, dtype):
+def test_an_offset_changes_no_bit_of_a_variance(on, dtype):
     precision, _, limit = format_of(dtype)
     steps = np.random.default_rng(0).integers(0, 8, 5001).astype(np.float64)
     for op in ("var", "std"):
         want = expected(op, steps, correction=1, dtype=dtype)
         for offset in (2.0**precision - 8, -(2.0**precision)):
-            x = on_cpu.put((steps + offset).astype(dtype))
-            assert_same_bits(on_cpu.get(getattr(truesum, op)(x, ddof=1)), want)
+            x = on.put((steps + offset).astype(dtype))
+            assert_same_bits(on.get(getattr(truesum, op)(x, ddof=1)), want)
         for constant in (0.1, -1.5 * 2.0 ** (limit - 1)):
-            x = on_cpu.put(np.full(1001, constant, dtype))
-            assert_same_bits(on_cpu.get(getattr(truesum, op)(x, ddof=1)), np.zeros((), dtype))
+            x = on.put(np.full(1001, constant, dtype))
+            assert_same_bits(on.get(getattr(truesum, op)(x, ddof=1)), np.zeros((), dtype))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_only_a_variances_own_size_can_overflow_or_underflow(on_cpu, dtype):
+def test_only_a_variances_own_size_can_overflow_or_underflow(on, dtype):
     _, least, limit = format_of(dtype)
     for size, variance in [(1.5 * 2.0 ** (limit - 1), math.inf), (2.0**least, 0)]:
-        x = on_cpu.put(np.array([size, -size] * 3, dtype))
-        assert on_cpu.get(truesum.std(x, correction=0)) == np.array(size, dtype)
-        assert on_cpu.get(truesum.var(x, correction=0)) == variance
+        x = on.put(np.array([size, -size] * 3, dtype))
+        assert on.get(truesum.std(x, correction=0)) == np.array(size, dtype)
+        assert on.get(truesum.var(x, correction=0)) == variance
 
 
 @pytest.mark.parametrize("output", FLOATS[:3])
-def test_statistics_at_and_beside_a_tie(on_cpu, output):
+def test_statistics_at_and_beside_a_tie(on, output):
     precision, _, _ = format_of(output)
     half = 2.0**-precision
     for tie, even in [(1 + half, 1), (1 + 3 * half, 1 + 4 * half)]:
         for step, want in [(-(2.0**-52), tie - half), (0, even), (2.0**-52, tie + half)]:
-            pair = on_cpu.put(np.array([tie + step, -tie - step]))
-            weights = on_cpu.put(np.array([2.0, -1.0]))
+            pair = on.put(np.array([tie + step, -tie - step]))
+            weights = on.put(np.array([2.0, -1.0]))
             results = [
                 truesum.std(pair, correction=0, dtype=output),
                 truesum.average(abs(pair), weights=weights, dtype=output),
                 truesum.norm(pair / 2, ord=1, dtype=output),
             ]
-            assert [float(on_cpu.get(result)) for result in results] == [want] * 3
+            assert [float(on.get(result)) for result in results] == [want] * 3
     # The variance is 1 + 2^-p exactly, and then a very little more.
     terms = [1.0] * 4 + [2.0 ** -(precision // 2)] * (2 if precision % 2 else 4)
     for last, want in [(0, 1), (2.0**-500, 1 + 2 * half)]:
         x = np.array([*terms, last])
-        x = on_cpu.put(np.concatenate([x, -x]))
-        assert on_cpu.get(truesum.var(x, correction=len(x) - 8, dtype=output)) == want
+        x = on.put(np.concatenate([x, -x]))
+        assert on.get(truesum.var(x, correction=len(x) - 8, dtype=output)) == want
 
 
-def test_a_variance_that_has_no_value(on_cpu):
+def test_a_variance_that_has_no_value(on):
     for values, correction in [([], 0), ([5], 1), ([1, 2], 2), ([1, 2], 3), ([1, 2], 2**70)]:
-        on_cpu.check("var", np.array(values, np.float32), correction=correction)
+        on.check("var", np.array(values, np.float32), correction=correction)
     for special, op in itertools.product([math.nan, math.inf, -math.inf], SPREADS):
-        on_cpu.check(op, np.array([[1, special, 3], [1, 2, 4]]), axis=1, correction=0)
-    on_cpu.check("std", np.ones((0, 3)), axis=1, correction=0)
-    on_cpu.check("std", np.array(3.0), correction=0)
+        on.check(op, np.array([[1, special, 3], [1, 2, 4]]), axis=1, correction=0)
+    on.check("std", np.ones((0, 3)), axis=1, correction=0)
+    on.check("std", np.array(3.0), correction=0)
 
 
 def test_the_correction():
@@ -137,22 +137,22 @@ def test_a_tensor_must_be_given_a_correction(op):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_weighted_mean_of_each_kind_of_data(on_cpu, kind, dtype):
+def test_a_weighted_mean_of_each_kind_of_data(on, kind, dtype):
     x = make(kind, 40_000, dtype)
     for weights in (make(kind, len(x), dtype, 1), abs(make("lognormal", len(x), "float64"))):
-        on_cpu.check("average", x, weights)
+        on.check("average", x, weights)
         for axis in (0, 1):
-            on_cpu.check("average", *(a[:1200].reshape(30, 40) for a in (x, weights)), axis=axis)
+            on.check("average", *(a[:1200].reshape(30, 40) for a in (x, weights)), axis=axis)
 
 
 @pytest.mark.parametrize("dtype", FLOATS + INTEGERS + COMPLEXES)
-def test_every_pair_of_types(on_cpu, dtype):
+def test_every_pair_of_types(on, dtype):
     x = make("wide", 150, dtype).reshape(3, 50)
     for other in FLOATS + INTEGERS + COMPLEXES:
         y = make("normal", 50, other, 1)
-        on_cpu.check("dot", x, y, axis=1)
+        on.check("dot", x, y, axis=1)
         if other not in COMPLEXES:
-            on_cpu.check("average", x, y, axis=1)
+            on.check("average", x, y, axis=1)
 
 
 @pytest.mark.parametrize(
@@ -173,13 +173,13 @@ def test_the_result_of_two_types(x, y, of_dot, of_average):
     assert truesum.average(x, weights=y).dtype == of_average
 
 
-def test_weights_broadcast_or_lie_along_the_axis(on_cpu):
+def test_weights_broadcast_or_lie_along_the_axis(on):
     x, where = make("task", 64, "float32").reshape(4, 4, 4), make("normal", 4, "bool")
     weights = make("normal", 64, "float64").reshape(4, 4, 4)
     for axis in AXES:
         for w in (weights, weights[0], weights[:, :1, :1], weights[0, 0, 0, ...]):
-            on_cpu.check("average", x, w, axis=axis)
-            on_cpu.check("average", x, w, axis=axis, where=where, keepdims=True)
+            on.check("average", x, w, axis=axis)
+            on.check("average", x, w, axis=axis, where=where, keepdims=True)
     vector = weights[0, 0]
     for axis, shape in [
         (0, (4, 1, 1)),
@@ -189,16 +189,16 @@ def test_weights_broadcast_or_lie_along_the_axis(on_cpu):
         ((0, 1), 4),
         (None, 4),
     ]:
-        for w in (on_cpu.put(vector), vector, vector.tolist()):
-            got = truesum.average(on_cpu.put(x), axis, w, where=on_cpu.put(where))
-            on_cpu.compare(got, "average", x, vector.reshape(shape), axis=axis, where=where)
+        for w in (on.put(vector), vector.tolist(), *([] if on.on_gpu else [vector])):
+            got = truesum.average(on.put(x), axis, w, where=on.put(where))
+            on.compare(got, "average", x, vector.reshape(shape), axis=axis, where=where)
 
 
-def test_a_term_that_is_left_out_takes_its_weight_with_it(on_cpu):
+def test_a_term_that_is_left_out_takes_its_weight_with_it(on):
     x, y = (with_gaps(make("normal", 60, t, i), i).reshape(6, 10) for i, t in enumerate(FLOATS[2:]))
     for op, axis, skip_nan in itertools.product(("average", "dot"), (0, 1, (0, 1)), (False, True)):
-        on_cpu.check(op, x, y, axis=axis, skip_nan=skip_nan)
-        on_cpu.check(op, x, y[:1], axis=axis, skip_nan=skip_nan, where=x > -1)
+        on.check(op, x, y, axis=axis, skip_nan=skip_nan)
+        on.check(op, x, y[:1], axis=axis, skip_nan=skip_nan, where=x > -1)
 
 
 def test_dot_skips_nans_on_every_device(on):
@@ -206,7 +206,7 @@ def test_dot_skips_nans_on_every_device(on):
     on.check("dot", x, y, skip_nan=True)
 
 
-def test_a_weighted_mean_at_its_edges(on_cpu):
+def test_a_weighted_mean_at_its_edges(on):
     most, inf = np.finfo(np.float64).max, math.inf
     for x, weights, want in [
         ([most, most], [most, most], most),
@@ -222,7 +222,7 @@ def test_a_weighted_mean_at_its_edges(on_cpu):
     ]:
         x, weights = np.array(x, np.float64), np.array(weights, np.float64)
         assert expected("average", x, weights) == pytest.approx(want, nan_ok=True)
-        on_cpu.check("average", x, weights)
+        on.check("average", x, weights)
 
 
 def test_without_weights_it_is_the_mean(on):
@@ -232,7 +232,7 @@ def test_without_weights_it_is_the_mean(on):
         on.compare(got, "nanmean", x, axis=1)
 
 
-def test_weights_as_python_numbers(on_cpu):
+def test_weights_as_python_numbers(on):
     x = make("normal", 6, "float32").reshape(2, 3)
     for weights, array_of_them in [
         ([0.1, 2, np.float32(0.1)], np.array([0.1, 2, np.float32(0.1)], np.float64)),
@@ -242,53 +242,53 @@ def test_weights_as_python_numbers(on_cpu):
         ([[1], [2]], np.array([[1], [2]])),
         *[(nothing, np.array(0)) for nothing in (0, 0.0, math.inf, math.nan)],
     ]:
-        got = truesum.average(on_cpu.put(x), weights=weights)
-        on_cpu.compare(got, "average", x, array_of_them)
+        got = truesum.average(on.put(x), weights=weights)
+        on.compare(got, "average", x, array_of_them)
 
 
 # ---- Norms and complex numbers
 
 
 @pytest.mark.parametrize("dtype", FLOATS + INTEGERS)
-def test_the_l1_norm(on_cpu, dtype):
+def test_the_l1_norm(on, dtype):
     for kind in KINDS if dtype in FLOATS else KINDS[:1]:
-        on_cpu.check("norm", make(kind, 20_000, dtype), ord=1)
+        on.check("norm", make(kind, 20_000, dtype), ord=1)
     x = make("wide", 60, dtype).reshape(3, 4, 5)
     for axis in AXES:
-        on_cpu.check("norm", x, ord=1, axis=axis, dtype="float32", where=make("normal", 5, "bool"))
+        on.check("norm", x, ord=1, axis=axis, dtype="float32", where=make("normal", 5, "bool"))
 
 
-def test_the_l1_norm_of_extremes(on_cpu):
+def test_the_l1_norm_of_extremes(on):
     for x in (
         np.array([-(2**63), -1]),
         np.int8([-128]),
         np.array([math.inf, -math.inf]),
         np.ones(0),
     ):
-        on_cpu.check("norm", x, ord=1)
-    on_cpu.check("norm", np.array([1, -math.nan]), ord=1.0)
+        on.check("norm", x, ord=1)
+    on.check("norm", np.array([1, -math.nan]), ord=1.0)
 
 
 @pytest.mark.parametrize("dtype", COMPLEXES)
 @pytest.mark.parametrize("kind", KINDS)
-def test_complex_norms_and_products(on_cpu, kind, dtype):
+def test_complex_norms_and_products(on, kind, dtype):
     x, y = (make(kind, 6000, dtype, seed).reshape(4, 1500) for seed in (0, 1))
     for axis in (1, (0, 1)):
-        on_cpu.check("norm", x, axis=axis)
-        on_cpu.check("dot", x, y, axis=axis)
-    on_cpu.check("norm", x[:, :9], axis=0, dtype="float16", where=x[0, :9].real > 0)
-    on_cpu.check("dot", x[:, :9], y[0, :9], axis=0, dtype="complex64", where=x[:, :9].real > 0)
+        on.check("norm", x, axis=axis)
+        on.check("dot", x, y, axis=axis)
+    on.check("norm", x[:, :9], axis=0, dtype="float16", where=x[0, :9].real > 0)
+    on.check("dot", x[:, :9], y[0, :9], axis=0, dtype="complex64", where=x[:, :9].real > 0)
 
 
 @pytest.mark.parametrize("dtype", COMPLEXES)
-def test_a_nan_in_either_part_skips_a_complex_number(on_cpu, dtype):
+def test_a_nan_in_either_part_skips_a_complex_number(on, dtype):
     x, y = (make("normal", 60, dtype, seed).reshape(6, 10) for seed in (0, 1))
     x, y = (with_gaps(z.view(z.real.dtype), seed).view(dtype) for seed, z in enumerate((x, y)))
     for axis in (0, 1, (0, 1)):
-        on_cpu.check("nansum", x, axis=axis)
-        on_cpu.check("nanmean", x, axis=axis)
-        on_cpu.check("dot", x, y, axis=axis, skip_nan=True)
-        on_cpu.check("average", x, y.real, axis=axis, skip_nan=True)
+        on.check("nansum", x, axis=axis)
+        on.check("nanmean", x, axis=axis)
+        on.check("dot", x, y, axis=axis, skip_nan=True)
+        on.check("average", x, y.real, axis=axis, skip_nan=True)
 
 
 # ---- What all of them share
@@ -311,15 +311,15 @@ def call(op, x, y=None, **options):
     return getattr(truesum, op)(*([x] if y is None else [x, y]), **options)
 
 
-def test_out_and_pytorchs_names(on_cpu):
-    if on_cpu.name.startswith("jax"):
+def test_out_and_pytorchs_names(on):
+    if on.name.startswith("jax"):
         pytest.skip("JAX arrays are immutable")
     x, weights = make("task", 12, "float32").reshape(3, 4), make("normal", 4, "float64")
     for op, operands, options in calls(x, weights):
-        out = on_cpu.put(np.zeros((3, 2)))[:, :1]
-        placed = map(on_cpu.put, operands)
+        out = on.put(np.zeros((3, 2)))[:, :1]
+        placed = map(on.put, operands)
         assert call(op, *placed, dim=1, keepdim=True, dtype="float64", out=out, **options) is out
-        on_cpu.compare(out, op, *operands, axis=1, keepdims=True, dtype="float64", **options)
+        on.compare(out, op, *operands, axis=1, keepdims=True, dtype="float64", **options)
 
 
 def test_any_strides_and_byte_order():
@@ -390,8 +390,8 @@ def test_iterables_of_wide_ints_and_numpy_scalars():
         truesum.average([1, 2], weights=[1])
 
 
-def test_arguments_that_do_not_go_together(on_cpu):
-    table, row, z = map(on_cpu.put, (np.ones((2, 3)), np.ones(3), np.ones(3, np.complex64)))
+def test_arguments_that_do_not_go_together(on):
+    table, row, z = map(on.put, (np.ones((2, 3)), np.ones(3), np.ones(3, np.complex64)))
     for error, message, bad_call in [
         (ValueError, "3 weights, but x has length 2", lambda: truesum.average(table, 0, row)),
         (ValueError, "must broadcast to x", lambda: truesum.average(row, 0, table)),
@@ -411,11 +411,3 @@ def test_arguments_that_do_not_go_together(on_cpu):
     ]:
         with pytest.raises(error, match=message):
             bad_call()
-
-
-def test_gpu_data_is_refused(on_gpu):
-    x, y, z = (on_gpu.put(np.ones(3, dtype)) for dtype in ("float32", "float64", "complex64"))
-    of_complex = [("norm", [z], {}), ("dot", [z, z], {}), ("nansum", [z], {})]
-    for op, operands, options in [*calls(x, y), *of_complex, ("cumsum", [x], {})]:
-        with pytest.raises(TypeError, match="CPU only"):
-            call(op, *operands, **options)

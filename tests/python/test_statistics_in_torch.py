@@ -4,7 +4,9 @@ import math
 
 import pytest
 
+import oracle
 import truesum
+from backends import backend_named
 from truesum._codes import AVERAGE, CUMSUM, NORM_L1, STD
 
 pytestmark = pytest.mark.heavy
@@ -215,3 +217,38 @@ def test_compiling_with_dynamic_shapes_and_corrections(torch):
         results = [f(x, torch.arange(1, rows + 1), correction) for f in (function, compiled)]
         assert torch.equal(*results)
         torch.testing.assert_close(*[torch.autograd.grad(result, x) for result in results])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(40_000, 1), (300, 70)])
+def test_a_replayed_graph_sees_new_data(shape, dtype):
+    on, size = backend_named("torch-cuda"), math.prod(shape)
+    weights = oracle.make("lognormal", shape[0], "float64")[:, None]
+    x, w = on.put(oracle.make("normal", size, dtype).reshape(shape)), on.put(weights)
+    graph = on.torch.cuda.CUDAGraph()
+    with on.torch.cuda.graph(graph):
+        spread, mean = truesum.var(x, 0, correction=1), truesum.average(x, 0, w)
+        prefixes = truesum.cumsum(x, 0)
+    for kind in ("cancel", "normal", "wide"):
+        values = oracle.make(kind, size, dtype).reshape(shape)
+        x.copy_(on.put(values))
+        graph.replay()
+        on.compare(spread, "var", values, axis=0, correction=1)
+        on.compare(mean, "average", values, weights, axis=0)
+        oracle.assert_same_bits(on.get(prefixes), oracle.expected_prefixes(values, 0))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("compiles", [False, True])
+def test_gradients_on_a_gpu_are_those_on_the_cpu(torch, inputs, compiles):
+    def loss(x, y):
+        spreads = truesum.std(x, 0, correction=1) + truesum.cumsum(x, 0) * y
+        return truesum.norm(spreads, ord=1) * truesum.average(x, weights=y)
+
+    on_gpu = [tensor.detach().cuda().requires_grad_() for tensor in inputs]
+    got = torch.compile(loss, fullgraph=True, backend="aot_eager", disable=not compiles)(*on_gpu)
+    want = loss(*inputs)
+    assert got.item() == want.item()
+    gradients = torch.autograd.grad(got, on_gpu), torch.autograd.grad(want, inputs)
+    torch.testing.assert_close(*gradients, check_device=False)

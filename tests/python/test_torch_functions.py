@@ -46,9 +46,9 @@ def test_integers_are_cast_too(on, source, dtype):
     oracle.assert_same_bits(on.get(truesum.torch.sum(x, dtype=cast)), want)
 
 
-def test_variances_norms_and_prefixes(cpu):
+def test_variances_norms_and_prefixes(on):
     x = table() + np.float32(1e4)
-    exact, tensor = truesum.torch, cpu.put(x)
+    exact, tensor = truesum.torch, on.put(x)
     for got, want in [
         (exact.var(tensor), oracle.expected("var", x, correction=1)),
         (exact.var(tensor, False), oracle.expected("var", x, correction=0)),
@@ -59,7 +59,7 @@ def test_variances_norms_and_prefixes(cpu):
         (exact.cumsum(tensor, -1), oracle.expected_prefixes(x, 1)),
         (exact.dot(tensor[0], tensor[1]), oracle.expected("dot", x[0], x[1])),
     ]:
-        oracle.assert_same_bits(cpu.get(got), want)
+        oracle.assert_same_bits(on.get(got), want)
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])

@@ -21,7 +21,6 @@ SWITCHED = [
     *("nn.functional.embedding", "nn.functional.mse_loss", "nn.functional.normalize"),
 ]
 TYPES = ["float64", "float32", "bfloat16", "complex128", "int32", "bool"]
-HAVE_NO_GPU_KERNEL = ("var", "std", "cumsum", "norm")
 
 
 @functools.cache
@@ -39,11 +38,9 @@ def samples(torch, op, device):
             yield from op.sample_inputs(device, dtype, requires_grad=differentiates)
 
 
-def cannot_be_exact(name, sample, device):
+def cannot_be_exact(name, sample):
     """The calls that the manual lists."""
     is_complex = sample.input.is_complex()
-    if device == "cuda" and (is_complex or any(part in name for part in HAVE_NO_GPU_KERNEL)):
-        return True
     if name.startswith(("var", "std")):
         correction = sample.kwargs.get("correction") or 0
         return is_complex or correction < 0 or correction % 1 != 0
@@ -98,12 +95,12 @@ def test_a_function_agrees_with_pytorchs(torch, device, name):
         try:
             got = with_gradients(torch, ours(op), sample)
         except (TypeError, ValueError):
-            if not cannot_be_exact(name, sample, device):
+            if not cannot_be_exact(name, sample):
                 raise
             continue
         assert_agree(torch, name, got, want, sample)
         compared += 1
-    assert compared or (device == "cuda" and name.startswith(HAVE_NO_GPU_KERNEL))
+    assert compared
 
 
 @pytest.mark.parametrize("name", SWITCHED)
@@ -113,7 +110,7 @@ def test_the_switch_agrees_with_pytorch(torch, device, name):
     assert cases
     with truesum.torch.exact():
         for sample, want in cases:
-            is_strict = not cannot_be_exact(name, sample, device)
+            is_strict = not cannot_be_exact(name, sample)
             with truesum.torch.exact(strict=is_strict):
                 assert_agree(torch, name, with_gradients(torch, op, sample), want, sample)
                 if op.supports_out and len(want) == 1 and not sample.input.requires_grad:

@@ -31,7 +31,7 @@ def threes(torch, x):
     """Each of these is 3 if it is exact."""
     keys, zero = x.new_zeros(3, dtype=torch.long), x.new_zeros(1)
     grid = x.new_zeros(2, 2)
-    results = {
+    return {
         "sum": x.sum(),
         "sum of an axis": x[:, None].expand(3, 2).sum(0)[1],
         "nansum": x.nansum(),
@@ -47,10 +47,9 @@ def threes(torch, x):
         "scatter_reduce_": (zero + 9).scatter_reduce_(0, keys, x, "mean"),
         "index_put": grid.index_put((keys - 1, keys), x, accumulate=True)[1, 0],
         "index_put_": grid.clone().T.index_put_((keys + 1, keys), x, accumulate=True)[1, 0],
+        "cumsum": x.cumsum(0)[-1],
+        "cumsum_": x.clone().cumsum_(0)[-1],
     }
-    if x.is_cpu:
-        results |= {"cumsum": x.cumsum(0)[-1], "cumsum_": x.clone().cumsum_(0)[-1]}
-    return results
 
 
 def gathers(torch, table, keys):

@@ -53,6 +53,10 @@ class Library:
         """The values of a mask, offsets or keys, as an array on the device of `like`."""
         raise NotImplementedError
 
+    def place_weights(self, weights: Any, like: Any) -> Any:
+        """A NumPy array that we made, as a call on `like` can take it."""
+        return weights
+
     def default_type(self, op: int, x_type: int, y_type: int | None = None) -> int:
         """The result's type when no dtype is given."""
         return default_type(op, x_type, y_type, self.has_unsigned_sums)

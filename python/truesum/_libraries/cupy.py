@@ -31,6 +31,10 @@ class CuPy(Library):
         with like.device:
             return cupy.array(values, numpy_type(element_type))
 
+    def place_weights(self, weights: Any, like: Any) -> Any:
+        with like.device:
+            return cupy.asarray(weights)
+
     def stream(self, device: int) -> int:
         return int(cupy.cuda.get_current_stream(device).ptr)
 

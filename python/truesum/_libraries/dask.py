@@ -3,11 +3,18 @@
 from typing import Any
 
 import dask
+import numpy
 
 from .._native import View
 from .base import Library, require_version
 
 require_version(dask, "2021.1")
+
+
+def meta_like(like: Any, ndim: int, dtype: Any) -> Any:
+    """The empty array that tells Dask what our blocks are: of like's library, but never masked."""
+    block = like._meta
+    return numpy.empty_like(getattr(block, "_data", block), dtype, shape=(0,) * ndim)
 
 
 class Dask(Library):

@@ -80,6 +80,19 @@ def result_dtype(element_type: int) -> Any:
     return dtype
 
 
+def narrowed(array: Any, name: str) -> Any:
+    """A NumPy array that JAX will take as it is. JAX would narrow it in silence."""
+    dtype = jax.dtypes.canonicalize_dtype(array.dtype.newbyteorder("="))
+    with numpy.errstate(all="ignore"):
+        narrow = array.astype(dtype, copy=False)
+    if dtype.itemsize < array.itemsize and not numpy.array_equal(narrow, array, equal_nan=True):
+        raise TypeError(
+            f"{name} is {array.dtype.name}, but JAX has 64-bit types off, and {dtype.name} would "
+            "change its values; convert it with jax.numpy.asarray, or set jax_enable_x64"
+        )
+    return narrow
+
+
 class Jax(Library):
     lends_memory = True
 
@@ -129,6 +142,15 @@ class Jax(Library):
         array = numpy.array(values, jax.dtypes.canonicalize_dtype(numpy_type(element_type)))
         device = _placement_of(like).device
         return array if device.platform == "cpu" else jax.device_put(array, device)
+
+    def place_weights(self, weights: Any, like: Any) -> Any:
+        if _is_traced(like) or len(like.devices()) != 1:
+            return weights
+        device = _placement_of(like).device
+        if device.platform == "cpu":
+            return weights
+        with jax.ensure_compile_time_eval():
+            return jax.device_put(narrowed(weights, "weights"), device)
 
     def largest_key(self, keys: Any) -> int:
         if not self.needs_xla(keys):

@@ -12,6 +12,7 @@ from .._codes import AVERAGE, BOOL, CUMSUM, DOT, type_code
 from .._labels import check_keyed_labels, check_labels
 from .._libraries.base import refuse_to_count_groups
 from .._libraries.conversion import converted
+from .._libraries.dask import meta_like
 from .._libraries.numpy import numpy_type
 from .._partials import Partial
 from .._request import (
@@ -102,12 +103,6 @@ def _finish(partial: Partial, start: Any = None, *, template: Request, out_type:
     return result if template.groups is None else _groups_to_end(result, template.axis)
 
 
-def _meta(like: Any, ndim: int, dtype: Any) -> Any:
-    """The empty array that tells Dask what our blocks are: of like's library, but never masked."""
-    block = like._meta
-    return numpy.empty_like(getattr(block, "_data", block), dtype, shape=(0,) * ndim)
-
-
 def _finest_chunks(operands: list[Any]) -> dict[int, Shape]:
     """For each axis of known length, the chunks of the operand that has the most of them."""
     finest = {}
@@ -156,7 +151,7 @@ def _map_blocks(function: Any, operands: list[Any], axes: Shape, meta: Any) -> A
 def _reduce(template: Request, operands: list[Any], out_type: int, start: Any = None) -> Any:
     """The operands have the same axes and chunks. The summed axes are kept, in `start` too."""
     axes: Any = template.axis
-    meta = _meta(operands[0], operands[0].ndim, numpy_type(out_type))
+    meta = meta_like(operands[0], operands[0].ndim, numpy_type(out_type))
     settings: Any = {"template": template, "out_type": out_type}
     is_whole = start is None and all(x.numblocks[a] == 1 for x in operands for a in axes)
     if not is_whole and _may_need_accumulators(template.op, operands):
@@ -241,7 +236,7 @@ def _reduce_groups(request: Request) -> Any:
     x, keys, where = (a if a is None else a[..., None] for a in (x, keys, where))
     operands = _line_up([x, keys, dask.array.arange(groups, chunks=max(groups, 1)), where])
     if start is not None:
-        start = start.map_blocks(_without_mask, meta=_meta(start, start.ndim, start.dtype))
+        start = start.map_blocks(_without_mask, meta=meta_like(start, start.ndim, start.dtype))
         start = _groups_to_end(start, axes)
     template = Request(request.op, request.flags, None, axis=axes, groups=groups)
     return _groups_from_end(_reduce(template, operands, out_type, start), axes)

@@ -5,12 +5,12 @@ import itertools
 from typing import Any
 
 import dask.array
-import numpy
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from .. import _partials
 from .._codes import SUM, TYPES
+from .._libraries.dask import meta_like
 from .._libraries.numpy import numpy_type
 from .._partials import Partial
 from .._request import Request, lay_out
@@ -47,5 +47,5 @@ def scan(request: Request) -> Any:
         if index[axis] + 1 < x.numblocks[axis]:
             tasks[totals, *index] = (add_block, *inputs)
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=[x])
-    meta = numpy.empty((0,) * x.ndim, numpy_type(out_type))
+    meta = meta_like(x, x.ndim, numpy_type(out_type))
     return dask.array.Array(graph, name, x.chunks, meta=meta)

@@ -10,7 +10,7 @@ from .._jax.call import Call, Operands
 from .._jax.rules import reduce_operands
 from .._labels import check_keyed_labels, check_labels, check_weighted_labels
 from .._libraries import library_of
-from .._libraries.jax import LIBRARY, result_dtype
+from .._libraries.jax import LIBRARY, narrowed, result_dtype
 from .._libraries.numpy import LIBRARY as NUMPY
 from .._partials import result_type
 from .._request import Request, Shape, axes_after_weights, broadcasts_to, check_where_along, lay_out
@@ -18,7 +18,7 @@ from . import general
 
 
 def _as_operand(array: Any, name: str) -> Any:
-    """A JAX array, or a NumPy one that JAX will take as it is. JAX would narrow it in silence."""
+    """A JAX array, or a NumPy one that JAX will take as it is."""
     if array is None or library_of(array) is LIBRARY:
         return array
     if library_of(array) is not NUMPY:
@@ -27,16 +27,7 @@ def _as_operand(array: Any, name: str) -> Any:
             f"{type(array).__name__}; make an array of it"
         )
     general.refuse_hidden(array, name)
-    array = NUMPY.as_array(array)
-    dtype = jax.dtypes.canonicalize_dtype(array.dtype.newbyteorder("="))
-    with numpy.errstate(all="ignore"):
-        narrow = array.astype(dtype, copy=False)
-    if dtype.itemsize < array.itemsize and not numpy.array_equal(narrow, array, equal_nan=True):
-        raise TypeError(
-            f"{name} is {array.dtype.name}, but JAX has 64-bit types off, and {dtype.name} would "
-            "change its values; convert it with jax.numpy.asarray, or set jax_enable_x64"
-        )
-    return narrow
+    return narrowed(NUMPY.as_array(array), name)
 
 
 def _with_arrays(request: Request) -> Request:
