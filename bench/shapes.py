@@ -11,9 +11,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from shapebench import harness, layouts, statistics
-from shapebench.reduction import DEVICE, Reduction
+from shapebench.reduction import Reduction
 
-NAMED_GROUPS = {"programs": layouts.in_programs, "statistics": statistics.cases}
+NAMED_GROUPS = {
+    "programs": layouts.in_programs,
+    "statistics": statistics.cases,
+    "hard": statistics.hard_cases,
+}
 
 
 def measure(cases: Iterable[Reduction], options: argparse.Namespace) -> list[dict[str, Any]]:
@@ -30,12 +34,10 @@ def measure(cases: Iterable[Reduction], options: argparse.Namespace) -> list[dic
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    groups = "'programs', 'statistics', or seeds (programs 7)"
+    groups = "'programs', 'statistics', 'hard', or seeds (programs 7)"
     add("groups", nargs="*", default=["programs", "7"], help=groups)
     add("--count", type=int, default=120, help="random layouts for each seed (120)")
     options = harness.set_up(parser, rounds=9)
-    if DEVICE != "cpu" and "statistics" in options.groups:
-        parser.error("the statistics run on the CPU only; set CUDA_VISIBLE_DEVICES to nothing")
     results = {}
     for group in options.groups:
         named = NAMED_GROUPS.get(group)

@@ -1,5 +1,6 @@
-"""Variances, weighted means, prefix sums and the L1 norm, which run on the CPU only."""
+"""Variances, weighted means, prefix sums and the L1 norm."""
 
+import dataclasses
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
@@ -10,7 +11,9 @@ from gpubench import truth
 
 import truesum
 
-from .reduction import Call, Reduction
+from .reduction import DEVICE, Call, Reduction
+
+_SCALE = 8 if DEVICE == "cuda" else 1
 
 
 class Statistic(Reduction):
@@ -28,7 +31,12 @@ class Statistic(Reduction):
     def peers(self) -> list[Call]:
         x, weights, axes = self.x, self.other, self.axes
         if weights is not None:
-            return [lambda: (x * weights).sum(axes) / weights.expand(x.shape).sum(axes)]
+
+            def mean(x: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+                return (x * weights).sum(axes) / (weights.sum() * (x[0].numel() // weights.numel()))
+
+            torch.compiler.reset()
+            return [partial(torch.compile(mean, dynamic=False, disable=x.is_cpu), x, weights)]
         in_torch, in_numpy = {
             "cumsum": (partial(torch.cumsum, dim=axes[0]), partial(numpy.cumsum, axis=axes[0])),
             "var": (partial(torch.var, dim=axes), partial(numpy.var, axis=axes, ddof=1)),
@@ -38,7 +46,9 @@ class Statistic(Reduction):
             ),
         }[self.op]
         calls: list[Call] = [partial(in_torch, x)]
-        return calls if x.dtype == torch.bfloat16 else [*calls, partial(in_numpy, x.numpy())]
+        if x.is_cpu and x.dtype != torch.bfloat16:
+            calls.append(partial(in_numpy, x.numpy()))
+        return calls
 
     def _prefix(self, output: int) -> Fraction:
         index: list[int | slice] = [int(i) for i in numpy.unravel_index(output, self.x.shape)]
@@ -55,20 +65,59 @@ class Statistic(Reduction):
         if self.other is not None:
             weights = self._terms_of(self.other, output)
             return truth.dot(terms, weights) / truth.total(weights)
-        n = terms.numel()
-        return (n * truth.dot(terms, terms) - truth.total(terms) ** 2) / (n * (n - 1))
+        unit = 2**400 if float(terms.abs().max()) > 2**400 else 1  # so that no square overflows
+        terms, n = terms / float(unit), terms.numel()
+        return unit**2 * (n * truth.dot(terms, terms) - truth.total(terms) ** 2) / (n * (n - 1))
+
+
+class Hard(Statistic):
+    """Its peer is truesum itself, on normal data."""
+
+    def peers(self) -> list[Call]:
+        return [dataclasses.replace(self, x=torch.randn_like(self.x)).ours()]
+
+
+def _normal(dtype: torch.dtype) -> torch.Tensor:
+    return torch.randn(_SCALE << 23, dtype=torch.float64, device=DEVICE).to(dtype)
+
+
+def _layouts(flat: torch.Tensor) -> list[tuple[torch.Tensor, tuple[int]]]:
+    short, long = flat.view(-1, 128), flat.view(-1, 4096)
+    return [(flat, (0,)), (short, (1,)), (long, (1,)), (long, (0,))]
 
 
 def cases() -> Iterator[Reduction]:
     for dtype in torch.float32, torch.bfloat16, torch.float64:
-        flat = torch.randn(1 << 23, dtype=torch.float64).to(dtype)
-        short, long = flat.view(-1, 128), flat.view(-1, 4096)
-        for x, axis in (flat, 0), (short, 1), (long, 1), (long, 0):
-            yield Statistic("spread", x, (axis,), "var")
-            yield Statistic("running total", x, (axis,), "cumsum")
+        flat = _normal(dtype)
+        for x, axes in _layouts(flat):
+            yield Statistic("spread", x, axes, "var")
+            yield Statistic("running total", x, axes, "cumsum")
         yield Statistic("penalty", flat, (0,), "norm1")
-    field, area = torch.randn(8, 720, 1440) + 280, torch.rand(720, 1, dtype=torch.float64)
+    field = torch.randn(8 * _SCALE, 720, 1440, device=DEVICE) + 280
+    area = torch.rand(720, 1, dtype=torch.float64, device=DEVICE)
+    land = torch.rand(720, 1440, device=DEVICE) < 0.3
     yield Statistic("offset", field, (1, 2), "var")
     yield Statistic("float32 areas", field, (1, 2), "average", area.float())
     yield Statistic("float64 areas", field, (1, 2), "average", area)
-    yield Statistic("land mask", field, (1, 2), "average", torch.rand(720, 1440) < 0.3)
+    yield Statistic("land mask", field, (1, 2), "average", land)
+
+
+def _cancelling(x: torch.Tensor, axis: int) -> torch.Tensor:
+    """Of every 8 terms, 3 of sizes far apart come and then go, which no estimate survives."""
+    x = x.clone()
+    eights = x.movedim(axis, -1).unflatten(-1, (-1, 8))
+    reach = 300 if x.dtype == torch.float64 else 40
+    for i in range(3):
+        eights[..., i] *= 2.0 ** (reach * (3 - i))
+        eights[..., 4 + i] = -eights[..., i]
+    return x
+
+
+def hard_cases() -> Iterator[Reduction]:
+    for dtype in torch.float32, torch.float64:
+        largest = torch.finfo(dtype).max
+        for x, axes in _layouts(_normal(dtype)):
+            yield Hard("constant", torch.full_like(x, 0.1), axes, "var")
+            yield Hard("last bits", 1 + x * torch.finfo(dtype).eps, axes, "var")
+            yield Hard("squares overflow", largest**0.5 * (8 + x / 8), axes, "var")
+            yield Hard("cancelling", _cancelling(x, *axes), axes, "cumsum")
