@@ -39,7 +39,7 @@ static int choose_skew_mask(const tsum_job *job, int strip_terms) {
 /* With accumulators, one more digit at the bottom stands for all that lie under it. */
 static tsum_range choose_digits(truesum_type type, const tsum_scan_prelude *start) {
     tsum_range range = tsum_range_of(type, TSUM_VALUE);
-    if (start->type != TRUESUM_ACC) return range;
+    if (start->type != TRUESUM_ACC || start->count == 0) return range;
     range.first_digit--;
     range.words = TSUM_DIGITS - range.first_digit;
     return range;

@@ -149,7 +149,8 @@ static void test_any_scan_can_be_launched(void) {
         const int64_t shape[] = {((int64_t)1 << bits) + random_below(3),
                                  ((int64_t)1 << random_below(34 - bits)) + random_below(3)};
         const int axis = random_below(2);
-        const int64_t start_shape[] = {axis ? shape[0] : 1, axis ? 1 : shape[1]};
+        const int64_t starts = random_below(2);
+        const int64_t start_shape[] = {axis ? shape[0] : starts, axis ? starts : shape[1]};
         truesum_view x = view_at(1, TRUESUM_U64 + random_below(5), 2, shape);
         truesum_view out = view_at(2, one_in(2) ? x.type : TRUESUM_F32, 2, shape);
         truesum_view start = view_at(1 << 10, TRUESUM_ACC, 2, start_shape);
@@ -159,8 +160,12 @@ static void test_any_scan_can_be_launched(void) {
         CHECK_OK(tsum_make_scan_job(&request, &scan));
         tsum_scan_selection selection = tsum_select_scan(one_in(2) ? &H100 : &L4, &scan);
         check_scan_tier(&selection.fast, &scan.job.plan, selection.skew_mask);
-        if (out.type != TRUESUM_U64)
-            check_scan_tier(&selection.exact, &scan.job.plan, selection.skew_mask);
+        if (out.type == TRUESUM_U64) continue;
+        check_scan_tier(&selection.exact, &scan.job.plan, selection.skew_mask);
+        /* The narrow kernels are compiled for these. */
+        CHECK(selection.type == TRUESUM_F64 ||
+              (selection.exact.grid.threads == TSUM_TILE_THREADS &&
+               selection.digits.first_digit == tsum_range_of(x.type, TSUM_VALUE).first_digit));
     }
 }
 
