@@ -8,7 +8,7 @@
 
 /* A walk's kernels by term, NULL where it has none. Fill one with TSUM_KERNEL_NAME. */
 typedef const char *const tsum_kernel_names[TSUM_TERM_KINDS][TSUM_TYPE_END];
-#define TSUM_KERNEL_NAME(walk, name, type, kind) [kind][type] = "tsum_" #walk "_" #name,
+#define TSUM_KERNEL_NAME(walk, name, type, kind) [kind][type] = ("tsum_" #walk "_" #name),
 
 truesum_status tsum_run_job(const tsum_call *call, const tsum_job *job);
 truesum_status tsum_run_groups(const tsum_call *call, const tsum_job *job);
