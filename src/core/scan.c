@@ -6,19 +6,12 @@
 #include "core/view.h"
 #include "core/watch.h"
 
-static truesum_status check_beside(const truesum_view *x, const truesum_view *view,
-                                   const char *name) {
-    TSUM_TRY(tsum_view_check(view, name));
-    return tsum_view_check_same_device(x, "x", view, name);
-}
-
 static truesum_status check_operands(const tsum_request *request) {
     if (request->op != TRUESUM_SUM)
         return tsum_fail(TRUESUM_ERROR_VALUE, "a scan takes TRUESUM_SUM only, not operation %d",
                          (int)request->op);
     TSUM_TRY(tsum_view_check(request->x, "x"));
-    TSUM_TRY(check_beside(request->x, request->out, "out"));
-    if (request->start) TSUM_TRY(check_beside(request->x, request->start, "start"));
+    TSUM_TRY(tsum_view_check(request->out, "out"));
     if (request->x->type == TRUESUM_ACC || request->out->type == TRUESUM_ACC)
         return tsum_fail(TRUESUM_ERROR_TYPE,
                          "a scan reads and writes numbers; only its start may be accumulators");
@@ -91,6 +84,7 @@ static truesum_status check_start_values(const tsum_request *request, bool wraps
 static truesum_status check_start(const tsum_request *request, const tsum_layout *layout) {
     const truesum_view *start = request->start;
     const truesum_view *x = request->x;
+    TSUM_TRY(tsum_check_input(request, start, "start"));
     bool is_complex = tsum_is_complex(x->type);
     if (is_complex ? start->type != TRUESUM_C128
                    : start->type != TRUESUM_F64 && start->type != TRUESUM_ACC)
@@ -111,8 +105,6 @@ static truesum_status check_start(const tsum_request *request, const tsum_layout
                          tsum_format_shape(start->shape, start->ndim).text,
                          tsum_format_shape(x->shape, x->ndim).text,
                          request->axes ? "differ only along the axis" : "be a vector");
-    if (tsum_views_may_overlap(start, request->out))
-        return tsum_fail(TRUESUM_ERROR_VALUE, "out overlaps start; give it memory of its own");
     bool wraps = tsum_is_integer(request->out->type);
     if (start->device == TRUESUM_CPU) return check_start_values(request, wraps);
     if (!wraps) return TRUESUM_OK;

@@ -38,8 +38,8 @@ static const truesum_view *indices_of(const tsum_request *request) {
     return request->offsets ? request->offsets : request->keys;
 }
 
-static truesum_status check_input(const tsum_request *request, const truesum_view *view,
-                                  const char *name) {
+truesum_status tsum_check_input(const tsum_request *request, const truesum_view *view,
+                                const char *name) {
     if (!view) return TRUESUM_OK;
     TSUM_TRY(tsum_view_check(view, name));
     TSUM_TRY(tsum_view_check_same_device(request->x, "x", view, name));
@@ -53,12 +53,12 @@ static truesum_status check_views(const tsum_request *request) {
     const truesum_view *out = request->out;
     if (!x) return tsum_fail(TRUESUM_ERROR_VALUE, "x is a null pointer");
     TSUM_TRY(tsum_view_check(out, "out"));
-    TSUM_TRY(check_input(request, x, "x"));
-    TSUM_TRY(check_input(request, request->y, "y"));
-    TSUM_TRY(check_input(request, request->options.mask, "where"));
-    TSUM_TRY(check_input(request, request->counts, "counts"));
-    TSUM_TRY(check_input(request, request->offsets, "offsets"));
-    TSUM_TRY(check_input(request, request->keys, "keys"));
+    TSUM_TRY(tsum_check_input(request, x, "x"));
+    TSUM_TRY(tsum_check_input(request, request->y, "y"));
+    TSUM_TRY(tsum_check_input(request, request->options.mask, "where"));
+    TSUM_TRY(tsum_check_input(request, request->counts, "counts"));
+    TSUM_TRY(tsum_check_input(request, request->offsets, "offsets"));
+    TSUM_TRY(tsum_check_input(request, request->keys, "keys"));
 
     bool host_total = out->device == TRUESUM_CPU && out->type == TRUESUM_ACC &&
                       tsum_view_count(out) == 1 && !indices_of(request);

@@ -27,6 +27,10 @@ truesum_status tsum_check_correction(const tsum_operation *operation, int64_t co
 /* The job's plan may have no outputs; there is then nothing to run. */
 truesum_status tsum_make_job(const tsum_request *request, tsum_job *job);
 
+/* An input is absent, or else sound, on x's device, and apart from out. */
+truesum_status tsum_check_input(const tsum_request *request, const truesum_view *view,
+                                const char *name);
+
 /* The inputs' axes, with the summed ones marked. */
 truesum_status tsum_lay_out_inputs(const tsum_request *request, tsum_layout *layout);
 

@@ -10,16 +10,9 @@ enum {
     MAX_GRID_ROWS = 65535
 };
 
-/* The bits that the addresses of a job's operand can have. */
-static uint64_t address_bits(const tsum_axis *axes, int rank, int operand) {
-    uint64_t bits = 0;
-    for (int a = 0; a < rank; a++) bits |= (uint64_t)axes[a].stride[operand];
-    return bits;
-}
-
 static bool holds_aligned(const tsum_plan *plan, int operand, const char *data, truesum_type type) {
-    uint64_t bits = (uintptr_t)data | address_bits(plan->kept, plan->kept_rank, operand) |
-                    address_bits(plan->summed, plan->summed_rank, operand);
+    uint64_t bits = (uintptr_t)data | tsum_address_bits(plan->kept, plan->kept_rank, operand) |
+                    tsum_address_bits(plan->summed, plan->summed_rank, operand);
     return !data || bits % (uint64_t)tsum_type_size(type) == 0;
 }
 

@@ -38,6 +38,13 @@ tsum_selection tsum_select(const tsum_card *card, tsum_geometry preferred, const
 /* Whether each output is a run of terms that the flat kernels can read in vectors. */
 bool tsum_has_dense_runs(const tsum_job *job);
 
+/* The bits that the addresses of a job's operand can have. */
+static inline uint64_t tsum_address_bits(const tsum_axis *axes, int rank, int operand) {
+    uint64_t bits = 0;
+    for (int a = 0; a < rank; a++) bits |= (uint64_t)axes[a].stride[operand];
+    return bits;
+}
+
 /* Whether each element of x and y lies at a multiple of its size. */
 bool tsum_is_aligned(const tsum_job *job);
 

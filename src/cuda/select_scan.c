@@ -13,9 +13,8 @@ static truesum_type choose_type(const tsum_scan_job *scan) {
 }
 
 static bool has_outputs_at_multiples(const tsum_job *job, int bytes) {
-    uint64_t bits = (uintptr_t)job->out;
-    for (int a = 0; a < job->plan.kept_rank; a++)
-        bits |= (uint64_t)job->plan.kept[a].stride[TSUM_OUT];
+    const tsum_plan *plan = &job->plan;
+    uint64_t bits = (uintptr_t)job->out | tsum_address_bits(plan->kept, plan->kept_rank, TSUM_OUT);
     return bits % (uint64_t)bytes == 0;
 }
 
