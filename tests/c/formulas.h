@@ -134,14 +134,10 @@ static inline void reduce(const problem *p, const truesum_view *out,
     CHECK_OK(tsum_run_request(&request, &p->options));
 }
 
-/* The arguments, both optional, are the number of cases and the first one. */
-static inline int solve_random_formulas(int argc, char **argv, long usual_cases,
+static inline int solve_random_formulas(int argc, char **argv, long cases,
                                         bool (*is_solved)(problem *)) {
-    long cases = argc > 1 ? strtol(argv[1], NULL, 10) : usual_cases;
-    long first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-    for (long seed = first; seed < first + cases; seed++) {
+    FOR_EACH_SEED (seed, argc, argv, cases) {
         problem p;
-        random_state = (uint64_t)seed << 32;
         make_formula(&p);
         bool right = is_solved(&p);
         free_arrays(&p);

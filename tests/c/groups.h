@@ -307,15 +307,11 @@ static inline bool solves_keyed(const keyed_problem *k, keyed_solver *solve) {
     return right;
 }
 
-/* A program's arguments, both optional, are the number of cases and the first one. */
 static inline int solve_random_keyed_problems(int argc, char **argv, long cases,
                                               keyed_solver *solve) {
-    if (argc > 1) cases = strtol(argv[1], NULL, 10);
-    long first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-    for (long seed = first; seed < first + cases; seed++) {
+    FOR_EACH_SEED (seed, argc, argv, cases) {
         keyed_problem k;
         const problem *p = &k.base;
-        random_state = (uint64_t)seed << 32;
         make_keyed_problem(&k);
         bool right = solves_keyed(&k, solve);
         free_arrays(p);

@@ -252,13 +252,9 @@ static inline void free_arrays(const problem *p) {
     free(p->out.memory);
 }
 
-/* A program's arguments, both optional, are the number of cases and the first one. */
 static inline int solve_random_problems(int argc, char **argv, long cases, solver *solve) {
-    if (argc > 1) cases = strtol(argv[1], NULL, 10);
-    long first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-    for (long seed = first; seed < first + cases; seed++) {
+    FOR_EACH_SEED (seed, argc, argv, cases) {
         problem p;
-        random_state = (uint64_t)seed << 32;
         make_problem(&p);
         bool right = solves(&p, solve);
         free_arrays(&p);

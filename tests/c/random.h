@@ -20,6 +20,18 @@ static inline uint64_t random_bits(void) {
 static inline int random_below(int64_t end) { return (int)(random_bits() % (uint64_t)end); }
 static inline bool one_in(int chances) { return random_below(chances) == 0; }
 
+/* A program's arguments, both optional, are the number of cases and the first one. Seeds the case
+ * that comes after `done` others and returns its number, or at the end -1. */
+static inline long start_case(int argc, char **argv, long usual_cases, long done) {
+    if (done >= (argc > 1 ? strtol(argv[1], NULL, 10) : usual_cases)) return -1;
+    long seed = (argc > 2 ? strtol(argv[2], NULL, 10) : 0) + done;
+    random_state = (uint64_t)seed << 32;
+    return seed;
+}
+
+#define FOR_EACH_SEED(seed, argc, argv, usual_cases)                                               \
+    for (long done = 0, seed; ((seed) = start_case(argc, argv, usual_cases, done)) >= 0; done++)
+
 /* A kind of data. Few fraction bits make ties and cancellation common. */
 typedef struct {
     int least_field;

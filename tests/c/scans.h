@@ -167,14 +167,10 @@ static inline bool scans_are_right(const scan_problem *s) {
     return right;
 }
 
-/* The arguments, both optional, are the number of cases and the first one. */
-static inline int solve_random_scans(int argc, char **argv, long usual_cases,
+static inline int solve_random_scans(int argc, char **argv, long cases,
                                      bool (*runs_agree)(scan_problem *)) {
-    long cases = argc > 1 ? strtol(argv[1], NULL, 10) : usual_cases;
-    long first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-    for (long seed = first; seed < first + cases; seed++) {
+    FOR_EACH_SEED (seed, argc, argv, cases) {
         scan_problem s;
-        random_state = (uint64_t)seed << 32;
         make_scan(&s);
         bool right = runs_agree(&s) && scans_are_right(&s);
         free_arrays(&s.base);
