@@ -1,6 +1,7 @@
 /* The exact walk: each output's terms go, a block at a time, into an integer accumulator. */
 #include <pthread.h>
 
+#include "cpu/elements.h"
 #include "cpu/finish.h"
 #include "cpu/pool.h"
 #include "cpu/threads.h"
@@ -28,31 +29,6 @@ static bool is_read_in_place(const tsum_job *job) {
            tsum_is_dense(source, TSUM_X, job->plan.summed[0].stride[TSUM_X]);
 }
 
-/* x and any y have one type. */
-static void add_elements(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
-                         int count, tsum_float_context context) {
-    const tsum_leaves *leaves = walker->leaves;
-    truesum_type type = elements.types[TSUM_X];
-    tsum_parts *parts = &walker->workspace->parts;
-    if (tsum_is_integer(type) && (!elements.y || tsum_type_size(type) == 8)) {
-        leaves->add_integers(total, elements.x, elements.y, count, type);
-        return;
-    }
-    if (!elements.y) {
-        leaves->add_floats(total, &context, elements.x, count, type);
-        return;
-    }
-    tsum_split split = leaves->split(parts, elements.x, elements.y, count, type);
-    if (split == TSUM_UNSPLIT) {
-        tsum_total_add_each(total, elements.x, elements.y, elements.types, count, false);
-        return;
-    }
-    leaves->add_floats(total, &context, (const char *)parts->high, count, TRUESUM_F64);
-    if (split == TSUM_ONE_PART) return;
-    context.guess++;
-    leaves->add_floats(total, &context, (const char *)parts->low, count, TRUESUM_F64);
-}
-
 static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_formula *formula,
                      const tsum_tile *tile, uintptr_t ahead) {
     const tsum_job *job = walker->job;
@@ -69,7 +45,7 @@ static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_f
         tsum_elements terms = tsum_factors_of_total(job, i, fits ? elements : stored);
         tsum_float_context context = {&workspace->bins, workspace->guesses[i], ahead};
         if (fits)
-            add_elements(walker, &totals[i], terms, count, context);
+            tsum_add_elements(walker, &totals[i], terms, count, context);
         else
             tsum_total_add_each(&totals[i], terms.x, terms.y, terms.types, count,
                                 formula->sign == TSUM_ABSOLUTE);
@@ -79,37 +55,80 @@ static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_f
     }
 }
 
-static void add_accumulators(const tsum_job *job, tsum_total *totals, tsum_place place) {
-    tsum_total_add_acc(&totals[0], (const truesum_acc *)(job->source.x + place.at[TSUM_X]));
-    if (job->formula.ratio)
-        tsum_total_add_acc(&totals[1], (const truesum_acc *)(job->source.y + place.at[TSUM_Y]));
+static void add_accumulators(const tsum_job *job, tsum_total *totals, const tsum_cut *cut,
+                             tsum_box box, tsum_place output) {
+    box.origin = tsum_add_places(box.origin, output);
+    for (int i = 0; i < box.count * box.width; i++) {
+        tsum_place place = tsum_place_in_box(cut, &box, i);
+        tsum_total_add_acc(&totals[0], (const truesum_acc *)(job->source.x + place.at[TSUM_X]));
+        if (job->formula.ratio)
+            tsum_total_add_acc(&totals[1], (const truesum_acc *)(job->source.y + place.at[TSUM_Y]));
+    }
 }
 
-static void add_box(const tsum_walker *walker, tsum_total *totals, const tsum_cut *cut,
-                    const tsum_box *box) {
-    static const int64_t one_group = 0;
-    const tsum_job *job = walker->job;
-    const tsum_source *source = &job->source;
-    int count = box->count * box->width;
-    if (source->type == TRUESUM_ACC) {
-        for (int i = 0; i < count; i++)
-            add_accumulators(job, totals, tsum_place_in_box(cut, box, i));
-        return;
-    }
+/* The box's terms, for each of `count` outputs. */
+static tsum_tile tile_of(const tsum_source *source, const tsum_cut *cut, const tsum_box *box,
+                         int count, int64_t (*outputs)[TSUM_GROUP]) {
     const char *const data[] = {source->x, source->y, source->mask};
-    const int64_t *stride = cut->axes->stride;
-    tsum_tile tile = {1, box->count, box->width, .elements = count};
+    tsum_tile tile = {count, box->count, box->width, .elements = count * box->count * box->width};
     for (int k = 0; k < TSUM_INPUTS; k++)
         if (data[k])
-            tile.of[k] = (tsum_operand){data[k] + box->origin.at[k], &one_group,
-                                        cut->offsets->of[k], stride[k], 0};
-    uintptr_t ahead = (uintptr_t)tile.of[TSUM_X].data +
-                      (is_read_in_place(job) ? TSUM_PREFETCH_DISTANCE
-                                             : (uintptr_t)stride[TSUM_X] * (uintptr_t)box->width);
+            tile.of[k] = (tsum_operand){data[k] + box->origin.at[k], outputs[k],
+                                        cut->offsets->of[k], cut->axes->stride[k], 0};
+    return tile;
+}
+
+static void add_run(const tsum_walker *walker, tsum_total *totals, tsum_tile tile) {
+    const tsum_job *job = walker->job;
+    const tsum_operand *x = &tile.of[TSUM_X];
+    uintptr_t ahead =
+        (uintptr_t)x->data + (is_read_in_place(job) ? TSUM_PREFETCH_DISTANCE
+                                                    : (uintptr_t)x->stride * (uintptr_t)tile.width);
     add_tile(walker, totals, &job->formula, &tile, ahead);
     if (!job->formula.cross) return;
     tsum_formula crossed = tsum_cross_over(&job->formula, &tile);
     add_tile(walker, totals, &crossed, &tile, ahead);
+}
+
+static int element_size(const tsum_job *job, int operand) {
+    if (operand == TSUM_MASK) return 1;
+    return tsum_type_size(operand == TSUM_X ? job->source.type : job->formula.y_type);
+}
+
+/* Where each term lies in a cache line of its own, which the outputs share, reading them one output
+ * after another would fetch every line again. */
+static bool is_worth_staging(const tsum_job *job, int outputs, tsum_picks picks) {
+    const int *other_part = job->formula.other_part;
+    return outputs > 1 && job->plan.summed[0].stride[TSUM_X] >= TSUM_CACHE_LINE && !picks.entries &&
+           !other_part[TSUM_X] && !other_part[TSUM_Y] && job->source.type != TRUESUM_ACC;
+}
+
+/* Copies the tile, and leaves each of its groups as one dense run. */
+static void stage(const tsum_walker *walker, tsum_tile *tile, int64_t (*outputs)[TSUM_GROUP]) {
+    static const int64_t one_run = 0;
+    int width = tile->runs * tile->width;
+    for (int k = 0; k < TSUM_INPUTS; k++) {
+        if (!tile->of[k].data) continue;
+        int size = element_size(walker->job, k);
+        char *copy = walker->workspace->staged[k];
+        walker->leaves->gather(copy, tile, k, size);
+        for (int i = 0; i < tile->groups; i++) outputs[k][i] = i * width * size;
+        tile->of[k] = (tsum_operand){copy, outputs[k], &one_run, size, 0};
+    }
+    tile->runs = 1;
+    tile->width = width;
+}
+
+static tsum_tile group_of(tsum_tile tile, int index) {
+    static const int64_t one_group = 0;
+    tile.groups = 1;
+    tile.elements = tile.runs * tile.width;
+    for (int k = 0; k < TSUM_INPUTS; k++) {
+        if (!tile.of[k].data) continue;
+        tile.of[k].data += tile.of[k].groups[index];
+        tile.of[k].groups = &one_group;
+    }
+    return tile;
 }
 
 /* A box of picked terms has a run for each, and a list of its own. */
@@ -130,8 +149,9 @@ static tsum_box pick_box(const group *work, int64_t index, tsum_offsets *list) {
 /* The outputs take turns at each box, while the cache lines that they share are at hand. */
 static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *totals,
                       int64_t begin, int64_t end) {
+    const tsum_job *job = walker->job;
     tsum_bins *bins = &walker->workspace->bins;
-    int64_t term_bytes = work->count * tsum_term_bytes(&walker->job->source);
+    int64_t term_bytes = work->count * tsum_term_bytes(&job->source);
     tsum_cut cut = *work->terms;
     if (work->picks.entries) cut.offsets = &walker->workspace->picked;
     bins->in_use = false;
@@ -140,11 +160,17 @@ static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *
         const tsum_box terms =
             work->picks.entries ? pick_box(work, index, cut.offsets) : tsum_box_at(&cut, index);
         if (!tsum_may_go_on(walker, term_bytes * terms.count * terms.width)) return;
+        int64_t outputs[TSUM_INPUTS][TSUM_GROUP];
+        for (int k = 0; k < TSUM_INPUTS; k++)
+            for (int i = 0; i < work->count; i++) outputs[k][i] = work->outputs[i].at[k];
+        tsum_tile tile = tile_of(&job->source, &cut, &terms, work->count, outputs);
+        if (is_worth_staging(job, work->count, work->picks)) stage(walker, &tile, outputs);
         for (int i = 0; i < work->count; i++) {
-            tsum_box box = {tsum_add_places(terms.origin, work->outputs[i]), terms.width,
-                            terms.count};
             tsum_total *own = &totals[i * work->totals];
-            add_box(walker, own, &cut, &box);
+            if (job->source.type == TRUESUM_ACC)
+                add_accumulators(job, own, &cut, terms, work->outputs[i]);
+            else
+                add_run(walker, own, group_of(tile, i));
             if (work->count > 1 || index + 1 == end) tsum_bins_drain(bins, own);
         }
     }
@@ -170,6 +196,7 @@ bool tsum_total_exactly(const tsum_walker *walker, const tsum_place *outputs, in
     if (plan->summed[0].size >= LONG_RUN)
         limit = tsum_min(plan->summed[0].size, is_read_in_place(job) ? MAX_RUN : TSUM_BLOCK);
     if (picks.entries) limit = TSUM_PANEL;
+    if (is_worth_staging(job, count, picks)) limit = tsum_min(limit, TSUM_STAGED_TERMS);
     tsum_cut cut;
     tsum_cut_terms(&cut, plan, terms, true, tsum_box_limit(limit), &walker->workspace->exact_terms);
     group work = {walker,

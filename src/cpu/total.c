@@ -4,8 +4,6 @@
 
 #include "core/acc.h"
 
-enum { WORDS_PER_ADD = 3 };
-
 static inline void use_digits(tsum_total *total, int first, int end) {
     if (total->first == total->end) total->first = total->end = first;
     while (total->first > first) total->words[--total->first] = 0;
@@ -20,39 +18,63 @@ static inline void count_adds(tsum_total *total, int adds) {
     total->adds = 1;
 }
 
-void tsum_total_add(tsum_total *total, uint64_t magnitude, int exponent, bool negative) {
-    if (!magnitude) return;
-    int first = (exponent - TSUM_UNIT_EXPONENT) / TSUM_DIGIT_BITS;
-    use_digits(total, first, first + WORDS_PER_ADD);
-    tsum_add_u64(total->words, magnitude, exponent, negative);
+/* The magnitude has at most `bits` bits, which is a constant. */
+static inline void add_magnitude(tsum_total *total, tsum_term term, int bits) {
+    if (!term.magnitude) return;
+    const int words = bits / TSUM_DIGIT_BITS + 1;
+    unsigned position = (unsigned)(term.exponent - TSUM_UNIT_EXPONENT);
+    int first = (int)(position / TSUM_DIGIT_BITS);
+    if (first < total->first || first + words > total->end) use_digits(total, first, first + words);
+    int64_t sign = 1 - 2 * (int64_t)term.negative;
+    uint64_t shifted = 0;
+    _Pragma("GCC unroll 5") for (int i = 0; i < words; i++, term.magnitude >>= TSUM_DIGIT_BITS) {
+        shifted >>= TSUM_DIGIT_BITS;
+        shifted |= (uint64_t)(uint32_t)term.magnitude << position % TSUM_DIGIT_BITS;
+        total->words[first + i] += sign * (uint32_t)shifted;
+    }
     count_adds(total, 1);
 }
 
-void tsum_total_add_term(tsum_total *total, tsum_term term) {
-    total->tally.specials |= term.special;
-    if (term.special) return;
-    tsum_total_add(total, (uint64_t)term.magnitude, term.exponent, term.negative);
-    tsum_total_add(total, (uint64_t)(term.magnitude >> 64), term.exponent + 64, term.negative);
+static inline void add_term(tsum_total *total, tsum_term term, int bits) {
+    if (term.special)
+        total->tally.specials |= term.special;
+    else
+        add_magnitude(total, term, bits);
 }
 
-/* Doubles are by far the commonest, and their format is then a constant. */
+void tsum_total_add(tsum_total *total, uint64_t magnitude, int exponent, bool negative) {
+    add_magnitude(total, (tsum_term){magnitude, exponent, negative, 0}, 64);
+}
+
+void tsum_total_add_term(tsum_total *total, tsum_term term) { add_term(total, term, 128); }
+
 static inline tsum_term read_term(const char *elements, int index, truesum_type type) {
-    if (type == TRUESUM_F64)
-        return tsum_float_term(tsum_load_bits(elements + index * sizeof(double), sizeof(double)),
-                               tsum_format_of(TRUESUM_F64));
     int size = (int)tsum_min(tsum_type_size(type), sizeof(uint64_t));
     uint64_t bits = tsum_load_bits(elements + index * size, size);
     return tsum_is_float(type) ? tsum_float_term(bits, tsum_format_of(type))
                                : tsum_integer_term(bits, type);
 }
 
-void tsum_total_add_each(tsum_total *total, const char *x, const char *y,
-                         const truesum_type types[2], int count, bool is_absolute) {
+static inline void add_each(tsum_total *total, const char *x, const char *y, truesum_type x_type,
+                            truesum_type y_type, int count, bool is_absolute) {
     for (int i = 0; i < count; i++) {
-        tsum_term term = read_term(x, i, types[0]);
+        tsum_term term = read_term(x, i, x_type);
         term.negative &= !is_absolute;
-        tsum_total_add_term(total, y ? tsum_product_term(term, read_term(y, i, types[1])) : term);
+        if (y)
+            add_term(total, tsum_product_term(term, read_term(y, i, y_type)), 128);
+        else
+            add_term(total, term, 64);
     }
+}
+
+/* Doubles are by far the commonest, and get a loop in which their format is a constant. */
+__attribute__((flatten)) void tsum_total_add_each(tsum_total *total, const char *x, const char *y,
+                                                  const truesum_type types[2], int count,
+                                                  bool is_absolute) {
+    if (types[0] == TRUESUM_F64 && (!y || types[1] == TRUESUM_F64))
+        add_each(total, x, y, TRUESUM_F64, TRUESUM_F64, count, is_absolute);
+    else
+        add_each(total, x, y, types[0], types[1], count, is_absolute);
 }
 
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc) {
@@ -69,6 +91,11 @@ void tsum_total_merge(tsum_total *total, const tsum_total *other) {
     use_digits(total, other->first, other->end);
     for (int i = other->first; i < other->end; i++) total->words[i] += other->words[i];
     count_adds(total, other->adds);
+}
+
+void tsum_total_add_scaled(tsum_total *total, const tsum_total *other, int exponent) {
+    for (int i = other->first; i < other->end; i++)
+        tsum_total_add_signed(total, other->words[i], tsum_digit_exponent(i) + exponent);
 }
 
 void tsum_total_finish(const tsum_total *total, tsum_finish finish, void *out) {

@@ -41,4 +41,7 @@ static inline void tsum_total_add_doubles(tsum_total *total, const char *x, int 
 
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc);
 void tsum_total_merge(tsum_total *total, const tsum_total *other);
+/* Adds the other's value, times 2^exponent. */
+void tsum_total_add_scaled(tsum_total *total, const tsum_total *other, int exponent);
+
 void tsum_total_finish(const tsum_total *total, tsum_finish finish, void *out);

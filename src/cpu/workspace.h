@@ -8,6 +8,9 @@
 /* The most outputs that are summed exactly together: a cache line of float32 columns. */
 enum { TSUM_GROUP = 16 };
 
+/* Of each output. A power of two would put them all in one set of the cache. */
+enum { TSUM_STAGED_TERMS = 1040 };
+
 typedef struct {
     int64_t begin;
     int64_t end;
@@ -17,6 +20,8 @@ typedef struct {
     /* For adding a share of the terms. */
     tsum_fetch_room fetched;
     tsum_parts parts;
+    char staged[TSUM_INPUTS][TSUM_GROUP * TSUM_STAGED_TERMS * sizeof(double) + TSUM_CACHE_LINE];
+    tsum_total scaled; /* of a block whose products are out of range */
     int64_t copied_groups[TSUM_PANEL];
     int64_t copied_runs[TSUM_PANEL];
     tsum_lanes share_lanes[2]; /* for each of an output's totals */

@@ -92,6 +92,27 @@ static inline void test_nearly_constant(truesum_type type) {
     check(&s, one_in(2) ? TRUESUM_STD : TRUESUM_VAR, type);
 }
 
+/* A variance's squares leave a double's range at either end, perhaps only for some of its terms.
+ * The result may be subnormal, or overflow. */
+static inline void test_spread_of_any_size(void) {
+    static const int edges[] = {-1074, -1022, -537, -511, -400, 440, 512, 1023};
+    const int top = (int)fmin(PICK(edges) + random_below(60) - 30, 1022);
+    const int bits = 1 + random_below(53);
+    const double offset = one_in(3) ? ldexp(random_significand(53), top) : 0;
+    sample s = {.count = 0};
+    for (int i = 2 + random_below(MAX_TERMS - 1); i > 0; i--)
+        add(&s, offset + ldexp(random_significand(bits), top) * nudge(one_in(3) ? 1000 : 8), 0);
+    check(&s, one_in(2) ? TRUESUM_STD : TRUESUM_VAR, one_in(8) ? TRUESUM_F32 : TRUESUM_F64);
+}
+
+/* The variance of 2d and 0 is d^2, which may be a tie. A term that scaling would lose breaks it. */
+static inline void test_huge_spread_at_a_tie(void) {
+    sample s = {.count = 0};
+    add(&s, ldexp(random_significand(27), 430 + random_below(83)), 0);
+    add(&s, 0x1p-300 * nudge(770), 0);
+    check(&s, TRUESUM_VAR, TRUESUM_F64);
+}
+
 static inline void test_ratio_ties(int rounds) {
     for (int i = 0; i < rounds; i++) {
         truesum_type type = TRUESUM_F16 + i % 4;
@@ -99,6 +120,9 @@ static inline void test_ratio_ties(int rounds) {
         test_weights_that_cancel(type);
         test_spread_at_a_tie(type);
         test_nearly_constant(type);
+        test_spread_of_any_size();
+        test_spread_of_any_size();
+        test_huge_spread_at_a_tie();
     }
 }
 

@@ -121,6 +121,13 @@ static void test_products_at_the_ends(void) {
     }
 }
 
+/* The first product overflows. Scaling the block down would round the other's small factor. */
+static void test_a_factor_that_scaling_would_round(void) {
+    const double factors[2][2] = {{0x1p1000, 0x1.0000000000001p-430}, {0x1p1000, 0x1p1020}};
+    for (int k = 0; k < 2; k++)
+        CHECK(totals_exactly(TRUESUM_DOT, factors[k], factors[1 - k], 2, TRUESUM_F64));
+}
+
 static void test_extreme_elements(truesum_type type) {
     uint64_t greatest =
         sign_of(type) - 1 - (TYPES[type].fraction_bits ? 1ULL << TYPES[type].fraction_bits : 0);
@@ -184,6 +191,7 @@ int main(void) {
     for (truesum_type type = TRUESUM_BOOL; type <= TRUESUM_F64; type++) test_extreme_elements(type);
     test_bins_that_wrap();
     test_products_at_the_ends();
+    test_a_factor_that_scaling_would_round();
     test_carries();
     if (!UNDER_A_TOOL) test_more_than_2_to_the_32();
     return 0;

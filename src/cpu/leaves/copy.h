@@ -33,10 +33,31 @@ SPECIALISED void copy_run(char *to, const char *from, int count, tsum_operand op
     }
 }
 
+/* For groups that share cache lines which their own elements do not. */
+SPECIALISED void gather_abreast(char *to, tsum_tile tile, tsum_operand from, int size) {
+    enum { LINES_AHEAD = 16 };
+    const int pitch = tile.runs * tile.width;
+    for (int run = 0; run < tile.runs; run++) {
+        for (int i = 0; i < tile.width; i++, to += size) {
+            const char *at = from.data + from.runs[run] + i * from.stride;
+            uintptr_t ahead = (uintptr_t)at + (uintptr_t)from.stride * LINES_AHEAD;
+            prefetch_far(ahead + (uintptr_t)from.groups[0], 1);
+            prefetch_far(ahead + (uintptr_t)from.groups[tile.groups - 1], 1);
+            for (int group = 0; group < tile.groups; group++)
+                set_bits_at(to, group * pitch, size, bits_at(at + from.groups[group], 0, size));
+        }
+    }
+}
+
 /* Many short runs that are not dense go column by column, which makes the inner loop the long one.
  * So do single elements, for which a vector copy is slow.
  */
 SPECIALISED void gather_of(char *to, tsum_tile tile, tsum_operand from, int size) {
+    if (tile.groups > 1 && tile.width > 1 && !tile.widths && from.stride >= TSUM_CACHE_LINE &&
+        (uint64_t)(from.groups[1] - from.groups[0]) < (uint64_t)from.stride) {
+        gather_abreast(to, tile, from, size);
+        return;
+    }
     bool by_columns =
         tile.width == 1 ? !tile.widths : from.stride > size && tile.width < tsum_min(tile.runs, 8);
     for (int group = 0; by_columns && group < tile.groups;

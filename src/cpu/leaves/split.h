@@ -35,6 +35,20 @@ SPECIALISED tsum_split multiply(tsum_parts *parts, const char *x, const char *y,
     return any(unsplit) ? TSUM_UNSPLIT : TSUM_TWO_PARTS;
 }
 
+static tsum_split split_scaled(tsum_parts *parts, const char *x, const char *y, int count,
+                               int exponent) {
+    const double scale = power_of_two(exponent);
+    const double undo = power_of_two(-exponent);
+    vi64 unsplit = {0};
+    for (int i = 0; i < count && !any(unsplit); i += LANES) {
+        vf64 a = load_floats(x + i * sizeof(double), count - i, TRUESUM_F64);
+        vf64 b = load_floats(y + i * sizeof(double), count - i, TRUESUM_F64);
+        vi64 is_changed = (a * scale * undo != a) | (b * scale * undo != b);
+        unsplit |= is_changed | store_product(parts, i, a * scale, b * scale, true);
+    }
+    return any(unsplit) ? TSUM_UNSPLIT : TSUM_TWO_PARTS;
+}
+
 SPECIALISED void widen_of(char *restrict to, const char *restrict x, int count, truesum_type type,
                           truesum_type wide) {
     double scale = tsum_type_size(type) == 8 ? power_of_two(32) : 1;
