@@ -10,6 +10,13 @@ TSUM_DEVICE void raise_flag(unsigned &flag) {
     if (!flag) flag = 1;
 }
 
+// True in every thread of the block that is the last of `blocks` to get here. That leaves the
+// counter at 0 again.
+TSUM_DEVICE bool is_last_block(unsigned *counter, unsigned blocks) {
+    __syncthreads();
+    return __syncthreads_or(threadIdx.x == 0 && atomicInc(counter, blocks - 1) == blocks - 1);
+}
+
 // From sm_90 on, a later pass may be set up while the one before still runs, which hides most of
 // the cost of a pass that finds nothing to do. Only a pass that another of ours follows allows it.
 TSUM_DEVICE void allow_next_pass() {

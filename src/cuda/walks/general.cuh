@@ -190,12 +190,10 @@ static __device__ __noinline__ void spoil_outputs(const tsum_general_params &par
 // The block that is last to finish with the flags clears them.
 TSUM_DEVICE void clear_flags(const tsum_general_params &params) {
     tsum_flags *flags = params.flags;
-    __syncthreads();
-    bool last = threadIdx.x == 0 && atomicInc(&flags->readers, gridDim.x - 1) == gridDim.x - 1;
-    if (!__syncthreads_or(last)) return;
+    if (!is_last_block(&flags->readers, gridDim.x)) return;
     for (int64_t i = threadIdx.x; i < 2 * params.chunks.count; i += blockDim.x)
         params.chunks.long_segments[i] = 0;
-    if (last) *flags = {};
+    if (threadIdx.x == 0) *flags = {};
 }
 
 // The whole team calls sum(assignment) for each of its tiles.
