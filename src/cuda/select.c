@@ -72,9 +72,10 @@ static bool suits_one_block(const tsum_card *card, const tsum_job *job) {
 static bool has_tiled_kernels(const tsum_job *job) {
     const tsum_source *source = &job->source;
     const tsum_formula *formula = &job->formula;
+    bool skips_by_other_part =
+        source->skip_nan && (formula->other_part[TSUM_X] || formula->other_part[TSUM_Y]);
     if (tsum_has_formula(job))
-        return tsum_is_float(source->type) && !formula->other_part[TSUM_X] &&
-               !formula->other_part[TSUM_Y] &&
+        return tsum_is_float(source->type) && !skips_by_other_part &&
                (tsum_choose_pairing(job) != TSUM_WIDE_WEIGHTS ||
                 tsum_type_size(source->type) > 2) &&
                (formula->ratio != TSUM_VARIANCE || job->finish.type != TRUESUM_F64 ||
@@ -95,9 +96,10 @@ static bool suits_tiles(const tsum_card *card, const tsum_job *job) {
     if (card->slow_fp64 && source->type == TRUESUM_F64 &&
         plan->terms / segments >= MIN_BINNED_TERMS)
         return false;
+    int part_axes = job->formula.cross != 0;
     return has_tiled_kernels(job) && !tsum_finish_is_acc(job->finish) &&
-           plan->kept_rank <= TSUM_TILED_AXES && plan->summed_rank <= TSUM_TILED_AXES &&
-           plan->terms <= INT32_MAX && plan->outputs <= INT32_MAX / segments &&
+           plan->kept_rank <= TSUM_TILED_AXES && plan->summed_rank + part_axes <= TSUM_TILED_AXES &&
+           plan->terms <= INT32_MAX >> part_axes && plan->outputs <= INT32_MAX / segments &&
            tsum_is_aligned(job);
 }
 

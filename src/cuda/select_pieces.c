@@ -30,9 +30,11 @@ static uintptr_t address_of(const tsum_source *source, int operand) {
                                            : source->mask);
 }
 
-/* Whether x steps by one element, and each other input by one or not at all. */
+/* Whether x steps by one element, and each other input by one or not at all. The parts of a
+ * complex product are a piece each. */
 static bool is_dense(const tsum_job *job, const tsum_axis *axis) {
     const tsum_source *source = &job->source;
+    if (job->formula.cross) return false;
     for (int k = TSUM_Y; k < TSUM_OUT; k++)
         if (axis->stride[k] && axis->stride[k] != element_bytes(source, k) &&
             !is_read_singly(job, k))
@@ -182,7 +184,10 @@ static bool choose_pieces(const tsum_card *card, const tsum_job *job, tsum_cut *
     int64_t segments = tsum_max(job->segments.count, 1);
     int64_t elements = plan->outputs * plan->terms;
     bool is_many = plan->outputs * segments >= (int64_t)card->sm_count * MANY_OUTPUTS_PER_SM;
+    /* Several outputs' pairs of sums would crowd their weights out of the registers. */
+    bool has_columns = !is_read_singly(job, TSUM_Y);
     if (tsum_outputs_are_inner(plan)) {
+        if (!has_columns) return false;
         bool wants_columns = (is_many && plan->terms / segments <= SHORT_COLUMN) ||
                              tsum_type_size(job->source.type) == 1;
         return ((wants_columns || elements >= card->l2_bytes / 2) &&
@@ -190,7 +195,8 @@ static bool choose_pieces(const tsum_card *card, const tsum_job *job, tsum_cut *
                ((wants_columns || elements / 4 >= card->l2_bytes) &&
                 cut_columns_into_singles(job, cut, tiling));
     }
-    if (is_many && plan->terms <= SHORT_ROW && cut_columns_into_singles(job, cut, tiling))
+    if (has_columns && is_many && plan->terms <= SHORT_ROW &&
+        cut_columns_into_singles(job, cut, tiling))
         return true;
     cut_runs_into_vectors(job, cut, tiling);
     return false;

@@ -100,7 +100,7 @@ static bool settles_few(const tsum_job *job) {
            job->finish.kind == TSUM_ROUND;
 }
 
-tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job) {
+static tsum_selection lay_out_tiles(const tsum_card *card, const tsum_job *job) {
     tsum_selection selection = {.needs_last_pass = job->finish.kind != TSUM_WRAP,
                                 .tiling = {.uses_floats = card->slow_fp64}};
     tsum_tiling *tiling = &selection.tiling;
@@ -126,4 +126,16 @@ tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job) {
     int64_t shared_rows = tsum_max(tiling->rows.value / 2, tiling->folds > 1);
     selection.grid = (tsum_grid){tiles, slices, threads, (int)(shared_rows * tile_bytes)};
     return selection;
+}
+
+/* Each part of a complex product is two real ones, which become the innermost summed axis. */
+tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job) {
+    if (!job->formula.cross) return lay_out_tiles(card, job);
+    const int *other_part = job->formula.other_part;
+    tsum_job real = *job;
+    real.plan.summed[0] = (tsum_axis){2, {other_part[TSUM_X], other_part[TSUM_Y]}};
+    for (int a = 0; a < job->plan.summed_rank; a++) real.plan.summed[a + 1] = job->plan.summed[a];
+    real.plan.summed_rank++;
+    real.plan.terms *= 2;
+    return lay_out_tiles(card, &real);
 }

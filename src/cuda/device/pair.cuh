@@ -85,16 +85,24 @@ template <class T> struct Pair {
 
     // Stores the result and returns true, or else stores TSUM_UNCERTAIN.
     TSUM_DEVICE bool certify(uint32_t count, const tsum_tiled_params &params, char *out) const {
-        const tsum_formula &formula = params.formula;
-        if (PAIRING<T> != TSUM_DEVIATIONS && !formula.ratio)
+        if (PAIRING<T> != TSUM_DEVIATIONS && !params.formula.ratio)
             return certify_any(first, count, params.finish, out);
+        return certify_ratio(count, params, out, [&](const Interval<1> &ratio) {
+            return certify_any(ratio, count, params.finish, out);
+        });
+    }
+
+    // Unless the ratio is NaN, certify_bounds(an interval on it) does the rest.
+    template <class CertifyBounds>
+    TSUM_DEVICE bool certify_ratio(uint32_t count, const tsum_tiled_params &params, char *out,
+                                   CertifyBounds certify_bounds) const {
+        const tsum_formula &formula = params.formula;
         Interval<1> dividend = normalised(first);
         Interval<1> divisor;
         bool is_nan;
         if constexpr (PAIRING<T> == TSUM_DEVIATIONS) {
-            // Narrow terms cannot overflow, and squares cannot cancel: either NaN is a term's.
-            is_nan = count <= formula.correction ||
-                     (LEADS ? isnan(second.lead[0]) : !isfinite(second.high));
+            // The squares of finite terms cannot overflow, as wide ones are scaled.
+            is_nan = count <= formula.correction || !isfinite(LEADS ? second.lead[0] : second.high);
             dividend = normalised(bound_spread(dividend, normalised(squares()), count));
             divisor.add_product(count, double(count - formula.correction));
         } else {
@@ -104,7 +112,7 @@ template <class T> struct Pair {
         }
         truesum_type type = params.finish.type;
         if (is_nan) return store_verdict(out, tsum_nan_bits(tsum_format_of(type)), type);
-        return certify_any(bound_ratio(dividend, divisor), count, params.finish, out);
+        return certify_bounds(bound_ratio(dividend, divisor));
     }
 
   private:

@@ -47,6 +47,7 @@ template <class T> constexpr tsum_pairing PAIRING = TSUM_UNPAIRED;
 template <truesum_type TYPE, tsum_pairing HOW>
 constexpr tsum_pairing PAIRING<Paired<TYPE, HOW>> = HOW;
 template <class T> struct Pair;
+template <class T> struct ScaledPair;
 
 // Calls use(field) for each 64-bit field of a sum.
 template <class T, class Use> TSUM_DEVICE void for_each_field(IntegerSum<T> &sum, Use use) {
@@ -59,7 +60,8 @@ template <int LEADS, class Use> TSUM_DEVICE void for_each_field(Interval<LEADS> 
 
 template <class T> struct Partial {
     using Single = std::conditional_t<T::IS_INTEGER, IntegerSum<T>, Estimate<T>>;
-    std::conditional_t<PAIRING<T> == TSUM_UNPAIRED, Single, Pair<T>> sum;
+    using Both = std::conditional_t<tsum_is_scaled(T::TYPE, PAIRING<T>), ScaledPair<T>, Pair<T>>;
+    std::conditional_t<PAIRING<T> == TSUM_UNPAIRED, Single, Both> sum;
     uint32_t skipped = 0; // an output that skips any has fewer than 2^32 terms
 
     TSUM_DEVICE void merge(const Partial &other) {

@@ -57,12 +57,15 @@ typedef enum {
     TSUM_PAIRINGS
 } tsum_pairing;
 
-/* The pairs that have kernels: F(name, x's type, pairing). y's type is left to run time. */
-#define TSUM_PAIRED_TERMS(F)                                                                       \
+/* The pairs that have kernels: F(name, x's type, pairing). y's type is left to run time. Weights
+ * have only `runs`. */
+#define TSUM_DEVIATION_TERMS(F)                                                                    \
     F(f16_deviations, TRUESUM_F16, TSUM_DEVIATIONS)                                                \
     F(bf16_deviations, TRUESUM_BF16, TSUM_DEVIATIONS)                                              \
     F(f32_deviations, TRUESUM_F32, TSUM_DEVIATIONS)                                                \
-    F(f64_deviations, TRUESUM_F64, TSUM_DEVIATIONS)                                                \
+    F(f64_deviations, TRUESUM_F64, TSUM_DEVIATIONS)
+#define TSUM_PAIRED_TERMS(F)                                                                       \
+    TSUM_DEVIATION_TERMS(F)                                                                        \
     F(f16_weighted, TRUESUM_F16, TSUM_NARROW_WEIGHTS)                                              \
     F(bf16_weighted, TRUESUM_BF16, TSUM_NARROW_WEIGHTS)                                            \
     F(f32_weighted, TRUESUM_F32, TSUM_NARROW_WEIGHTS)                                              \
@@ -81,9 +84,15 @@ TSUM_CONSTEXPR bool tsum_has_lead(truesum_type type, tsum_pairing pairing) {
     return type == TRUESUM_F64 || pairing == TSUM_WIDE_WEIGHTS;
 }
 
+/* Whether the sums carry a power of two: see scaled_pair.cuh. */
+TSUM_CONSTEXPR bool tsum_is_scaled(truesum_type type, tsum_pairing pairing) {
+    return type == TRUESUM_F64 && pairing == TSUM_DEVIATIONS;
+}
+
 /* The 64-bit words in which one output's sums, and its count, are passed between threads. */
 TSUM_CONSTEXPR int tsum_partial_fields(truesum_type type, tsum_pairing pairing) {
-    return 1 + (pairing ? 2 : 1) * (2 + tsum_has_lead(type, pairing));
+    return 1 + (pairing ? 2 : 1) * (2 + tsum_has_lead(type, pairing)) +
+           tsum_is_scaled(type, pairing);
 }
 
 typedef struct {

@@ -7,6 +7,7 @@
         tsum_##walk##_##name(const __grid_constant__ tsum_tiled_params params) {                   \
         tsum::walk<tsum::Paired<type, pairing>>(params);                                           \
     }
-#define KERNELS(name, type, pairing)                                                               \
-    KERNEL(runs, false, name, type, pairing) KERNEL(columns, true, name, type, pairing)
-TSUM_PAIRED_TERMS(KERNELS)
+#define RUNS(name, type, pairing) KERNEL(runs, false, name, type, pairing)
+#define COLUMNS(name, type, pairing) KERNEL(columns, true, name, type, pairing)
+TSUM_PAIRED_TERMS(RUNS)
+TSUM_DEVIATION_TERMS(COLUMNS)
