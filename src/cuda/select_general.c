@@ -82,14 +82,17 @@ static void spread_over_blocks(const tsum_job *job, int64_t blocks, tsum_selecti
 tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, tsum_pass pass,
                                    tsum_chunks chunks) {
     enum { TEAM_LANE_TERMS = 64, LONG_LANE_TERMS = 512, WAVES = 4 };
-    tsum_selection selection = {
-        .walk = TSUM_WALK_GENERAL,
-        .teams = {.pass = pass, .slices = 1, .slice_terms = job->plan.terms}};
+    tsum_selection selection = {.walk = TSUM_WALK_GENERAL,
+                                .teams = {.pass = pass,
+                                          .bins_only = card->slow_fp64,
+                                          .slices = 1,
+                                          .slice_terms = job->plan.terms}};
     tsum_teams *teams = &selection.teams;
     int64_t segments = job->segments.offsets ? job->segments.count : 1;
     int64_t outputs = job->plan.outputs * segments;
     int64_t terms = job->plan.terms / segments;
     int64_t card_warps = (int64_t)card->sm_count * WARPS_PER_SM;
+    int team_bytes = count_team_bytes(job);
     int64_t items;
     if (pass == TSUM_PASS_LONG_SEGMENTS) {
         teams->tile_bits = tsum_bits_for(job->plan.outputs, TSUM_WARP_BITS);
@@ -97,14 +100,15 @@ tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, t
         items = 2 * chunks.count * count_tiles(job->plan.outputs, teams->tile_bits);
     } else {
         teams->tile_bits = choose_tile_bits(job, outputs, terms);
-        bool is_few = count_tiles(outputs, teams->tile_bits) < 2 * card_warps;
+        /* Where a block has room for only one team, lone warps would leave an SM nearly empty. */
+        bool is_few = count_tiles(outputs, teams->tile_bits) < 2 * card_warps ||
+                      tsum_count_binned_teams(team_bytes, BLOCK_WARPS) == 1;
         int64_t lane_terms = terms >> (TSUM_WARP_BITS - teams->tile_bits);
         teams->warps = lane_terms >= (is_few ? TEAM_LANE_TERMS : LONG_LANE_TERMS) ? BLOCK_WARPS : 1;
         if (teams->warps > 1 && !job->segments.offsets)
             spread_over_blocks(job, 2 * card_warps / BLOCK_WARPS, &selection);
         items = count_tiles(outputs, teams->tile_bits) * teams->slices;
     }
-    int team_bytes = count_team_bytes(job);
     int block_teams = tsum_count_binned_teams(team_bytes, BLOCK_WARPS / teams->warps);
     /* The later passes mostly have nothing to do, and then each block is a cost. */
     int64_t most_blocks = card_warps / BLOCK_WARPS *

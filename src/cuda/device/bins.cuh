@@ -106,8 +106,7 @@ template <class T> class Bins {
     // The words that this thread's terms have reached.
     TSUM_DEVICE int first_word() const { return lowest_row / ROWS_PER_WORD; }
     TSUM_DEVICE int end_word() const {
-        constexpr int REACH = (pieces(T::IS_INTEGER ? 64 : TERM_BITS) - 1) * ROWS_PER_PIECE;
-        return highest_row < 0 ? 0 : min((highest_row + REACH) / ROWS_PER_WORD + 1, T::WORDS);
+        return highest_row < 0 ? 0 : min(highest_row / ROWS_PER_WORD + 1, T::WORDS);
     }
 
   private:
@@ -124,7 +123,7 @@ template <class T> class Bins {
     int uncarried = 0;
     unsigned seen = 0;
     Real probe = 0;
-    // The rows at which this thread's terms start. A walk that never asks pays nothing for them.
+    // The rows that this thread's terms have reached. A walk that never asks pays nothing for them.
     int lowest_row = ROWS;
     int highest_row = -1;
 
@@ -139,9 +138,9 @@ template <class T> class Bins {
     // One instruction tracks the non-finite values: so scaled, no others can make the sum so.
     TSUM_DEVICE void add_to_probe(Real value) { probe = fma(value, Real(0x1p-100F), probe); }
 
-    TSUM_DEVICE void record_row(int row) {
+    TSUM_DEVICE void record_rows(int row, int count) {
         lowest_row = min(lowest_row, row);
-        highest_row = max(highest_row, row);
+        highest_row = max(highest_row, row + (count - 1) * ROWS_PER_PIECE);
     }
 
     static TSUM_DEVICE tsum_term take_apart(typename T::Bits bits, truesum_type type) {
@@ -158,7 +157,7 @@ template <class T> class Bins {
         if constexpr (T::TYPE != TRUESUM_BF16) atomicAdd(bin, scaled & PIECE_MASK);
         atomicAdd(bin + PIECE_STEP, scaled >> PIECE_BITS);
         add_to_probe(value);
-        if (scaled) record_row(int(term.row));
+        if (scaled) record_rows(int(term.row), 2);
     }
 
     template <int BITS>
@@ -175,7 +174,7 @@ template <class T> class Bins {
             int piece = int(p % 2 ? shifted >> PIECE_BITS : shifted & PIECE_MASK);
             atomicAdd(bin + p * PIECE_STEP, sign * piece);
         }
-        if (magnitude) record_row(int(position / T::ROW_BITS));
+        if (magnitude) record_rows(int(position / T::ROW_BITS), pieces(BITS));
     }
 
     // Needs no barrier: each bin is taken whole, and all of it is put back.

@@ -107,12 +107,12 @@ enum { TSUM_LIST_POINTERS = 192 }; /* as many as fit the 4 KiB that a kernel may
 typedef struct {
     tsum_flat_mode mode;
     uint64_t *totals;
-    char *out;
+    char *out; /* NULL if each array has a total and an output of its own, and so no y */
     int64_t terms;
     tsum_finish finish;
     int arrays;
     bool skip_nan;
-    const char *data[TSUM_LIST_POINTERS]; /* each y lies half the table after its x */
+    const char *data[TSUM_LIST_POINTERS]; /* a y or an output lies half the table after its x */
     int64_t length[TSUM_LIST_POINTERS];
     int first_block[TSUM_LIST_POINTERS + 1];
 } tsum_list_params;
@@ -156,7 +156,8 @@ typedef struct {
 typedef struct {
     tsum_pass pass;
     int tile_bits;
-    int warps; /* in a team: 1, or the whole block */
+    int warps;      /* in a team: 1, or the whole block */
+    bool bins_only; /* for cards with slow FP64 */
     int64_t slices;
     int64_t slice_terms;
 } tsum_teams;

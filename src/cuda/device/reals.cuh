@@ -19,6 +19,17 @@ TSUM_DEVICE int real_size(truesum_type type) {
     return SIZES >> 4 * type & 15;
 }
 
+// Likewise tsum_is_signed_integer.
+TSUM_DEVICE bool is_signed_integer(truesum_type type) {
+    constexpr unsigned SIGNED = [] {
+        unsigned set = 0;
+        for (int t = TRUESUM_BOOL; t <= TRUESUM_F64; t++)
+            set |= unsigned(tsum_is_signed_integer(truesum_type(t))) << t;
+        return set;
+    }();
+    return SIGNED >> type & 1;
+}
+
 // Element i lies at address(i), if it is in the set `present`. The others stay as they are.
 template <class Bits, int COUNT, class Address>
 TSUM_DEVICE void load_present(Bits (&bits)[COUNT], int size, bool aligned, unsigned present,
@@ -43,7 +54,7 @@ TSUM_DEVICE void load_present(Bits (&bits)[COUNT], int size, bool aligned, unsig
 // Extends the sign of an integer, and makes a bool 0 or 1.
 template <class Bits> TSUM_DEVICE Bits whole_number(Bits bits, truesum_type type) {
     int spare = 8 * (int(sizeof(Bits)) - real_size(type));
-    if (tsum_is_signed_integer(type)) return std::make_signed_t<Bits>(bits << spare) >> spare;
+    if (is_signed_integer(type)) return std::make_signed_t<Bits>(bits << spare) >> spare;
     return type == TRUESUM_BOOL ? bits != 0 : bits;
 }
 
@@ -64,16 +75,35 @@ template <class Real, int COUNT> struct Reals {
     TSUM_DEVICE Reals(truesum_type type, const Bits (&bits)[COUNT]) { take(bits, type); }
 
     TSUM_DEVICE unsigned nans() const {
-        unsigned set = 0;
+        return those([](Real x) { return isnan(x); });
+    }
+    TSUM_DEVICE unsigned negatives() const {
+        return those([](Real x) { return x < 0; });
+    }
+
+    TSUM_DEVICE void fill(unsigned set, Real with) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) set |= unsigned(isnan(value[i])) << i;
-        return set;
+        for (int i = 0; i < COUNT; i++)
+            if (set >> i & 1) value[i] = with, rest[i] = 0;
+    }
+
+    TSUM_DEVICE void negate(unsigned set) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            if (set >> i & 1) value[i] = -value[i], rest[i] = -rest[i];
     }
 
     // An integer that is no double becomes an infinity, which leaves an interval uncertain.
     TSUM_DEVICE Real exact_or_infinite(int i) const { return rest[i] ? INFINITY : value[i]; }
 
   private:
+    template <class Test> TSUM_DEVICE unsigned those(Test test) const {
+        unsigned set = 0;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) set |= unsigned(test(value[i])) << i;
+        return set;
+    }
+
     TSUM_DEVICE void take(const Bits (&bits)[COUNT], truesum_type type) {
         auto convert = [&](auto value_of) {
 #pragma unroll

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cuda/device/batch.cuh"
-#include "cuda/device/bins.cuh"
-#include "cuda/device/interval.cuh"
+#include "cuda/device/register_sum.cuh"
 
 namespace tsum {
 
@@ -13,43 +12,26 @@ template <class T, bool IS_INTEGER = T::IS_INTEGER> class ThreadSum {
 
     TSUM_DEVICE explicit ThreadSum(int *rows) : bins(rows) {}
 
-    // The whole warp calls this, and takes one way, as two would cost it the time of both.
+    // The whole warp calls this.
     TSUM_DEVICE void add(const Batch<T> &batch, bool bins_only) {
-        if (__builtin_expect(!bins_only & (misses < MISSES_TO_GIVE_UP) & !looks_wide(batch), 1)) {
-            ExactInterval<T> trial = exact;
+        auto add_terms = [&](ExactInterval<T> &trial) {
 #pragma unroll
             for (int i = 0; i < Batch<T>::TERMS; i++) trial.add(batch[i]);
-            if (__builtin_expect(__all_sync(ALL_LANES, trial.is_exact()), 1)) {
-                exact = trial;
-                misses = 0;
-                return;
-            }
-            // A sum that holds very small terms would go on missing, so it starts afresh.
-            flush();
-        }
-        misses = misses < MISSES_TO_RETRY ? misses + 1 : MISSES_TO_GIVE_UP - 1;
+        };
+        if (registers.template absorb<true>(!bins_only & !looks_wide(batch), bins, add_terms))
+            return;
         add_to_bins(batch);
         static_assert(Batch<T>::TERMS + PARTIALS <= MAX_TERMS_PER_STEP, "the step is too long");
         bins.make_room(Batch<T>::TERMS + PARTIALS, warps());
     }
 
-    TSUM_DEVICE void flush() {
-#pragma unroll
-        for (int h = 0; h < PARTIALS - 1; h++) bins.add_partial(exact.lead[h]);
-        bins.add_partial(exact.low);
-        exact = {};
-    }
+    TSUM_DEVICE void flush() { registers.flush(bins); }
 
   private:
     static constexpr bool IS_F32_SUM = T::TYPE == TRUESUM_F32 && T::KIND == TSUM_VALUE;
-    static constexpr int PARTIALS = ExactInterval<T>::LEAD_COUNT + 1;
+    static constexpr int PARTIALS = RegisterSum<T>::PARTIALS;
 
-    // On data that keeps missing, the interval is tried only now and then.
-    static constexpr int MISSES_TO_GIVE_UP = 2;
-    static constexpr int MISSES_TO_RETRY = 16;
-
-    ExactInterval<T> exact; // its ends are equal
-    int misses = 0;         // batches in a row that went to the bins
+    RegisterSum<T> registers;
 
     // A float32 block may have a single batch, and so no misses to learn from. If two of some
     // lane's terms lie this far apart, the warp is unlikely to get by with the interval.

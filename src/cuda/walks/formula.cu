@@ -2,6 +2,7 @@
 #include "core/ratio.h"
 #include "cuda/device/formula.h"
 #include "cuda/device/reals.cuh"
+#include "cuda/device/register_sum.cuh"
 #include "cuda/walks/general.cuh"
 
 namespace tsum {
@@ -20,9 +21,11 @@ template <class T> class Formula {
 #pragma unroll 1
         for (bool of_elements = formula.ratio;; of_elements = false) {
             TileTotal<T> total(mine.rows, mine.tile_bits);
+            RegisterSum<T> registers;
             mine.template for_each_batch<BATCH>(params, [&](int count, auto addresses) {
-                add_batch(total, of_elements, count, addresses);
+                add_batch(total, registers, of_elements, count, addresses);
             });
+            registers.flush(total.bins);
             if (!formula.ratio) return mine.finish(params, total);
             total.gather(mine.team);
             if (!of_elements) {
@@ -39,9 +42,10 @@ template <class T> class Formula {
   private:
     using Real = std::conditional_t<T::IS_F64, double, float>;
     static constexpr int BATCH = T::IS_F64 ? 4 : 8;
-    // A term is up to two products, each of up to four pieces if it has 64-bit integers.
-    static constexpr int MAX_ADDS = T::IS_F64 ? 8 : 2;
-    static_assert(BATCH * MAX_ADDS <= MAX_TERMS_PER_STEP, "the step is too long");
+    // A product has up to four pieces, if its factors are 64-bit integers.
+    static constexpr int STEP_ADDS = BATCH * (T::IS_F64 ? 4 : 1) + RegisterSum<T>::PARTIALS;
+    static_assert(STEP_ADDS + RegisterSum<T>::PARTIALS <= MAX_TERMS_PER_STEP,
+                  "the last step and the flush after it are too long");
     static constexpr int ELEMENTS_END = tsum_lay_out_room(T::TYPE).elements;
     static constexpr int PRODUCTS_END = tsum_lay_out_room(T::TYPE).products;
 
@@ -62,9 +66,10 @@ template <class T> class Formula {
 
     // Of complex numbers, the other parts may be read twice: for their NaNs, and for their product.
     template <class Locate>
-    TSUM_DEVICE void add_batch(TileTotal<T> &total, bool of_elements, int count,
-                               Locate addresses) const {
+    TSUM_DEVICE void add_batch(TileTotal<T> &total, RegisterSum<T> &registers, bool of_elements,
+                               int count, Locate addresses) const {
         enum { OTHER_NANS, OWN_PARTS, CROSS };
+        constexpr unsigned ALL = ~0U;
         unsigned kept = (1U << count) - 1;
         if (source.mask) kept = unmasked<BATCH>(source, addresses(source.mask, TSUM_MASK), count);
         bool is_complex = formula.other_part[TSUM_X] || formula.other_part[TSUM_Y];
@@ -75,19 +80,30 @@ template <class T> class Formula {
             Reals<Real, BATCH> y = source.y ? load(TSUM_Y, step != OWN_PARTS, kept, addresses) : x;
             if (source.skip_nan) kept &= ~(x.nans() | y.nans());
             if (step == OTHER_NANS) continue;
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                // The elements of a ratio are y's, which for a variance repeat x's.
-                bool is_alone = of_elements || (source.kind == TSUM_VALUE && !formula.ratio);
-                bool flips = formula.sign ? y.value[i] < 0 : step == CROSS && formula.cross < 0;
-                Real sign = flips ? -1 : 1;
-                if (kept >> i & 1)
-                    add_product(total.bins, is_alone ? sign : sign * x.value[i],
-                                is_alone ? 0 : int(sign) * x.rest[i], y.value[i], y.rest[i]);
-            }
+            // The elements of a ratio are y's, which for a variance repeat x's.
+            if (of_elements || (source.kind == TSUM_VALUE && !formula.ratio)) x.fill(ALL, 1);
+            if (source.skip_nan) x.fill(~kept, 0), y.fill(~kept, 0);
+            if (formula.sign) y.negate(y.negatives());
+            if (step == CROSS && formula.cross < 0) y.negate(ALL);
+            add_products(total, registers, x, y);
         }
         total.count += __popc(kept);
-        total.bins.make_room(count * MAX_ADDS, params.teams.warps);
+    }
+
+    TSUM_DEVICE void add_products(TileTotal<T> &total, RegisterSum<T> &registers,
+                                  const Reals<Real, BATCH> &x, const Reals<Real, BATCH> &y) const {
+        auto add_terms = [&](ExactInterval<T> &trial) {
+#pragma unroll
+            for (int i = 0; i < BATCH; i++)
+                trial.template add_product<T::IS_F64>(x.exact_or_infinite(i),
+                                                      y.exact_or_infinite(i));
+        };
+        if (registers.template absorb<false>(!params.teams.bins_only, total.bins, add_terms))
+            return;
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            add_product(total.bins, x.value[i], x.rest[i], y.value[i], y.rest[i]);
+        total.bins.make_room(STEP_ADDS, params.teams.warps);
     }
 
     static TSUM_DEVICE void add_product(Bins<T> &bins, Real x, int x_rest, Real y, int y_rest) {
