@@ -16,7 +16,7 @@ from torch import Tensor, nn
 import truesum
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-ROUNDS, STEPS = 7, 5
+ROUNDS, STEPS = 31 if DEVICE == "cuda" else 7, 5
 
 # A model, and its loss on fixed data.
 Problem = tuple[nn.Module, Callable[[], Tensor]]
@@ -54,20 +54,28 @@ def graph_network(run: int) -> Problem:
     return model, loss
 
 
-def train(problem: Callable[[int], Problem], run: int) -> tuple[float, Tensor]:
-    """The seconds for a step, after a first one, and the final weights."""
-    torch.manual_seed(0)
-    model, loss = problem(run)
-    optimizer, times = torch.optim.SGD(model.parameters(), 0.1), []
-    for _ in range(1 + STEPS):
-        began = time.perf_counter()
-        optimizer.zero_grad()
-        loss().backward()
-        norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        norm.item()  # waits for the GPU
-        times.append(time.perf_counter() - began)
-    return statistics.median(times[1:]), nn.utils.parameters_to_vector(model.parameters())
+class Training:
+    def __init__(self, problem: Callable[[int], Problem], run: int = 0) -> None:
+        torch.manual_seed(0)
+        self._model, self._loss = problem(run)
+        self._optimizer = torch.optim.SGD(self._model.parameters(), 0.1)
+
+    def time_steps(self) -> float:
+        """The seconds for a step, after a first one."""
+        times = []
+        for _ in range(1 + STEPS):
+            began = time.perf_counter()
+            self._optimizer.zero_grad()
+            self._loss().backward()
+            norm = nn.utils.clip_grad_norm_(self._model.parameters(), 1.0)
+            self._optimizer.step()
+            norm.item()  # waits for the GPU
+            times.append(time.perf_counter() - began)
+        return statistics.median(times[1:])
+
+    def weights_after_steps(self) -> Tensor:
+        self.time_steps()
+        return nn.utils.parameters_to_vector(self._model.parameters())
 
 
 @contextlib.contextmanager
@@ -85,16 +93,22 @@ def main() -> None:
         "exact": lambda: truesum.torch.exact(strict=True),
     }
     for problem in (transformer, longer_transformer, graph_network):
-        runs: dict[str, list[tuple[float, Tensor]]] = {name: [] for name in modes}
-        for run in range(ROUNDS):
+        # A host's speed drifts, so each time is compared with the default's in its own round.
+        training = Training(problem)
+        times: dict[str, list[float]] = {name: [] for name in modes}
+        for _ in range(ROUNDS):
             for name, mode in modes.items():
                 with mode():
-                    runs[name].append(train(problem, run))
-        times = {name: statistics.median(t for t, _ in results) for name, results in runs.items()}
-        for name, ((_, first), (_, second), *_) in runs.items():
+                    times[name].append(training.time_steps())
+        for name, mode in modes.items():
+            ratios = [a / b for a, b in zip(times[name], times["default"], strict=True)]
+            low, middle, high = statistics.quantiles(ratios)
+            with mode():
+                first, second = (Training(problem, run).weights_after_steps() for run in (0, 1))
             print(
-                f"{problem.__name__} on {DEVICE}, {name}: {1e3 * times[name]:.1f} ms, "
-                f"{times[name] / times['default']:.2f} of the default; "
+                f"{problem.__name__} on {DEVICE}, {name}: "
+                f"{1e3 * statistics.median(times[name]):.1f} ms, "
+                f"{middle:.3f} of the default (quartiles {low:.3f} and {high:.3f}); "
                 f"{int((first != second).sum())} of {len(first)} weights differ in two runs"
             )
 

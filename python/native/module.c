@@ -71,7 +71,7 @@ PyMODINIT_FUNC PyInit__native(void) {
         tsum_py_add_views(module) && tsum_py_add_calls(module) && tsum_py_add_shortcut(module) &&
         tsum_py_add_iterable(module) && tsum_py_add_totals(module) &&
         tsum_py_add_partials(module) && tsum_py_add_device(module) && tsum_py_add_columns(module) &&
-        tsum_py_add_tools(module) && tsum_py_add_xla(module))
+        tsum_py_add_switch(module) && tsum_py_add_tools(module) && tsum_py_add_xla(module))
         return module;
     Py_DECREF(module);
     return NULL;

@@ -108,6 +108,7 @@ bool tsum_py_add_device(PyObject *module);
 bool tsum_py_add_iterable(PyObject *module);
 bool tsum_py_add_partials(PyObject *module);
 bool tsum_py_add_shortcut(PyObject *module);
+bool tsum_py_add_switch(PyObject *module);
 bool tsum_py_add_tools(PyObject *module);
 bool tsum_py_add_totals(PyObject *module);
 bool tsum_py_add_views(PyObject *module);

@@ -1,28 +1,9 @@
 /* The common call, kept out of Python: one whose operands are all plain NumPy arrays, or all plain
  * PyTorch tensors. It declines anything else, and a route in Python then takes the call. It also
  * declines bad arguments, so that the errors for them are written only once. */
-#include "native.h"
+#include "shortcut.h"
 
 #include <string.h>
-
-/* The arguments of try_reduce, which are the fields of a Request. */
-enum {
-    OP,
-    FLAGS,
-    X,
-    Y,
-    AXIS,
-    DTYPE,
-    KEEPDIMS,
-    OUT,
-    WHERE,
-    OFFSETS,
-    KEYS,
-    GROUPS,
-    START,
-    CORRECTION,
-    ARGUMENTS
-};
 
 /* The types that have been named so far, as a dict that Python fills. */
 static PyObject *type_codes;
@@ -64,6 +45,7 @@ static PyObject *current_level_name;
 typedef struct {
     PyObject *const *args;
     bool is_torch;
+    bool is_in_kernel;
     library_methods *library;
     bool needs_gradient;
     tsum_py_array x, y, where, offsets, keys, start, out;
@@ -77,14 +59,13 @@ typedef struct {
 
 /* ---- Reading the arguments ---- */
 
-static bool is_plain_tensor(PyObject *object) {
+bool tsum_py_is_plain_tensor(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
     return tsum_py_exchange && torch.parameter_type &&
            (type == tsum_py_tensor_type || (PyObject *)type == torch.parameter_type);
 }
 
-/* Whether tracing, a mode, a transform or forward-mode AD needs to see the call. */
-static bool torch_is_watched(void) {
+bool tsum_py_torch_is_watched(void) {
     for (Py_ssize_t i = PyTuple_Size(torch.interceptors); i-- > 0;)
         if (tsum_py_take_truth(PyObject_CallNoArgs(PyTuple_GetItem(torch.interceptors, i))))
             return true;
@@ -95,7 +76,8 @@ static bool torch_is_watched(void) {
 }
 
 static bool read_tensor(short_call *call, PyObject *tensor, tsum_py_array *array) {
-    if (!is_plain_tensor(tensor) || !tsum_py_read_tensor(tensor, array)) return false;
+    if (!tsum_py_is_plain_tensor(tensor) || !tsum_py_read_tensor(tensor, array)) return false;
+    if (call->is_in_kernel) return tsum_is_float(array->view.type);
     if (tsum_is_integer(array->view.type)) return true;
     int needs_gradient = tsum_py_take_truth(PyObject_GetAttr(tensor, requires_grad_name));
     if (needs_gradient > 0)
@@ -138,6 +120,7 @@ static truesum_type named_type(PyObject *dtype) {
 
 static bool choose_type(short_call *call) {
     call->type = call->request.start            ? call->start.view.type
+                 : call->is_in_kernel           ? call->x.view.type
                  : call->args[DTYPE] == Py_None ? default_type(call)
                                                 : named_type(call->args[DTYPE]);
     return call->type != 0;
@@ -275,36 +258,39 @@ static PyObject *new_scalar(const short_call *call) {
     return scalar_type ? PyType_GenericAlloc((PyTypeObject *)scalar_type, 0) : NULL;
 }
 
-static PyObject *new_array(const short_call *call) {
-    return PyObject_CallFunction(call->library->empty, "NiO",
-                                 tsum_py_shape_tuple(call->shape, call->ndim), call->type,
-                                 call->args[X]);
+static PyObject *new_array(const library_methods *library, PyObject *like, truesum_type type,
+                           const int64_t *shape, int ndim) {
+    return PyObject_CallFunction(library->empty, "NiO", tsum_py_shape_tuple(shape, ndim), type,
+                                 like);
 }
 
 /* By the allocators of PyTorch's compiled code, which take less than half of torch.empty's time. */
-static PyObject *new_tensor(const short_call *call) {
+PyObject *tsum_py_new_tensor(PyObject *like, const truesum_view *view, truesum_type type,
+                             const int64_t *shape, int ndim) {
     PyObject *allocate = torch.empty_on_cpu;
-    if (call->x.view.device == TRUESUM_CUDA) {
+    if (view->device == TRUESUM_CUDA) {
         PyObject *current = PyObject_CallNoArgs(torch.current_gpu);
         if (!current) return NULL;
-        bool is_current = PyLong_AsLong(current) == call->x.view.device_index;
+        bool is_current = PyLong_AsLong(current) == view->device_index;
         Py_DECREF(current);
-        if (!is_current) return new_array(call);
+        if (!is_current) return new_array(&torch.library, like, type, shape, ndim);
         allocate = torch.empty_on_current_gpu;
     }
     int64_t strides[TRUESUM_MAX_DIMS];
     uint64_t stride = 1; /* it wraps only for a size that PyTorch refuses */
-    for (int a = call->ndim; a-- > 0; stride *= (uint64_t)tsum_max(call->shape[a], 1))
+    for (int a = ndim; a-- > 0; stride *= (uint64_t)tsum_max(shape[a], 1))
         strides[a] = (int64_t)stride;
-    return PyObject_CallFunction(allocate, "NNO", tsum_py_shape_tuple(call->shape, call->ndim),
-                                 tsum_py_shape_tuple(strides, call->ndim),
-                                 look_up_type(torch.dtypes, call->type));
+    return PyObject_CallFunction(allocate, "NNO", tsum_py_shape_tuple(shape, ndim),
+                                 tsum_py_shape_tuple(strides, ndim),
+                                 look_up_type(torch.dtypes, type));
 }
 
 static PyObject *new_result(short_call *call) {
-    PyObject *result = call->is_torch ? new_tensor(call)
-                       : call->ndim   ? new_array(call)
-                                      : new_scalar(call);
+    PyObject *x = call->args[X];
+    PyObject *result =
+        call->is_torch ? tsum_py_new_tensor(x, &call->x.view, call->type, call->shape, call->ndim)
+        : call->ndim   ? new_array(call->library, x, call->type, call->shape, call->ndim)
+                       : new_scalar(call);
     if (result && !(call->is_torch ? tsum_py_borrow_tensor(result, &call->out)
                                    : tsum_py_read_buffer(result, &call->out)))
         Py_CLEAR(result);
@@ -326,6 +312,11 @@ static PyObject *given_result(short_call *call) {
 
 /* ---- The call ---- */
 
+bool tsum_py_find_torch_stream(const truesum_view *view, truesum_options *options) {
+    return view->device != TRUESUM_CUDA ||
+           tsum_py_exchange->current_stream(DL_CUDA, view->device_index, &options->stream) == 0;
+}
+
 /* Fills the request, and returns the array for its result. */
 static PyObject *prepare(short_call *call) {
     tsum_request *request = &call->request;
@@ -339,10 +330,7 @@ static PyObject *prepare(short_call *call) {
         return NULL;
     /* Python turns a mask of integers into bools. */
     if (request->options.mask && request->options.mask->type != TRUESUM_BOOL) return NULL;
-    if (request->x->device == TRUESUM_CUDA &&
-        tsum_py_exchange->current_stream(DL_CUDA, request->x->device_index,
-                                         &request->options.stream) != 0)
-        return NULL;
+    if (!tsum_py_find_torch_stream(request->x, &request->options)) return NULL;
     return call->args[OUT] == Py_None ? new_result(call) : given_result(call);
 }
 
@@ -365,7 +353,7 @@ static PyObject *attach_gradient(const short_call *call, PyObject *result) {
     return attached;
 }
 
-static PyObject *decline(void) {
+PyObject *tsum_py_decline(void) {
     if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
     PyErr_Clear();
     Py_RETURN_NONE;
@@ -373,7 +361,7 @@ static PyObject *decline(void) {
 
 static PyObject *run(short_call *call) {
     PyObject *result = prepare(call);
-    if (!result) return decline();
+    if (!result) return tsum_py_decline();
     PyObject *finished = !tsum_py_run(&call->request) ? NULL
                          : call->needs_gradient       ? attach_gradient(call, result)
                                                       : Py_NewRef(result);
@@ -381,14 +369,12 @@ static PyObject *run(short_call *call) {
     return finished;
 }
 
-static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    (void)module;
-    if (count != ARGUMENTS)
-        return PyErr_Format(PyExc_TypeError, "expected %d arguments", ARGUMENTS);
+PyObject *tsum_py_try_reduce(PyObject *const *args, bool is_in_kernel) {
     short_call call; /* too large to zero for each call */
     call.args = args;
-    call.is_torch = is_plain_tensor(args[X]);
-    if (call.is_torch && torch_is_watched()) return decline();
+    call.is_in_kernel = is_in_kernel;
+    call.is_torch = tsum_py_is_plain_tensor(args[X]);
+    if (call.is_torch && tsum_py_torch_is_watched()) return tsum_py_decline();
     call.library = call.is_torch ? &torch.library : &numpy.library;
     call.needs_gradient = false;
     call.request =
@@ -402,6 +388,13 @@ static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t 
     PyObject *result = run(&call);
     for (tsum_py_array **array = arrays; *array; array++) tsum_py_array_release(*array);
     return result;
+}
+
+static PyObject *try_reduce(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    (void)module;
+    if (count != ARGUMENTS)
+        return PyErr_Format(PyExc_TypeError, "expected %d arguments", ARGUMENTS);
+    return tsum_py_try_reduce(args, false);
 }
 
 /* Both of these keep a reference to their tuple of arguments, and so to all that is in it. */

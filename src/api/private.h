@@ -15,6 +15,11 @@
 /* Any reduction, including those with an expansion or counts, which have no public entry point. */
 truesum_status tsum_run_request(tsum_request *request, const truesum_options *options);
 
+/* The norm of each of `count` arrays on one device, into the 0-d view that `outs` has for it. On a
+ * GPU they share launches. `op` is TRUESUM_NORM or TRUESUM_NORM_L1. */
+truesum_status tsum_norm_each(truesum_op op, const truesum_view *x, size_t count,
+                              const truesum_view *outs, const truesum_options *options);
+
 /* ---- The timings of `truesum bench` ---- */
 
 enum { TSUM_BENCH_MAX_ROUNDS = 1000, TSUM_BENCH_MAX_ROWS = 16 };

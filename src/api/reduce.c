@@ -170,6 +170,19 @@ truesum_status truesum_reduce_list(truesum_op op, const truesum_view *x, const t
     return tsum_cuda_run_list(&list, count, queue_for(out, &list));
 }
 
+truesum_status tsum_norm_each(truesum_op op, const truesum_view *x, size_t count,
+                              const truesum_view *outs, const truesum_options *options) {
+    tsum_request list = {.op = op, .x = x, .out = outs, .has_many_outs = true};
+    TSUM_TRY(tsum_read_options(options, &list.options));
+    for (size_t i = 1; i < count; i++)
+        TSUM_TRY(tsum_view_check_same_device(&x[i], "an array", x, "the first"));
+    if (count && x->device == TRUESUM_CUDA)
+        return tsum_cuda_run_each(&list, count, queue_for(x, &list));
+    for (size_t i = 0; i < count; i++)
+        TSUM_TRY(truesum_reduce(op, &x[i], NULL, NULL, 0, &outs[i], options));
+    return TRUESUM_OK;
+}
+
 static truesum_status sum_vector(const void *data, size_t n, truesum_type type,
                                  const truesum_view *out, const truesum_options *options) {
     int64_t length = n > INT64_MAX ? INT64_MAX : (int64_t)n;

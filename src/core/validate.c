@@ -268,5 +268,6 @@ truesum_status tsum_make_list_job(const tsum_request *list, size_t index, tsum_j
     tsum_request item = *list;
     item.x += index;
     if (item.y) item.y += index;
+    if (item.has_many_outs) item.out += index;
     return tsum_make_job(&item, job);
 }

@@ -13,6 +13,7 @@ typedef struct {
     const truesum_view *out;
     const tsum_expansion *expansion; /* NULL, or how to leave the totals unrounded */
     const truesum_view *counts;      /* NULL unless x and y are the parts from an expansion */
+    bool has_many_outs;              /* in a list: each array has an output of its own */
     bool is_imaginary;               /* which job, if the result goes by parts */
     const int *axes;
     int axis_count;
@@ -34,5 +35,5 @@ truesum_status tsum_check_input(const tsum_request *request, const truesum_view 
 /* The inputs' axes, with the summed ones marked. */
 truesum_status tsum_lay_out_inputs(const tsum_request *request, tsum_layout *layout);
 
-/* In the request for a list, x and y point to arrays of views. */
+/* In the request for a list, x and y point to arrays of views, and so may out. */
 truesum_status tsum_make_list_job(const tsum_request *list, size_t index, tsum_job *job);

@@ -50,3 +50,6 @@ truesum_status tsum_cuda_run_list(const tsum_request *list, size_t count, tsum_q
 /* The same, but it waits, and stores their total on the host. The list's output is left alone. */
 truesum_status tsum_cuda_fetch_list(const tsum_request *list, size_t count, truesum_acc *total,
                                     tsum_queue queue);
+
+/* Sums each array, with no y, into an output of its own. */
+truesum_status tsum_cuda_run_each(const tsum_request *list, size_t count, tsum_queue queue);

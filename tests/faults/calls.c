@@ -1,5 +1,7 @@
 #include "calls.h"
 
+#include "api/private.h"
+
 /* No kernel runs, so only the start of the input is ever touched. */
 enum { LARGE = 1 << 22, INPUT_BYTES = 8 * LARGE, OUTPUT_BYTES = 8 << 20, LIST_LENGTH = 150 };
 
@@ -175,6 +177,28 @@ static truesum_status list_to_host(truesum_op op, truesum_type type) {
     return list_into(op, type, (truesum_view){.data = &acc, .type = TRUESUM_ACC});
 }
 
+static truesum_status norm_of_each(truesum_op op, truesum_type type) {
+    const int64_t lengths[] = {10, LARGE, 0, 5000};
+    truesum_view x[LIST_LENGTH];
+    truesum_view outs[LIST_LENGTH];
+    truesum_options options = options_here();
+    for (int i = 0; i < LIST_LENGTH; i++) {
+        x[i] = input_view(type, 1, &lengths[i % 4]);
+        outs[i] = output_view(i == 1 ? TRUESUM_F64 : TRUESUM_F32, 0, NULL);
+    }
+    return tsum_norm_each(op == TRUESUM_SUM ? TRUESUM_NORM : TRUESUM_NORM_L1, x, LIST_LENGTH, outs,
+                          &options);
+}
+
+static truesum_status long_scan(truesum_op op, truesum_type type) {
+    (void)op;
+    const int64_t n = LARGE / 8;
+    truesum_view x = input_view(type, 1, &n);
+    truesum_view out = output_view(TRUESUM_F32, 1, &n);
+    truesum_options options = options_here();
+    return truesum_scan(TRUESUM_SUM, &x, NULL, NULL, &out, &options);
+}
+
 const path paths[] = {{"empty", empty, false},
                       {"flat, small", flat_small, false},
                       {"flat, large", flat_large, false},
@@ -195,4 +219,6 @@ const path paths[] = {{"empty", empty, false},
                       {"keyed rows", keyed_rows, false},
                       {"list", list, false},
                       {"list to the host", list_to_host, true},
+                      {"norm of each", norm_of_each, false},
+                      {"long scan", long_scan, false},
                       {NULL, NULL, false}};

@@ -95,6 +95,24 @@ def test_spreads_and_norms_have_the_oracles_bits(torch):
             oracle.assert_same_bits(got.numpy(), want)
 
 
+@pytest.mark.parametrize("order", [1, 2])
+def test_a_list_of_norms(torch, device, order):
+    """More than one launch holds, among them some that it cannot take."""
+    lengths = [0, 1, 300_001, 70_000, *range(2, 200)]
+    arrays = [oracle.make("wide", n, "float32", n) for n in lengths]
+    arrays += [oracle.make("normal", 5000, dtype) for dtype in ("float64", "float16") * 2]
+    tensors = [torch.from_numpy(x).to(device) for x in arrays]
+    arrays += [arrays[2][1:], arrays[3][::3], arrays[3].reshape(70, -1).T]
+    tensors += [tensors[2][1:], tensors[3][::3], tensors[3].view(70, -1).T.requires_grad_()]
+    wanted = [oracle.expected("norm", x, ord=order) for x in arrays]
+    with truesum.torch.exact(strict=True):
+        for others in [], [torch.ones(3)]:  # which may be on another device
+            norms = torch._foreach_norm(tensors + others, order)
+            for got, want in zip(norms, wanted, strict=False):
+                oracle.assert_same_bits(got.detach().cpu().numpy(), want)
+            assert len({norm.untyped_storage().data_ptr() for norm in norms}) == len(norms)
+
+
 def test_inductor_is_exact_while_it_is_on_and_only_then(torch, device):
     def scatter(x):
         return x.new_zeros(1).index_add(0, x.new_zeros(3, dtype=torch.long), x)

@@ -68,11 +68,11 @@ def _positions_by_axis(x: Tensor, indices: list[Tensor | None]) -> dict[int, Ten
 
 def _row_major_keys(positions: list[Tensor], sizes: list[int]) -> Tensor:
     """One key for each position. It is out of range if the position is, on any axis."""
-    keys = positions[0] + (positions[0] < 0) * sizes[0]
+    keys = positions[0].add(positions[0] < 0, alpha=sizes[0])
     if len(sizes) > 1:
         keys = keys.clamp(-1, sizes[0])  # so that no product wraps back into range
     for along, size in zip(positions[1:], sizes[1:], strict=True):
-        along = along + (along < 0) * size
+        along = along.add(along < 0, alpha=size)
         keys = torch.where((along >= 0) & (along < size), keys * size + along, -1)
     return keys
 
@@ -84,6 +84,10 @@ def put_accumulating(x: Tensor, indices: list[Tensor | None], values: Tensor) ->
     axes = list(positions)
     sizes = [x.shape[axis] for axis in axes]
     keys = _row_major_keys(list(positions.values()), sizes)
+    if axes == [0] and values.shape == (*keys.shape, *x.shape[1:]) and values.device == x.device:
+        # The gradient of x[i] needs none of the views below, which take as long as its launches.
+        exact.index_add(x, keys.flatten(), values.reshape(keys.numel(), *x.shape[1:]), out=x)
+        return x
     target = x.movedim(axes, list(range(len(axes))))
     rest = target.shape[len(axes) :]
     # As in NumPy, the positions' shape stands where their axes did if those are adjacent.

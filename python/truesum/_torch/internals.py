@@ -63,12 +63,18 @@ def _take_out(undo: contextlib.ExitStack, table: Any, keys: list[Any]) -> None:
     undo.callback(_put_back, table, keys, {key: table.pop(key) for key in keys if key in table})
 
 
-def hook_kernels(undo: contextlib.ExitStack, names: Iterable[str], route: Route) -> None:
+def hook_kernels(
+    undo: contextlib.ExitStack,
+    names: Iterable[str],
+    route: Route,
+    quickened: Callable[[str, Any], Any],
+) -> None:
     def override(name: str, saved: Any) -> Any:
         def kernel(keys: Any, *arguments: Any, **options: Any) -> Any:
             return route(name, functools.partial(saved.call_boxed, keys), arguments, options)
 
-        return torch.compiler.disable(kernel)  # it may be called between two compiled graphs
+        # It may be called between two compiled graphs.
+        return quickened(name, torch.compiler.disable(kernel))
 
     library = torch.library.Library("aten", "IMPL")
     undo.callback(library._destroy)

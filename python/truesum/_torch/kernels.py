@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _functions as exact
+from .. import _native
+from .._codes import MEAN, NORM, SKIP_NAN, SUM
 from .._routes.torch_slopes import is_integer
 from . import reductions, scatters
 from .arguments import deliver, result_type
@@ -48,9 +49,7 @@ def _norm(x: Tensor, order: float = 2, *arguments: Any, **options: Any) -> Any:
 def _norms(tensors: list[Tensor], order: float = 2, dtype: torch.dtype | None = None) -> Any:
     if order in reductions.ORDERS_THAT_NEVER_ROUND or not tensors:
         return NotImplemented
-    if dtype is not None or any(is_integer(tensor.dtype) for tensor in tensors):
-        return [reductions.vector_norm(tensor, order, dtype=dtype) for tensor in tensors]
-    return [exact.norm(tensor, ord=order) for tensor in tensors]  # in half the time
+    return [reductions.vector_norm(tensor, order, dtype=dtype) for tensor in tensors]
 
 
 def _bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Any:
@@ -106,6 +105,20 @@ _FAMILIES: dict[str, Kernel] = {
 KERNELS = {
     name: _for_floats(function) for names, function in _FAMILIES.items() for name in names.split()
 } | {"bincount": _bincount, "_foreach_norm.Scalar": _norms}
+
+# The operation and the flags of those whose usual call stays in C.
+_QUICK = {
+    **dict.fromkeys(["sum", "sum.dim_IntList"], (SUM, 0)),
+    **dict.fromkeys(["mean", "mean.dim"], (MEAN, 0)),
+    "nansum": (SUM, SKIP_NAN),
+    "_foreach_norm.Scalar": (NORM, 0),
+}
+
+
+def quickened(name: str, kernel: Kernel) -> Any:
+    """`kernel` takes a set of dispatch keys first."""
+    return _native.quick_kernel(*_QUICK[name], kernel) if name in _QUICK else kernel
+
 
 # These reach a kernel above in eager mode, but a compiler would write its own code for them.
 CALLERS = ("index_put", "index_put_", "_unsafe_index_put", "_unsafe_masked_index_put_accumulate")

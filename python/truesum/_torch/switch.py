@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from . import internals
-from .kernels import CALLERS, KERNELS, SHARDED
+from .kernels import CALLERS, KERNELS, SHARDED, quickened
 
 # What our functions raise for a call that they do not take, whether or not PyTorch does.
 _REFUSALS = (TypeError, ValueError, IndexError, RuntimeError)
@@ -50,7 +50,7 @@ class _Switch:
         internals.check_version()
         self._has_warned.clear()
         with contextlib.ExitStack() as undo:
-            internals.hook_kernels(undo, KERNELS, self._route)
+            internals.hook_kernels(undo, KERNELS, self._route, quickened)
             with self._if_possible("torch.compile"):
                 internals.hook_compiler(undo, [*KERNELS, *CALLERS])
             with self._if_possible("DTensor"):

@@ -1,4 +1,5 @@
-/* Sums a list of arrays into one accumulator: a launch for each type's dense arrays. */
+/* Sums a list of arrays, into one accumulator or each into its own output: a launch for each type's
+ * dense arrays. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -11,12 +12,20 @@ static tsum_kernel_names list_kernels = {TSUM_FLAT_TERMS(LIST)};
 typedef struct {
     const tsum_request *request;
     size_t count;
-    char *out;
+    char *out;                /* NULL if each array has its own */
     tsum_finish_kind finish;  /* becomes TSUM_ADD_TO_ACC once something has been stored */
     bool has_other_addresses; /* the device sees some array elsewhere than the host does */
 } list_sum;
 
-/* `params` holds the arrays and nothing else yet. They are all terms like `source`. */
+/* Points a job at the list's accumulator, if it has one. */
+static void direct(list_sum *sum, char **out, tsum_finish *finish) {
+    if (!sum->out) return;
+    *out = sum->out;
+    finish->kind = sum->finish;
+    sum->finish = TSUM_ADD_TO_ACC;
+}
+
+/* `params` holds only the arrays and their finish yet. They are all terms like `source`. */
 static truesum_status launch_arrays(const tsum_call *call, list_sum *sum, const tsum_source *source,
                                     tsum_list_params *params) {
     tsum_kernel kernel = {tsum_image_list, list_kernels[source->kind][source->type]};
@@ -30,13 +39,12 @@ static truesum_status launch_arrays(const tsum_call *call, list_sum *sum, const 
             params->first_block[i] + (int)tsum_count_parts(shape, params->length[i] * size);
     tsum_grid grid = {.blocks = params->first_block[params->arrays], .threads = shape.threads};
     params->mode = shape.mode;
-    params->out = sum->out;
-    params->finish = (tsum_finish){sum->finish, TRUESUM_ACC, false};
     params->skip_nan = source->skip_nan;
-    sum->finish = TSUM_ADD_TO_ACC;
+    direct(sum, &params->out, &params->finish);
 
     tsum_scratch scratch;
-    TSUM_TRY(tsum_scratch_acquire(call, tsum_total_bytes(source), &scratch));
+    size_t totals = sum->out ? 1 : (size_t)params->arrays;
+    TSUM_TRY(tsum_scratch_acquire(call, totals * tsum_total_bytes(source), &scratch));
     params->totals = scratch.memory;
     truesum_status status = tsum_launch(call, kernel, grid, params);
     params->arrays = 0;
@@ -44,11 +52,16 @@ static truesum_status launch_arrays(const tsum_call *call, list_sum *sum, const 
     return tsum_scratch_release(call, &scratch, status);
 }
 
-static truesum_status add_alone(const tsum_call *call, list_sum *sum, tsum_job *job) {
-    job->out = sum->out;
-    job->finish.kind = sum->finish;
-    sum->finish = TSUM_ADD_TO_ACC;
-    return tsum_run_job(call, job);
+static truesum_status resolve(const tsum_call *call, const list_sum *sum, tsum_job *job) {
+    TSUM_TRY(tsum_resolve_inputs(call, job));
+    return sum->out ? TRUESUM_OK : tsum_resolve_pointer(call, &job->out, "out");
+}
+
+/* Whether the job can be launched with the arrays that `params` has so far. */
+static bool can_join(const list_sum *sum, const tsum_list_params *params, const tsum_job *job) {
+    return sum->count > 1 && job->plan.terms > 0 && !job->finish.negate &&
+           tsum_has_dense_runs(job) &&
+           (params->arrays == 0 || job->finish.type == params->finish.type);
 }
 
 static truesum_status add_arrays_of_type(const tsum_call *call, list_sum *sum, truesum_type type) {
@@ -58,16 +71,19 @@ static truesum_status add_arrays_of_type(const tsum_call *call, list_sum *sum, t
         tsum_job job;
         if (sum->request->x[i].type != type) continue;
         TSUM_TRY(tsum_make_list_job(sum->request, i, &job));
-        if (job.plan.terms == 0) continue;
-        if (sum->has_other_addresses) TSUM_TRY(tsum_resolve_inputs(call, &job));
-        if (sum->count == 1 || job.finish.negate || !tsum_has_dense_runs(&job)) {
-            TSUM_TRY(add_alone(call, sum, &job));
+        if (job.plan.terms == 0 && sum->out) continue;
+        if (sum->has_other_addresses) TSUM_TRY(resolve(call, sum, &job));
+        if (!can_join(sum, &params, &job)) {
+            direct(sum, &job.out, &job.finish);
+            TSUM_TRY(tsum_run_job(call, &job));
             continue;
         }
         source = job.source;
-        int room = TSUM_LIST_POINTERS / (source.y ? 2 : 1);
+        const char *second = sum->out ? source.y : job.out;
+        int room = TSUM_LIST_POINTERS / (second ? 2 : 1);
+        params.finish = job.finish;
         params.data[params.arrays] = source.x;
-        if (source.y) params.data[room + params.arrays] = source.y;
+        if (second) params.data[room + params.arrays] = second;
         params.length[params.arrays] = job.plan.terms;
         params.terms += job.plan.terms;
         if (++params.arrays == room) TSUM_TRY(launch_arrays(call, sum, &source, &params));
@@ -83,14 +99,15 @@ static truesum_status sum_list(const tsum_call *call, list_sum *sum) {
         tsum_job job;
         TSUM_TRY(tsum_make_list_job(sum->request, i, &job));
         tsum_source given = job.source;
-        TSUM_TRY(tsum_resolve_inputs(call, &job));
-        sum->has_other_addresses |=
-            given.x != job.source.x || given.y != job.source.y || given.mask != job.source.mask;
+        const char *given_out = job.out;
+        TSUM_TRY(resolve(call, sum, &job));
+        sum->has_other_addresses |= given.x != job.source.x || given.y != job.source.y ||
+                                    given.mask != job.source.mask || given_out != job.out;
         has_type[sum->request->x[i].type] = true;
     }
     for (truesum_type type = 1; type < TSUM_TYPE_END; type++)
         if (has_type[type]) TSUM_TRY(add_arrays_of_type(call, sum, type));
-    if (sum->finish == TSUM_ADD_TO_ACC) return TRUESUM_OK;
+    if (!sum->out || sum->finish == TSUM_ADD_TO_ACC) return TRUESUM_OK;
     return TSUM_CU(cuMemsetD8Async, sum->out, 0, sizeof(truesum_acc), call->stream);
 }
 
@@ -144,6 +161,12 @@ truesum_status tsum_cuda_run_list(const tsum_request *list, size_t count, tsum_q
     TSUM_TRY(tsum_call_begin(queue, &call));
     truesum_status status = tsum_resolve_pointer(&call, &sum.out, "out");
     return tsum_call_end(&call, status == TRUESUM_OK ? sum_list(&call, &sum) : status);
+}
+
+truesum_status tsum_cuda_run_each(const tsum_request *list, size_t count, tsum_queue queue) {
+    tsum_call call;
+    TSUM_TRY(tsum_call_begin(queue, &call));
+    return tsum_call_end(&call, sum_list(&call, &(list_sum){.request = list, .count = count}));
 }
 
 truesum_status tsum_cuda_fetch_list(const tsum_request *list, size_t count, truesum_acc *total,
