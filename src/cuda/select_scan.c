@@ -2,15 +2,7 @@
 
 #include <stdlib.h>
 
-enum { DIGIT_MEMORY = 40 << 10, INTERVAL_WORDS = 3, EXACT_PIECE_TERMS = 256 };
-
-static truesum_type choose_type(const tsum_scan_job *scan) {
-    const tsum_job *job = &scan->job;
-    if (job->finish.kind == TSUM_WRAP) return TRUESUM_U64;
-    bool is_plain =
-        job->finish.type == job->source.type && !job->finish.negate && scan->start.count == 0;
-    return is_plain ? job->source.type : TRUESUM_F64;
-}
+enum { DIGIT_MEMORY = 40 << 10, EXACT_PIECE_TERMS = 256 };
 
 static bool has_outputs_at_multiples(const tsum_job *job, int bytes) {
     const tsum_plan *plan = &job->plan;
@@ -23,6 +15,22 @@ static bool is_regular(const tsum_job *job) {
     return job->plan.summed_rank == 1 && !job->source.mask && !job->formula.other_part[TSUM_X] &&
            tsum_is_aligned(job) && has_outputs_at_multiples(job, out_size) &&
            job->plan.summed[0].stride[TSUM_OUT] % out_size == 0;
+}
+
+static bool has_own_kernel(const tsum_scan_job *scan) {
+    const tsum_job *job = &scan->job;
+    return tsum_is_float(job->source.type) && job->finish.type == job->source.type &&
+           !job->finish.negate && scan->start.count == 0 && is_regular(job);
+}
+
+static bool is_plain(const tsum_job *job, truesum_type type) {
+    const int64_t *stride = job->plan.summed[0].stride;
+    int size = tsum_type_size(type);
+    bool has_type = tsum_is_float(type) ? job->source.type == type && job->finish.type == type
+                                        : tsum_type_size(job->source.type) == size &&
+                                              tsum_type_size(job->finish.type) == size;
+    return is_regular(job) && has_type && stride[TSUM_X] == size && stride[TSUM_OUT] == size &&
+           !job->source.skip_nan && !job->finish.negate;
 }
 
 static int choose_skew_mask(const tsum_job *job, int strip_terms) {
@@ -52,8 +60,8 @@ typedef struct {
     int64_t wave;      /* the blocks that the card runs at once */
     int threads;       /* in a block */
     int member_strips; /* that a line must have for each member of its team, if lines are many */
-    int total_words;
     bool may_cut;
+    int64_t cached_tiles; /* 0, or so many tiles that a wave of them stays in the cache */
 } scan_work;
 
 /* A team within a warp needs no barriers, so it is larger only where the lines are few. */
@@ -67,7 +75,9 @@ static int choose_depth_bits(const scan_work *work, int spacing_bits) {
     return bits;
 }
 
-/* Chunks cost a second reading, so lines are cut only if most of the card would idle. */
+/* Chunks cost a second reading, so lines are cut only if most of the card would idle. Short ones
+ * are read again from the cache, but only a whole block looks back far enough to keep them going.
+ */
 static tsum_scan_tier divide(const scan_work *work) {
     enum { MOST_UNCUT_TILES = 4, LEAST_CHUNKS = 3 };
     const tsum_plan *plan = work->plan;
@@ -82,20 +92,22 @@ static tsum_scan_tier divide(const scan_work *work) {
     int64_t chunks = work->wave / layout.groups;
     if (!work->may_cut || tiles <= MOST_UNCUT_TILES || chunks < LEAST_CHUNKS) chunks = 1;
     int64_t chunk_tiles = tsum_ceil_div(tiles, chunks);
+    if (chunks > 1 && work->cached_tiles && layout.depth_bits == tsum_bits_for(TSUM_LOOK_BACK, 30))
+        chunk_tiles = tsum_min(chunk_tiles, work->cached_tiles);
     layout.chunks = (int)tsum_ceil_div(tiles, chunk_tiles);
     layout.chunk_terms = chunk_tiles * work->strip_terms << layout.depth_bits;
-    int64_t words = layout.chunks > 1 ? plan->outputs * layout.chunks * work->total_words : 0;
-    return (tsum_scan_tier){layout,
-                            {.blocks = tsum_min(layout.groups, INT32_MAX),
-                             .blocks_y = layout.chunks,
-                             .threads = work->threads},
-                            (size_t)words * sizeof(uint64_t)};
+    int64_t blocks = layout.groups * layout.chunks;
+    return (tsum_scan_tier){.layout = layout, .grid = {.blocks = blocks, .threads = work->threads}};
 }
 
 tsum_scan_selection tsum_select_scan(const tsum_card *card, const tsum_scan_job *scan) {
     const tsum_job *job = &scan->job;
-    tsum_scan_selection selection = {.type = choose_type(scan), .is_regular = is_regular(job)};
+    tsum_scan_selection selection = {.takes_any = !has_own_kernel(scan),
+                                     .is_regular = is_regular(job)};
+    truesum_type widest = job->finish.kind == TSUM_WRAP ? TRUESUM_U64 : TRUESUM_F64;
+    selection.type = selection.takes_any ? widest : job->source.type;
     int strip_terms = tsum_strip_terms(tsum_type_size(selection.type));
+    selection.is_plain = is_plain(job, selection.type);
     selection.skew_mask = choose_skew_mask(job, strip_terms);
     scan_work work = {
         .plan = &job->plan,
@@ -104,22 +116,31 @@ tsum_scan_selection tsum_select_scan(const tsum_card *card, const tsum_scan_job 
         .wave = (int64_t)card->sm_count * TSUM_SCAN_BLOCKS_PER_SM,
         .threads = TSUM_TILE_THREADS,
         .member_strips = 1,
-        .total_words = TSUM_CHUNK_SUMS * INTERVAL_WORDS,
         .may_cut = true,
     };
+    int64_t tile_bytes = (int64_t)work.threads * strip_terms * tsum_type_size(job->source.type);
+    if (!tsum_memory_outruns_short_blocks(card))
+        work.cached_tiles = tsum_max(card->l2_bytes / 2 / (work.wave * tile_bytes), 1);
     selection.fast = divide(&work);
+    if (selection.fast.layout.chunks > 1)
+        selection.fast.slots =
+            job->plan.outputs * selection.fast.layout.chunks * 2 * TSUM_POSTED_WORDS;
     if (job->finish.kind == TSUM_WRAP) return selection;
 
-    /* The exact tier mostly has nothing to do, and then each pass and each block is a cost. */
+    /* The exact tier mostly has nothing to do, and then each block is a cost. */
     selection.digits = choose_digits(selection.type, &scan->start);
     int thread_bytes = (TSUM_ZERO_ROWS + selection.digits.words) * (int)sizeof(int32_t);
     while (work.threads * thread_bytes > DIGIT_MEMORY) work.threads /= 2;
     work.wave *= TSUM_TILE_THREADS / work.threads;
     work.member_strips = EXACT_PIECE_TERMS / strip_terms;
-    work.total_words = selection.digits.words + 1;
+    work.cached_tiles = 0;
     work.may_cut = selection.fast.layout.chunks > 1;
     selection.exact = divide(&work);
     selection.exact.grid.blocks = tsum_min(selection.exact.grid.blocks, work.wave);
     selection.exact.grid.shared_bytes = work.threads * thread_bytes;
+    const tsum_scan_layout *layout = &selection.exact.layout;
+    if (layout->chunks == 1) return selection;
+    selection.exact.slots = layout->groups * layout->chunks;
+    selection.relayed_digits = job->plan.outputs * layout->chunks * (selection.digits.words + 1);
     return selection;
 }

@@ -7,16 +7,19 @@
 typedef struct {
     tsum_scan_layout layout;
     tsum_grid grid;
-    size_t total_bytes; /* for the totals of chunks */
+    int64_t slots; /* of its relay */
 } tsum_scan_tier;
 
 typedef struct {
-    truesum_type type; /* that of the kernels, as TSUM_SCANS has it */
+    truesum_type type; /* these two name the kernels, as in TSUM_SCANS */
+    bool takes_any;
     bool is_regular;
+    bool is_plain;
     int skew_mask;
     tsum_range digits;
     tsum_scan_tier fast;
     tsum_scan_tier exact; /* has no blocks if the sums wrap */
+    int64_t relayed_digits;
 } tsum_scan_selection;
 
 tsum_scan_selection tsum_select_scan(const tsum_card *card, const tsum_scan_job *scan);

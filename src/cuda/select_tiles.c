@@ -128,7 +128,8 @@ static tsum_selection lay_out_tiles(const tsum_card *card, const tsum_job *job) 
     return selection;
 }
 
-/* Each part of a complex product is two real ones, which become the innermost summed axis. */
+/* Each part of a complex product is two real ones, which become the innermost summed axis.
+ * Both count as terms, but no such job divides by its count. */
 tsum_selection tsum_select_tiles(const tsum_card *card, const tsum_job *job) {
     if (!job->formula.cross) return lay_out_tiles(card, job);
     const int *other_part = job->formula.other_part;

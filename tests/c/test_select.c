@@ -143,7 +143,7 @@ static void check_scan_tier(const tsum_scan_tier *tier, const tsum_plan *plan, i
     CHECK(1 << (layout->spacing_bits + layout->depth_bits) <= tier->grid.threads);
     CHECK(layout->groups * (tier->grid.threads >> layout->depth_bits) >= plan->outputs);
     CHECK(layout->chunks == tsum_ceil_div(plan->terms + skew, layout->chunk_terms));
-    CHECK(tier->total_bytes <= 64 << 20);
+    CHECK(tier->slots <= 4096 * 1024 + plan->outputs * plan->terms / 1024);
 }
 
 static void test_any_scan_can_be_launched(void) {
@@ -165,6 +165,7 @@ static void test_any_scan_can_be_launched(void) {
         check_scan_tier(&selection.fast, &scan.job.plan, selection.skew_mask);
         if (out.type == TRUESUM_U64) continue;
         check_scan_tier(&selection.exact, &scan.job.plan, selection.skew_mask);
+        CHECK(selection.relayed_digits <= 8 << 20);
         /* The narrow kernels are compiled for these. */
         CHECK(selection.type == TRUESUM_F64 ||
               (selection.exact.grid.threads == TSUM_TILE_THREADS &&

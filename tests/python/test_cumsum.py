@@ -34,6 +34,26 @@ def test_a_long_scan_ends_at_the_sum(on, kind):
         assert_same_bits(prefixes[end - 1], oracle.expected("sum", x[:end]))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+def test_every_prefix_of_lines_that_many_blocks_share(on, dtype):
+    """Whole numbers, whose prefixes int64 holds exactly, and a cast rounds once."""
+    rng = np.random.default_rng(0)
+    shape = (2, 9_000_001 if on.on_gpu else 90_001)
+    whole = rng.integers(-(2**22), 2**23, shape) << rng.integers(0, 17, shape)
+    x, want = whole.astype(dtype), whole.cumsum(1).astype(dtype)
+    assert_same_bits(on.get(truesum.cumsum(on.put(x), 1)), want)
+    if dtype == "int64":
+        return
+    # Terms that come and go, and leave nothing certain: early in one line, and late in the other.
+    large, larger = 2.0 ** np.array([90, 120] if dtype == "float32" else [500, 900])
+    for line, at in enumerate([20_000, shape[1] - 20_000]):
+        whole[line, at : at + 4] = 0
+        x[line, at : at + 4] = larger, large, -large, -larger
+        want[line] = whole[line].cumsum().astype(dtype)
+        want[line, at : at + 3] = larger
+    assert_same_bits(on.get(truesum.cumsum(on.put(x), 1)), want)
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integers_give_64_bits_that_wrap(on, dtype):
     x = make("wide", 60, dtype).reshape(6, 10)

@@ -77,7 +77,8 @@ template <class T> struct ScaledPair : Pair<T> {
 
     // The ends are rounded to doubles first. Scaling them back is then exact, or overflows as it
     // should, or gives subnormals, for which they are widened into bounds again. A result of these
-    // levels is far outside the range of any narrower type.
+    // levels is far outside the range of any narrower type, so even the loosest ends give it
+    // rightly.
     static __device__ __noinline__ bool certify_scaled(Interval<1> variance, int level,
                                                        tsum_finish finish, char *out) {
         auto unscaled = [&](double end) {

@@ -8,8 +8,9 @@
 enum {
     TSUM_SCAN_BLOCKS_PER_SM = 3,
     TSUM_ZERO_ROWS = 2, /* under the exact tier's digits, so that reading them needs no test */
-    /* The fast tier keeps the total of a chunk, and of what precedes each warp's part of it. */
-    TSUM_CHUNK_SUMS = 1 + TSUM_TILE_THREADS / TSUM_WARP,
+    /* A chunk adds up the totals of this many before it, the farthest with all that precede it. */
+    TSUM_LOOK_BACK = TSUM_TILE_THREADS,
+    TSUM_POSTED_WORDS = 3, /* of one such total */
     TSUM_SECTOR_BYTES = 32,
     TSUM_LINE_MARKS = 1 << 16 /* lines that are equal modulo this share a mark */
 };
@@ -34,14 +35,21 @@ typedef struct {
     unsigned char is_uncertain[TSUM_LINE_MARKS];
 } tsum_scan_marks;
 
+/* A tier's memory, if it cuts lines into chunks: see relay.cuh. */
+typedef struct {
+    unsigned *tickets; /* 0 at first */
+    uint64_t *slots;   /* likewise */
+    uint64_t *digits;  /* the exact tier's totals, which a slot announces */
+} tsum_scan_relay;
+
 typedef struct {
     tsum_scan_layout layout;
-    bool finds_totals; /* this pass only leaves each chunk's total, for the chunks after it */
-    bool is_regular;   /* the terms are aligned, evenly spaced, and decide alone if they count */
+    bool is_regular; /* the terms are aligned, evenly spaced, and decide alone if they count */
+    bool is_plain;   /* and dense, of the kernel's own type, as are the prefixes */
     /* A line's strips begin up to this many terms before it, so that they fill out's sectors. */
     int skew_mask;
     tsum_range digits; /* that the exact tier keeps */
-    void *totals;
+    tsum_scan_relay relay;
     tsum_scan_marks *marks;
     tsum_source source;
     int other_part;
@@ -51,11 +59,12 @@ typedef struct {
     tsum_general_plan plan;
 } tsum_scan_params;
 
-/* F(name, type, kind). A narrow kernel reads and writes its own type, and has no start. The wide
- * one takes all else that rounds. */
+/* F(name, type, takes_any). A float type's own kernel reads and writes that type, regularly, and
+ * has no start. The wide one takes all else that rounds. */
 #define TSUM_ROUNDED_SCANS(F)                                                                      \
-    F(f16, TRUESUM_F16, TSUM_VALUE)                                                                \
-    F(bf16, TRUESUM_BF16, TSUM_VALUE)                                                              \
-    F(f32, TRUESUM_F32, TSUM_VALUE)                                                                \
-    F(wide, TRUESUM_F64, TSUM_VALUE)
-#define TSUM_SCANS(F) TSUM_ROUNDED_SCANS(F) F(integers, TRUESUM_U64, TSUM_VALUE)
+    F(f16, TRUESUM_F16, false)                                                                     \
+    F(bf16, TRUESUM_BF16, false)                                                                   \
+    F(f32, TRUESUM_F32, false)                                                                     \
+    F(f64, TRUESUM_F64, false)                                                                     \
+    F(wide, TRUESUM_F64, true)
+#define TSUM_SCANS(F) TSUM_ROUNDED_SCANS(F) F(integers, TRUESUM_U64, true)

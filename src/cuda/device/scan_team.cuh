@@ -1,8 +1,8 @@
 // The threads of a block that share one line of a scan.
 #pragma once
 
+#include "cuda/device/interval.cuh"
 #include "cuda/device/scan.h"
-#include "cuda/device/warp.cuh"
 
 namespace tsum {
 
@@ -13,13 +13,13 @@ struct Wrapped {
     TSUM_DEVICE void merge(const Wrapped &other) { value += other.value; }
 };
 
-template <class Sum> TSUM_DEVICE Sum from_lane(Sum sum, int source) {
-    uint64_t words[sizeof(Sum) / sizeof(uint64_t)];
-    memcpy(words, &sum, sizeof sum);
-#pragma unroll
-    for (uint64_t &word : words) word = __shfl_sync(ALL_LANES, word, source);
-    memcpy(&sum, words, sizeof sum);
-    return sum;
+TSUM_DEVICE Wrapped from_lane(Wrapped sum, int source) {
+    return {__shfl_sync(ALL_LANES, sum.value, source)};
+}
+
+TSUM_DEVICE Interval<1> from_lane(const Interval<1> &sum, int source) {
+    auto part = [=](double own) { return __shfl_sync(ALL_LANES, own, source); };
+    return {{part(sum.lead[0])}, part(sum.low), part(sum.high)};
 }
 
 template <class Sum> struct Scanned {

@@ -31,18 +31,24 @@ struct Line {
                locate(params.plan.axes, params.plan.kept_rank, index).of[TSUM_Y];
     }
 
+    TSUM_DEVICE void prefetch_strip(const tsum_scan_params &params, int64_t place) const {
+        int64_t stride = params.plan.axes[params.plan.kept_rank].stride[TSUM_X];
+        if (params.is_regular && uint64_t(place - skew) < terms)
+            prefetch(x + (place - skew) * stride);
+    }
+
     TSUM_DEVICE unsigned char &mark(const tsum_scan_params &params) const {
         return params.marks->is_uncertain[uint64_t(index) % TSUM_LINE_MARKS];
     }
 };
 
-// The places of one of 2^part_bits equal parts of this block's chunk.
+// The places of one of 2^part_bits equal parts of a chunk.
 struct Stretch {
     int64_t begin, end;
 
-    TSUM_DEVICE Stretch(const tsum_scan_params &params, int part, int part_bits) {
+    TSUM_DEVICE Stretch(const tsum_scan_params &params, int chunk, int part, int part_bits) {
         int64_t terms = params.layout.chunk_terms >> part_bits;
-        begin = ((int64_t(blockIdx.y) << part_bits) + part) * terms;
+        begin = ((int64_t(chunk) << part_bits) + part) * terms;
         end = tsum_min(begin + terms, params.plan.terms + params.skew_mask);
     }
 };
@@ -65,54 +71,88 @@ TSUM_DEVICE uint64_t load_irregular_term(const tsum_scan_params &params, int64_t
                                                                                              : bits;
 }
 
-// A narrow T is the type of x and of out. Otherwise the job says what they are, and any float is
-// held as a double.
+// If a kernel takes any, the job gives the types of x and of out, and a float is held as a double.
+template <truesum_type TYPE, bool ANY> struct ScanTerm : Term<TYPE, TSUM_VALUE> {
+    static constexpr bool TAKES_ANY = ANY;
+};
+
+#define TSUM_SCAN_KERNEL(walk, name, type, takes_any)                                              \
+    extern "C" __global__ void __launch_bounds__(TSUM_TILE_THREADS, TSUM_SCAN_BLOCKS_PER_SM)       \
+        tsum_##walk##_##name(const __grid_constant__ tsum_scan_params params) {                    \
+        tsum::walk<tsum::ScanTerm<type, takes_any>>(params);                                       \
+    }
+
 template <class T, class Stores> struct Strip {
     using Bits = typename T::Bits;
     static constexpr int TERMS = tsum_strip_terms(T::SIZE);
+
+    static constexpr unsigned WHOLE = (1U << TERMS) - 1;
 
     Bits bits[TERMS] = {}; // the terms, of which those that do not count are 0; later the prefixes
     int64_t first;
     unsigned present;
 
     static TSUM_DEVICE truesum_type x_type(const tsum_scan_params &params) {
-        return T::IS_NARROW ? T::TYPE : params.source.type;
+        return T::TAKES_ANY ? params.source.type : T::TYPE;
     }
 
     static TSUM_DEVICE truesum_type out_type(const tsum_scan_params &params) {
-        return T::IS_NARROW ? T::TYPE : params.finish.type;
+        return T::TAKES_ANY ? params.finish.type : T::TYPE;
     }
 
-    TSUM_DEVICE Strip(const tsum_scan_params &params, const Line &line, int64_t place)
-        : first(place - line.skew) {
+    // Finding the usual strip first spares it most of the instructions that it would take.
+    TSUM_DEVICE Strip(const tsum_scan_params &params, const Line &line, int64_t place,
+                      bool is_last_use = false)
+        : first(place - line.skew), present(WHOLE) {
+        const char *from = line.x + first * T::SIZE;
+        if (__builtin_expect(params.is_plain & (first >= 0) & (first + TERMS <= line.terms) &
+                                 is_aligned(from),
+                             1)) {
+            if (is_last_use)
+                load_vectors<T::SIZE, true>(from);
+            else
+                load_vectors<T::SIZE, false>(from);
+            return;
+        }
         int count = int(tsum_max(tsum_min(line.terms - first, TERMS), 0));
         present = ((1U << count) - 1) & ~0U << (first < 0 ? int(-first) : 0);
-        if (__builtin_expect(params.is_regular, 1))
+        if (!T::TAKES_ANY || __builtin_expect(params.is_regular, 1))
             load(params, line);
         else
-            *this = loaded_irregularly(params, line.index, *this);
-        if constexpr (T::IS_F64) widen(params.source.type);
+            change_each([&](Bits &term, int i) {
+                if (present >> i & 1)
+                    term = Bits(load_irregular_term(params, line.index, first + i));
+            });
+        if constexpr (T::IS_F64) widen(x_type(params));
         if (!params.source.skip_nan) return;
 #pragma unroll
         for (int i = 0; i < TERMS; i++)
             if (T::is_nan(bits[i])) bits[i] = 0;
     }
 
-    // For the strip that is so many terms further on.
-    TSUM_DEVICE void prefetch_ahead(const tsum_scan_params &params, const Line &line,
-                                    int terms) const {
-        int64_t stride = along(params).stride[TSUM_X];
-        if (params.is_regular && first + terms < line.terms)
-            prefetch(line.x + (first + terms) * stride);
+    // Calls change(element, its index) for each, in a loop that is not unrolled. The elements
+    // rotate through the first place, since indexing them would put them in local memory.
+    template <class Change> TSUM_DEVICE void change_each(Change change) {
+#pragma unroll 1
+        for (int index = 0; index < TERMS; index++) {
+            Bits element = bits[0];
+            change(element, index);
+#pragma unroll
+            for (int i = 1; i < TERMS; i++) bits[i - 1] = bits[i];
+            bits[TERMS - 1] = element;
+        }
     }
 
-    TSUM_DEVICE void store(const tsum_scan_params &params, const Line &line) const {
+    TSUM_DEVICE void store(const tsum_scan_params &params, const Line &line) {
         int size = real_size(out_type(params));
         int64_t stride = along(params).stride[TSUM_OUT];
         char *to = line.out + first * stride;
         if (by_vectors(to, stride, size, [&](auto known, char *at) { store_vectors<known()>(at); }))
             return;
-        if (!params.is_regular) return store_irregularly(*this, to, stride, size);
+        if (T::TAKES_ANY && !params.is_regular)
+            return change_each([&](Bits prefix, int i) {
+                if (present >> i & 1) store_bits(to + i * stride, prefix, size);
+            });
         by_size<1>(size, [&](auto known) {
 #pragma unroll
             for (int i = 0; i < TERMS; i++, to += stride)
@@ -129,6 +169,10 @@ template <class T, class Stores> struct Strip {
         TSUM_DEVICE constexpr int operator()() const { return SIZE; }
     };
 
+    static TSUM_DEVICE bool is_aligned(const char *at) {
+        return uintptr_t(at) % TSUM_VECTOR_BYTES == 0;
+    }
+
     static TSUM_DEVICE const tsum_axis &along(const tsum_scan_params &params) {
         return params.plan.axes[params.plan.kept_rank];
     }
@@ -140,27 +184,10 @@ template <class T, class Stores> struct Strip {
             bits[i] = __double_as_longlong(narrow_value(uint32_t(bits[i]), type));
     }
 
-    // These two take copies, which lets the caller's strip stay in registers.
-    static __device__ __noinline__ Strip loaded_irregularly(const tsum_scan_params &params,
-                                                            int64_t line, Strip strip) {
-#pragma unroll 1
-        for (int i = 0; i < TERMS; i++)
-            if (strip.present >> i & 1)
-                strip.bits[i] = Bits(load_irregular_term(params, line, strip.first + i));
-        return strip;
-    }
-
-    static __device__ __noinline__ void store_irregularly(Strip strip, char *to, int64_t stride,
-                                                          int size) {
-#pragma unroll 1
-        for (int i = 0; i < TERMS; i++)
-            if (strip.present >> i & 1) store_bits(to + i * stride, strip.bits[i], size);
-    }
-
     // Calls `work` with the size, which is at least LEAST, as a constant.
     template <int LEAST, int SIZE = T::SIZE, class Work>
     static TSUM_DEVICE void by_size(int size, Work work) {
-        if constexpr (!T::IS_NARROW && SIZE > LEAST)
+        if constexpr (T::TAKES_ANY && SIZE > LEAST)
             if (size < SIZE) return by_size<LEAST, SIZE / 2>(size, work);
         work(Known<SIZE>());
     }
@@ -169,7 +196,7 @@ template <class T, class Stores> struct Strip {
     template <class Byte, class Move>
     TSUM_DEVICE bool by_vectors(Byte *at, int64_t stride, int size, Move move) const {
         if (stride != size || size == 1) return false;
-        bool is_whole = present == (1U << TERMS) - 1 && uintptr_t(at) % TSUM_VECTOR_BYTES == 0;
+        bool is_whole = present == WHOLE && is_aligned(at);
         by_size<2>(size, [&](auto known) { move(known, is_whole ? at : nullptr); });
         return is_whole || !present;
     }
@@ -178,18 +205,19 @@ template <class T, class Stores> struct Strip {
         int size = real_size(x_type(params));
         int64_t stride = along(params).stride[TSUM_X];
         const char *from = line.x + first * stride;
-        auto move = [&](auto known, const char *at) { load_vectors<known()>(at); };
+        auto move = [&](auto known, const char *at) {
+            if (at) load_vectors<known(), false>(at);
+        };
         if (!by_vectors(from, stride, size, move))
             load_present(bits, size, true, present, [&](int i) { return from + i * stride; });
     }
 
-    template <int SIZE> TSUM_DEVICE void load_vectors(const char *from) {
+    template <int SIZE, bool EVICT_FIRST> TSUM_DEVICE void load_vectors(const char *from) {
         using Dense = Batch<Term<tsum_unsigned_type(SIZE), TSUM_VALUE>, TERMS * SIZE>;
-        if (!from) return;
         uint32_t words[Dense::WORDS];
 #pragma unroll
         for (int v = 0; v < Dense::VECTORS; v++)
-            load_words<TSUM_VECTOR_BYTES>(words + 4 * v, from + v * TSUM_VECTOR_BYTES);
+            load_words<TSUM_VECTOR_BYTES, EVICT_FIRST>(words + 4 * v, from + v * TSUM_VECTOR_BYTES);
 #pragma unroll
         for (int i = 0; i < TERMS; i++) bits[i] = Dense::element(words, i);
     }

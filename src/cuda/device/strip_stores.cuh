@@ -17,15 +17,18 @@ struct Alone {
 // sectors.
 struct Together {
     template <int COUNT> static TSUM_DEVICE void store(const uint4 (&own)[COUNT], char *to) {
+        uint4 *room = warp_room();
         __syncwarp();
 #pragma unroll
-        for (int v = 0; v < COUNT; v++) slot<COUNT>(lane() * COUNT + v) = own[v];
+        for (int v = 0; v < COUNT; v++) room[slot<COUNT>(lane() * COUNT) ^ v] = own[v];
         __syncwarp();
+        room += slot<COUNT>(lane());
 #pragma unroll
         for (int turn = 0; turn < COUNT; turn++) {
-            unsigned vector = turn * TSUM_WARP + lane();
-            if (uintptr_t strip = __shfl_sync(ALL_LANES, uintptr_t(to), vector / COUNT))
-                __stcs(reinterpret_cast<uint4 *>(strip) + vector % COUNT, slot<COUNT>(vector));
+            int owner = turn * (TSUM_WARP / COUNT) + lane() / COUNT;
+            uint4 vector = room[turn * TSUM_WARP];
+            if (uintptr_t strip = __shfl_sync(ALL_LANES, uintptr_t(to), owner))
+                __stcs(reinterpret_cast<uint4 *>(strip) + lane() % COUNT, vector);
         }
     }
 
@@ -39,8 +42,8 @@ struct Together {
 
     // Eight vectors span the banks. Shuffling each thread's own keeps both orders free of
     // conflicts.
-    template <int COUNT> static TSUM_DEVICE uint4 &slot(unsigned vector) {
-        return warp_room()[vector ^ (vector / 8 % COUNT)];
+    template <int COUNT> static TSUM_DEVICE unsigned slot(unsigned vector) {
+        return vector ^ (vector / 8 % COUNT);
     }
 };
 

@@ -3,35 +3,41 @@
 #include "cuda/select_scan.h"
 #include "cuda/walks/walks.h"
 
-#define FAST(name, type, kind) TSUM_KERNEL_NAME(scan, name, type, kind)
-#define EXACT(name, type, kind) TSUM_KERNEL_NAME(exact_scan, name, type, kind)
-static tsum_kernel_names fast_kernels = {TSUM_SCANS(FAST)};
-static tsum_kernel_names exact_kernels = {TSUM_ROUNDED_SCANS(EXACT)};
+#define FAST(name, type, takes_any) TSUM_KERNEL_NAME(scan, name, type, takes_any)
+#define EXACT(name, type, takes_any) TSUM_KERNEL_NAME(exact_scan, name, type, takes_any)
+static const char *const fast_kernels[2][TSUM_TYPE_END] = {TSUM_SCANS(FAST)};
+static const char *const exact_kernels[2][TSUM_TYPE_END] = {TSUM_ROUNDED_SCANS(EXACT)};
 
-static truesum_status queue_tier(const tsum_call *call, tsum_kernel kernel,
-                                 const tsum_scan_tier *tier, bool is_first,
-                                 tsum_scan_params *params) {
-    params->layout = tier->layout;
-    if (tier->layout.chunks > 1) {
-        params->finds_totals = true;
-        TSUM_TRY(
-            (is_first ? tsum_launch : tsum_launch_later_pass)(call, kernel, tier->grid, params));
-        is_first = false;
-    }
-    params->finds_totals = false;
-    return (is_first ? tsum_launch : tsum_launch_later_pass)(call, kernel, tier->grid, params);
+/* A loan holds the two tiers' tickets in one word, their slots, and then the digits. */
+static size_t cleared_bytes(const tsum_scan_selection *selection) {
+    return (size_t)(1 + selection->fast.slots + selection->exact.slots) * sizeof(uint64_t);
 }
 
 static truesum_status queue_tiers(const tsum_call *call, const tsum_scan_selection *selection,
-                                  tsum_scan_params *params) {
-    tsum_kernel fast = {tsum_image_scan, fast_kernels[TSUM_VALUE][selection->type]};
-    tsum_kernel exact = {tsum_image_scan_exact, exact_kernels[TSUM_VALUE][selection->type]};
-    if (!exact.name) return queue_tier(call, fast, &selection->fast, true, params);
+                                  uint64_t *loan, tsum_scan_params *params) {
+    tsum_kernel fast = {tsum_image_scan, fast_kernels[selection->takes_any][selection->type]};
+    tsum_kernel exact = {tsum_image_scan_exact,
+                         exact_kernels[selection->takes_any][selection->type]};
+    tsum_scan_relay *relay = &params->relay;
+    if (loan) {
+        TSUM_TRY(TSUM_CU(cuMemsetD8Async, loan, 0, cleared_bytes(selection), call->stream));
+        *relay = (tsum_scan_relay){(unsigned *)loan, loan + 1, NULL};
+    }
+    params->layout = selection->fast.layout;
+    if (!exact.name) return tsum_launch(call, fast, selection->fast.grid, params);
+
     tsum_scratch scratch;
     TSUM_TRY(tsum_scratch_acquire(call, sizeof *params->marks, &scratch));
     params->marks = scratch.memory;
-    truesum_status status = queue_tier(call, fast, &selection->fast, true, params);
-    if (status == TRUESUM_OK) status = queue_tier(call, exact, &selection->exact, false, params);
+    truesum_status status = tsum_launch(call, fast, selection->fast.grid, params);
+    params->layout = selection->exact.layout;
+    if (loan) {
+        relay->tickets++;
+        relay->slots += selection->fast.slots;
+        relay->digits = relay->slots + selection->exact.slots;
+    }
+    if (status == TRUESUM_OK)
+        status = tsum_launch_later_pass(call, exact, selection->exact.grid, params);
     return tsum_scratch_release(call, &scratch, status);
 }
 
@@ -42,6 +48,7 @@ static truesum_status resolve_and_run(const tsum_call *call, tsum_scan_job *scan
     if (scan->start.count) TSUM_TRY(tsum_resolve_pointer(call, &scan->start.data, "start"));
     tsum_scan_selection selection = tsum_select_scan(&call->context->card, scan);
     tsum_scan_params params = {.is_regular = selection.is_regular,
+                               .is_plain = selection.is_plain,
                                .skew_mask = selection.skew_mask,
                                .digits = selection.digits,
                                .source = job->source,
@@ -53,11 +60,11 @@ static truesum_status resolve_and_run(const tsum_call *call, tsum_scan_job *scan
     for (int a = 0; a < job->plan.kept_rank; a++)
         params.plan.axes[a].stride[TSUM_Y] = job->plan.group_strides[a].start;
 
-    size_t bytes =
-        (size_t)tsum_max((int64_t)selection.fast.total_bytes, (int64_t)selection.exact.total_bytes);
-    if (bytes == 0) return queue_tiers(call, &selection, &params);
-    TSUM_TRY(tsum_borrow(call, bytes, &params.totals));
-    return tsum_give_back(call, params.totals, queue_tiers(call, &selection, &params));
+    if (selection.fast.slots == 0) return queue_tiers(call, &selection, NULL, &params);
+    size_t bytes = cleared_bytes(&selection) + (size_t)selection.relayed_digits * sizeof(uint64_t);
+    void *loan;
+    TSUM_TRY(tsum_borrow(call, bytes, &loan));
+    return tsum_give_back(call, loan, queue_tiers(call, &selection, loan, &params));
 }
 
 truesum_status tsum_cuda_scan(tsum_scan_job *scan, tsum_queue queue) {

@@ -1,9 +1,8 @@
 // Prefix sums in the fast tier. A line with a prefix that it cannot certify is marked, and
 // scan_exact.cu does that line again.
 #include "cuda/device/certify.cuh"
-#include "cuda/device/kernel.cuh"
 #include "cuda/device/passes.cuh"
-#include "cuda/device/scan_team.cuh"
+#include "cuda/device/relay.cuh"
 #include "cuda/device/strip.cuh"
 
 namespace tsum {
@@ -40,15 +39,17 @@ template <class T> struct NarrowStrip : Strip<T, Together> {
     using Sum = Interval<1>;
     using Base::Base, Base::bits, Base::TERMS;
 
+    // It negates each term, or ptxas would keep their doubles for `write`, and spill.
     TSUM_DEVICE Sum total() const {
+        auto negated = [&](int i) { return ptx::widen(-narrow_value(bits[i], T::TYPE)); };
         Interval<0> quick;
 #pragma unroll
-        for (int i = 0; i < TERMS; i++) quick.add_value(T::value(bits[i]));
-        if (__builtin_expect(quick.is_exact(), 1)) return {{quick.high}};
+        for (int i = 0; i < TERMS; i++) quick.add_value(negated(i));
+        if (__builtin_expect(quick.is_exact(), 1)) return {{0 - quick.high}};
         Sum sum;
 #pragma unroll
-        for (int i = 0; i < TERMS; i++) sum.add_value(value_again(i));
-        return sum;
+        for (int i = 0; i < TERMS; i++) sum.add_value(negated(i));
+        return sum.negated();
     }
 
     TSUM_DEVICE void write(const tsum_scan_params &params, const Line &line, const Sum &before,
@@ -58,44 +59,31 @@ template <class T> struct NarrowStrip : Strip<T, Together> {
         bool is_enough = true;
 #pragma unroll
         for (int i = 0; i < TERMS; i++) {
-            quick.add_value(value_again(i));
+            quick.add_value(T::value(bits[i]));
             bits[i] = uint32_t(nearest_bits(quick.high, T::TYPE));
             // Sums of a type do not underflow in it, so a -0 at the low end is a true 0.
             is_enough &= narrow_value(uint32_t(nearest_bits(quick.low, T::TYPE)), T::TYPE) ==
                          narrow_value(bits[i], T::TYPE);
         }
-        if (__builtin_expect(!is_enough, 0)) {
-            is_certain =
-                is_certain && write_with_lead(params, line, this->first + line.skew, before);
-            this->present = 0;
+        if (__builtin_expect(!is_enough & is_certain, 0)) {
+            *this = NarrowStrip(params, line, this->first + line.skew);
+            round_with_lead(before, is_certain);
         }
         this->store(params, line);
     }
 
   private:
-    // Converting a term again is cheaper than the registers that would keep its double.
-    TSUM_DEVICE double value_again(int i) const {
-        uint32_t term = bits[i];
-        asm volatile("" : "+r"(term));
-        return T::value(term);
-    }
-
-    static __device__ __noinline__ bool write_with_lead(const tsum_scan_params &params, Line line,
-                                                        int64_t place, Sum sum) {
-        Strip<T, Alone> strip(params, line, place);
-        bool is_certain = true;
-#pragma unroll 1
-        for (uint32_t &term : strip.bits) {
+    // For a strip whose terms have been loaded again.
+    TSUM_DEVICE void round_with_lead(Sum sum, bool &is_certain) {
+        this->change_each([&](uint32_t &term, int) {
             sum.add_value(T::value(term));
             double lead = sum.lead[0]; // which narrow terms cannot overflow
             uint64_t prefix = isfinite(lead) ? round_prefix(sum, T::TYPE)
                               : isnan(lead)  ? tsum_nan_bits(tsum_format_of(T::TYPE))
                                              : nearest_bits(lead, T::TYPE);
-            is_certain &= prefix != TSUM_UNCERTAIN;
             term = uint32_t(prefix);
-        }
-        strip.store(params, line);
-        return is_certain;
+            is_certain &= prefix != TSUM_UNCERTAIN;
+        });
     }
 };
 
@@ -105,10 +93,11 @@ template <class T> struct WideStrip : Strip<T, Together> {
     using Base::bits, Base::TERMS;
 
     // Leaves the bits of doubles.
-    TSUM_DEVICE WideStrip(const tsum_scan_params &params, const Line &line, int64_t place)
-        : Base(params, line, place) {
+    TSUM_DEVICE WideStrip(const tsum_scan_params &params, const Line &line, int64_t place,
+                          bool is_last_use = false)
+        : Base(params, line, place, is_last_use) {
         bool is_whole = params.source.type < TRUESUM_F16;
-        if (!is_whole && !params.finish.negate) return;
+        if (!T::TAKES_ANY || (!is_whole && !params.finish.negate)) return;
         Reals<double, TERMS> terms(is_whole ? params.source.type : TRUESUM_F64, bits);
         double sign = params.finish.negate ? -1 : 1;
 #pragma unroll
@@ -125,20 +114,21 @@ template <class T> struct WideStrip : Strip<T, Together> {
 
     TSUM_DEVICE void write(const tsum_scan_params &params, const Line &line, Sum sum,
                            bool &is_certain) {
-        auto round_each = [&](truesum_type type) {
+        auto round_each = [&](truesum_type known) {
 #pragma unroll
             for (int i = 0; i < TERMS; i++) {
                 sum.add_value(T::value(bits[i]));
-                bits[i] = round_prefix(sum, type);
+                bits[i] = round_prefix(sum, known);
                 is_certain &= bits[i] != TSUM_UNCERTAIN;
             }
         };
-        if (params.finish.type == TRUESUM_F64)
+        truesum_type type = Base::out_type(params);
+        if (type == TRUESUM_F64)
             round_each(TRUESUM_F64);
-        else if (params.finish.type == TRUESUM_F32)
+        else if (type == TRUESUM_F32)
             round_each(TRUESUM_F32);
         else
-            round_each(params.finish.type == TRUESUM_F16 ? TRUESUM_F16 : TRUESUM_BF16);
+            round_each(type == TRUESUM_F16 ? TRUESUM_F16 : TRUESUM_BF16);
         this->store(params, line);
     }
 };
@@ -149,11 +139,15 @@ template <class T> struct IntegerStrip : Strip<T, Together> {
     using Base::bits, Base::TERMS;
 
     // Leaves the strip's own prefixes.
-    TSUM_DEVICE IntegerStrip(const tsum_scan_params &params, const Line &line, int64_t place)
-        : Base(params, line, place) {
+    TSUM_DEVICE IntegerStrip(const tsum_scan_params &params, const Line &line, int64_t place,
+                             bool is_last_use = false)
+        : Base(params, line, place, is_last_use) {
+        if (!params.is_plain) {
 #pragma unroll
-        for (int i = 0; i < TERMS; i++)
-            bits[i] = whole_number(bits[i], params.source.type) + (i ? bits[i - 1] : 0);
+            for (uint64_t &term : bits) term = whole_number(term, params.source.type);
+        }
+#pragma unroll
+        for (int i = 1; i < TERMS; i++) bits[i] += bits[i - 1];
     }
 
     TSUM_DEVICE Sum total() const { return {bits[TERMS - 1]}; }
@@ -166,6 +160,29 @@ template <class T> struct IntegerStrip : Strip<T, Together> {
     }
 };
 
+// Adding 0 makes 0 of -0, which could not be posted.
+TSUM_DEVICE void post_sum(uint64_t *slots, const Interval<1> &sum) {
+    auto word = [](double part) { return uint64_t(__double_as_longlong(part + 0.0)); };
+    post<TSUM_POSTED_WORDS>(slots, {word(sum.lead[0]), word(sum.low), word(sum.high)});
+}
+
+TSUM_DEVICE void merge_posted(Interval<1> &sum, const uint64_t *slots) {
+    uint64_t words[TSUM_POSTED_WORDS];
+    collect(slots, words);
+    auto part = [&](int i) { return __longlong_as_double(words[i]); };
+    sum.merge({{part(0)}, part(1), part(2)});
+}
+
+TSUM_DEVICE void post_sum(uint64_t *slots, Wrapped sum) {
+    post<2>(slots, {sum.value >> 32, uint32_t(sum.value)});
+}
+
+TSUM_DEVICE void merge_posted(Wrapped &sum, const uint64_t *slots) {
+    uint64_t halves[2];
+    collect(slots, halves);
+    sum.value += halves[0] << 32 | halves[1];
+}
+
 template <class T> struct Scan {
     using Terms = std::conditional_t<T::IS_NARROW, NarrowStrip<T>,
                                      std::conditional_t<T::IS_F64, WideStrip<T>, IntegerStrip<T>>>;
@@ -173,30 +190,29 @@ template <class T> struct Scan {
 
     const tsum_scan_params &params;
     Line line;
+    int chunk;
 
-    // Goes backwards, so that the next pass finds its first terms in the cache.
-    TSUM_DEVICE void find_totals() const {
-        Stretch part = own_part();
-        Sum sum;
-        int64_t tiles =
-            (params.layout.chunk_terms >> part_bits()) / Terms::TERMS >> crew().depth_bits;
-        for (int64_t tile = part.begin + tiles * tile_terms(); tile > part.begin;) {
-            tile -= tile_terms();
-            sum.merge(Terms(params, line, tile + crew().member() * Terms::TERMS).total());
-        }
-        Scanned<Sum> sums = team().scan(sum);
-        if (line.terms && team().member() == 0) kept_sum(0, blockIdx.y) = sums.total;
-        if (line.terms && crew().member() == 0)
-            kept_sum(1 + part_index(), blockIdx.y) = sums.before;
+    TSUM_DEVICE void run() const {
+        bool is_cut = params.layout.chunks > 1;
+        if (is_cut) prefetch_part();
+        Sum start = sum_of_start();
+        bool is_lost = is_cut && is_marked();
+        Sum before = is_cut ? sum_before_part(start) : start;
+        if (!__all_sync(ALL_LANES, is_lost)) write_prefixes(before);
     }
 
-    TSUM_DEVICE void write_prefixes() const {
-        Stretch part = own_part();
-        Sum running = sum_before_part();
+  private:
+    // A chunk posts its own total, and then that of the line through it.
+    enum Total { OWN, THROUGH };
+
+    TSUM_DEVICE void write_prefixes(Sum running) const {
         bool is_certain = true;
+        Stretch part = own_part();
         for (int64_t tile = part.begin; tile < part.end; tile += tile_terms()) {
-            Terms terms(params, line, tile + crew().member() * Terms::TERMS);
-            if (tile + tile_terms() < part.end) terms.prefetch_ahead(params, line, tile_terms());
+            if (!T::IS_INTEGER && is_given_up(is_certain)) break;
+            Terms terms(params, line, own_place(tile), true);
+            if (tile + tile_terms() < part.end)
+                line.prefetch_strip(params, own_place(tile + tile_terms()));
             Scanned<Sum> sums = crew().scan(terms.total());
             sums.before.merge(running);
             running.merge(sums.total);
@@ -207,55 +223,103 @@ template <class T> struct Scan {
         raise_flag(params.marks->flags.has_uncertain);
     }
 
-  private:
     TSUM_DEVICE Team team() const { return team_of(params); }
 
-    // The members that go through one part of the chunk together, a tile at a time. If a pass has
-    // found the totals anyway, each warp takes its own part, and waits for no other.
+    // The members that go through one part of the chunk together, a tile at a time. If the totals
+    // must be found first anyway, each warp takes its own part, and waits for no other.
     TSUM_DEVICE Team crew() const { return params.layout.chunks > 1 ? team().in_warp() : team(); }
 
     TSUM_DEVICE int tile_terms() const { return Terms::TERMS << crew().depth_bits; }
     TSUM_DEVICE int part_bits() const { return team().depth_bits - crew().depth_bits; }
-    TSUM_DEVICE int part_index() const { return team().member() >> crew().depth_bits; }
-    TSUM_DEVICE Stretch own_part() const { return {params, part_index(), part_bits()}; }
-
-    TSUM_DEVICE Sum &kept_sum(int which, int chunk) const {
-        int64_t row = line.index * TSUM_CHUNK_SUMS + which;
-        return static_cast<Sum *>(params.totals)[row * params.layout.chunks + chunk];
+    TSUM_DEVICE int64_t part_terms() const { return params.layout.chunk_terms >> part_bits(); }
+    TSUM_DEVICE int64_t own_place(int64_t tile) const {
+        return tile + crew().member() * Terms::TERMS;
     }
 
-    TSUM_DEVICE Sum sum_before_part() const {
+    TSUM_DEVICE Stretch own_part() const {
+        return {params, chunk, team().member() >> crew().depth_bits, part_bits()};
+    }
+
+    // The tiles that total_of_part reads first.
+    TSUM_DEVICE void prefetch_part() const {
+        constexpr int MOST_TILES = 8;
+        Stretch part = own_part();
+        int64_t tile = part.begin + part_terms();
+        for (int i = 0; i < MOST_TILES && tile > part.begin; i++)
+            line.prefetch_strip(params, own_place(tile -= tile_terms()));
+    }
+
+    TSUM_DEVICE bool is_marked() const {
+        return !T::IS_INTEGER && static_cast<volatile unsigned char &>(line.mark(params));
+    }
+
+    // Whether all the warp's lines are left to the exact tier, and no other warp needs this one.
+    TSUM_DEVICE bool is_given_up(bool is_certain) const {
+        if (__builtin_expect(__all_sync(ALL_LANES, is_certain), 1)) return false;
+        unsigned lost = 1U << (crew().line_in(0) % TSUM_WARP);
+        return crew().depth_bits == crew().in_warp().depth_bits &&
+               union_of_lanes(is_certain && line.terms ? 0 : lost) == union_of_lanes(lost);
+    }
+
+    // This member's share. It goes backwards, so that the first terms are the last to be cached.
+    TSUM_DEVICE Sum total_of_part() const {
+        Stretch part = own_part();
         Sum sum;
-        if (params.layout.chunks == 1 && !(T::IS_F64 && params.start.count)) return sum;
-        if (line.terms) {
-            for (int c = team().member(); c < blockIdx.y; c += team().size())
-                sum.merge(kept_sum(0, c));
-            if constexpr (T::IS_F64)
-                for (int64_t s = team().member(); s < params.start.count; s += team().size())
-                    sum.merge(estimate_start(line.start(params, s), params.start.type));
+        for (int64_t tile = part.begin + part_terms(); tile > part.begin;) {
+            tile -= tile_terms();
+            sum.merge(Terms(params, line, own_place(tile)).total());
         }
-        sum = team().scan(sum).total;
-        if (line.terms && params.layout.chunks > 1)
-            sum.merge(kept_sum(1 + part_index(), blockIdx.y));
         return sum;
+    }
+
+    // The first chunk takes it, and posts it with its own terms.
+    TSUM_DEVICE Sum sum_of_start() const {
+        Sum sum;
+        if constexpr (T::IS_F64 && T::TAKES_ANY) {
+            if (chunk > 0 || params.start.count == 0) return sum;
+            for (int64_t s = team().member(); line.terms && s < params.start.count;
+                 s += team().size())
+                sum.merge(estimate_start(line.start(params, s), params.start.type));
+            sum = team().scan(sum).total;
+        }
+        return sum;
+    }
+
+    TSUM_DEVICE uint64_t *slots(Total which, int of_chunk) const {
+        int64_t row = 2 * line.index + which;
+        return params.relay.slots + (row * params.layout.chunks + of_chunk) * TSUM_POSTED_WORDS;
+    }
+
+    TSUM_DEVICE void post_total(Total which, const Sum &sum) const {
+        if (line.terms && team().member() == 0) post_sum(slots(which, chunk), sum);
+    }
+
+    TSUM_DEVICE Sum sum_before_part(Sum start) const {
+        Scanned<Sum> own = team().scan(total_of_part());
+        own.total.merge(start);
+        post_total(OWN, own.total);
+        Sum earlier;
+        int farthest = line.terms ? min(chunk, TSUM_LOOK_BACK) : 0;
+        // The nearest chunks began with this one, and polling for them at once only slows them.
+        if (chunk >= TSUM_LOOK_BACK) __nanosleep(1000);
+        for (int back = 1 + team().member(); back <= farthest; back += team().size())
+            merge_posted(earlier, slots(back == TSUM_LOOK_BACK ? THROUGH : OWN, chunk - back));
+        earlier = team().scan(earlier).total;
+        own.total.merge(earlier);
+        post_total(THROUGH, own.total);
+        earlier.merge(start);
+        earlier.merge(from_lane(own.before, lane() - (crew().member() << crew().spacing_bits)));
+        return earlier;
     }
 };
 
 template <class T> TSUM_DEVICE void scan(const tsum_scan_params &params) {
-    await_earlier_pass();
-    if (!T::IS_INTEGER || params.finds_totals) allow_next_pass();
-    for (int64_t group = blockIdx.x; group < params.layout.groups; group += gridDim.x) {
-        Scan<T> scan = {params, Line(params, team_of(params).line_in(group))};
-        if (params.finds_totals)
-            scan.find_totals();
-        else
-            scan.write_prefixes();
-    }
+    if (!T::IS_INTEGER) allow_next_pass();
+    Turn turn = take_turn(params, blockIdx.x);
+    Scan<T>{params, Line(params, team_of(params).line_in(turn.group)), turn.chunk}.run();
 }
 
 } // namespace tsum
 
-#define SCAN(name, type, kind)                                                                     \
-    TSUM_KERNEL(scan, name, type, kind, tsum_scan_params, TSUM_TILE_THREADS,                       \
-                TSUM_SCAN_BLOCKS_PER_SM)
+#define SCAN(name, type, takes_any) TSUM_SCAN_KERNEL(scan, name, type, takes_any)
 TSUM_SCANS(SCAN)

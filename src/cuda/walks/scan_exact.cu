@@ -1,9 +1,8 @@
 // Prefix sums in integers, for the lines that scan.cu has marked. Each member of a team takes one
 // unbroken piece of the chunk: it sums that, learns the total before it, and goes through it again.
 #include "cuda/device/carried_total.cuh"
-#include "cuda/device/kernel.cuh"
 #include "cuda/device/passes.cuh"
-#include "cuda/device/scan_team.cuh"
+#include "cuda/device/relay.cuh"
 #include "cuda/device/strip.cuh"
 
 namespace tsum {
@@ -54,18 +53,12 @@ template <class T> struct ExactScan {
 
     const tsum_scan_params &params;
     Line line;
+    Turn turn;
     CarriedTotal<T> total{params.digits};
 
-    TSUM_DEVICE void find_totals() {
-        add_piece<false>();
-        for (int index = params.digits.first_digit; index <= end_digit(); index++) {
-            uint64_t word = team().scan(own_word(index)).total.value;
-            if (line.terms && team().member() == 0) word_of_chunk(blockIdx.y, index) = word;
-        }
-    }
-
-    TSUM_DEVICE void write_prefixes() {
-        if (team().size() > 1) add_piece<false>();
+    TSUM_DEVICE void run() {
+        if (team().size() > 1 || params.layout.chunks > 1) add_piece<false>();
+        if (params.layout.chunks > 1) exchange_totals();
         take_total_before_piece();
         add_piece<true>();
     }
@@ -82,7 +75,23 @@ template <class T> struct ExactScan {
 
     TSUM_DEVICE uint64_t &word_of_chunk(int chunk, int index) const {
         int64_t row = line.index * (params.digits.words + 1) + index - params.digits.first_digit;
-        return static_cast<uint64_t *>(params.totals)[row * params.layout.chunks + chunk];
+        return params.relay.digits[row * params.layout.chunks + chunk];
+    }
+
+    // Leaves the chunk's words for the later ones, and waits for those of all the earlier ones.
+    TSUM_DEVICE void exchange_totals() const {
+        for (int index = params.digits.first_digit; index <= end_digit(); index++) {
+            uint64_t word = team().scan(own_word(index)).total.value;
+            if (line.terms && team().member() == 0) word_of_chunk(turn.chunk, index) = word;
+        }
+        uint64_t *slots = params.relay.slots + turn.group * params.layout.chunks;
+        uint64_t signal[1] = {};
+        __threadfence();
+        __syncthreads();
+        if (threadIdx.x == 0) post(slots + turn.chunk, signal);
+        for (int c = threadIdx.x; c < turn.chunk; c += blockDim.x) collect(slots + c, signal);
+        __threadfence();
+        __syncthreads();
     }
 
     TSUM_DEVICE tsum_term term_of(uint64_t bits) const {
@@ -92,20 +101,19 @@ template <class T> struct ExactScan {
             term = tsum_integer_term(bits, TRUESUM_U64);
         else if (type < TRUESUM_F16)
             term = tsum_integer_term(whole_number(bits, type), TRUESUM_I64);
-        if (T::IS_NARROW || !params.finish.negate) return term;
+        if (!T::TAKES_ANY || !params.finish.negate) return term;
         return {term.magnitude, term.exponent, !term.negative, tsum_negate_specials(term.special)};
     }
 
     template <bool WRITES> TSUM_DEVICE void add_piece() {
-        Stretch piece(params, team().member(), team().depth_bits);
+        Stretch piece(params, turn.chunk, team().member(), team().depth_bits);
         for (int64_t place = piece.begin; line.terms && place < piece.end; place += Terms::TERMS) {
             Terms strip(params, line, place);
-            strip.prefetch_ahead(params, line, Terms::TERMS);
-#pragma unroll 1
-            for (auto &bits : strip.bits) {
+            line.prefetch_strip(params, place + Terms::TERMS);
+            strip.change_each([&](typename T::Bits &bits, int) {
                 total.template add<WRITES>(term_of(bits));
                 if (WRITES) bits = typename T::Bits(total.round(Terms::out_type(params)));
-            }
+            });
             if (WRITES) strip.store(params, line);
         }
     }
@@ -115,9 +123,9 @@ template <class T> struct ExactScan {
         Wrapped word;
         if (!line.terms) return word;
         if (index >= params.digits.first_digit)
-            for (int c = team().member(); c < blockIdx.y; c += team().size())
-                word.value += word_of_chunk(c, index);
-        if constexpr (T::IS_NARROW) return word;
+            for (int c = team().member(); c < turn.chunk; c += team().size())
+                word.value += __ldcg(&word_of_chunk(c, index));
+        if constexpr (!T::TAKES_ANY) return word;
         unsigned specials = 0;
         for (int64_t s = team().member(); s < params.start.count; s += team().size()) {
             const char *at = starts + s * params.start.stride;
@@ -133,7 +141,7 @@ template <class T> struct ExactScan {
     // sign. The highest of them that is not 0 has it, and stands in for a first digit of 0.
     TSUM_DEVICE void take_total_before_piece() {
         int first = params.digits.first_digit;
-        bool has_head = blockIdx.y > 0 || params.start.count > 0;
+        bool has_head = params.layout.chunks > 1 || params.start.count > 0;
         if (!has_head && team().size() == 1) return;
         const char *starts = params.start.count && line.terms ? line.start(params, 0) : nullptr;
         int64_t carry = 0;
@@ -154,35 +162,26 @@ template <class T> struct ExactScan {
 
 // The block that finishes last puts the scratch back to zeros.
 TSUM_DEVICE void clear_marks(tsum_scan_marks *marks) {
-    unsigned last = gridDim.x * gridDim.y - 1;
-    __syncthreads();
-    if (!__syncthreads_or(threadIdx.x == 0 && atomicInc(&marks->flags.readers, last) == last))
-        return;
+    if (!is_last_block(&marks->flags.readers, gridDim.x)) return;
     for (int i = threadIdx.x; i < TSUM_LINE_MARKS / sizeof(uint4); i += blockDim.x)
         reinterpret_cast<uint4 *>(marks->is_uncertain)[i] = {};
     if (threadIdx.x == 0) marks->flags.has_uncertain = 0;
 }
 
 template <class T> TSUM_DEVICE void exact_scan(const tsum_scan_params &params) {
-    if (params.finds_totals) allow_next_pass();
     await_earlier_pass();
     if (!params.marks->flags.has_uncertain) return;
-    for (int64_t group = blockIdx.x; group < params.layout.groups; group += gridDim.x) {
-        Line line(params, team_of(params).line_in(group));
+    for (int64_t item = blockIdx.x; item < params.layout.groups * params.layout.chunks;
+         item += gridDim.x) {
+        Turn turn = take_turn(params, item);
+        Line line(params, team_of(params).line_in(turn.group));
         if (!line.mark(params)) line.terms = 0;
-        if (!__syncthreads_or(line.terms != 0)) continue;
-        ExactScan<T> scan = {params, line};
-        if (params.finds_totals)
-            scan.find_totals();
-        else
-            scan.write_prefixes();
+        if (__syncthreads_or(line.terms != 0)) ExactScan<T>{params, line, turn}.run();
     }
-    if (!params.finds_totals) clear_marks(params.marks);
+    clear_marks(params.marks);
 }
 
 } // namespace tsum
 
-#define EXACT_SCAN(name, type, kind)                                                               \
-    TSUM_KERNEL(exact_scan, name, type, kind, tsum_scan_params, TSUM_TILE_THREADS,                 \
-                TSUM_SCAN_BLOCKS_PER_SM)
+#define EXACT_SCAN(name, type, takes_any) TSUM_SCAN_KERNEL(exact_scan, name, type, takes_any)
 TSUM_ROUNDED_SCANS(EXACT_SCAN)
