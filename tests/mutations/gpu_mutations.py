@@ -3,9 +3,12 @@
 from mutations import ASSERTION, Mutation
 
 CASES = "test_gpu_cases"
+FORMULAS = "test_gpu_formulas"
 GROUPS = "test_gpu_groups"
 GROUP_LIMITS = "test_gpu_group_limits"
 LIMITS = "test_gpu_limits"
+SCAN = "test_gpu_scan"
+STATISTIC_TIES = "test_gpu_statistic_ties"
 TIES = "test_gpu_ties"
 WALKS = "test_gpu_walks"
 
@@ -23,7 +26,7 @@ BY_FILE = {
         ("other warps not counted", "terms * team_warps", "terms", LIMITS),
         ("carry of a negative half", "+ (low < 0)", "", LIMITS),
         ("carries outside the window", "highest_row = ROWS;", "", LIMITS),
-        ("pieces outside the window", "(highest_row + REACH)", "highest_row", WALKS),
+        ("pieces outside the window", "(count - 1) * ROWS_PER_PIECE", "0 * count", WALKS),
         ("probe overflows", "0x1p-100F", "1.0F", WALKS),
         ("a piece too few", "bits + T::ROW_BITS - 1 +", "bits +", WALKS),
     ],
@@ -67,6 +70,26 @@ BY_FILE = {
         ("low remainder rounded up", "__ddiv_rd(least, count)", "__ddiv_ru(least, count)", TIES),
         ("high remainder rounded down", "__ddiv_ru(most, count)", "__ddiv_rd(most, count)", TIES),
         ("root's curve ignored", "__dadd_rd(least, -__dmul_ru(fabs(least), ratio))", "least", TIES),
+    ],
+    "cuda/device/pair.cuh": [
+        ("a deviation's error dropped", "first.template add_value<1>(error);", "", STATISTIC_TIES),
+        ("divisor's tail ignored", "add_scaled_tail(rest, -q, b);", "", STATISTIC_TIES),
+    ],
+    "cuda/device/scaled_pair.cuh": [
+        ("scaling taken as exact", "if (level <= 0) return;", "if (level <= 1) return;",
+         STATISTIC_TIES),
+        ("a subnormal rounded twice", "unscaled(ends.low) <= DBL_MIN", "false", STATISTIC_TIES),
+        ("squares shrunk once", "shrink(second), shrink(second)", "shrink(second)", FORMULAS),
+    ],
+    "cuda/device/paired_pieces.cuh": [
+        ("terms of one weight may round", "!together.is_exact()", "false", FORMULAS),
+    ],
+    "cuda/walks/scan.cu": [
+        ("a prefix rounded twice", "add_to_odd(lead, sum.low), add_to_odd(lead, sum.high)",
+         "lead + sum.low, lead + sum.high", SCAN),
+    ],
+    "cuda/device/carried_total.cuh": [
+        ("lower digits ignored", "rest > 0 ? 0.25 : rest < 0 ? -0.25 : 0", "0", SCAN),
     ],
     "cuda/device/quick.cuh": [
         # The low end needs its remainder only with millions of terms, beyond these tests.

@@ -208,8 +208,7 @@ BY_FILE = {
     "cpu/leaves/split.h": [
         ("product's error underflows", "DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG",
          "DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG - 3", LIMITS),
-        ("a scaled factor may round", "is_changed | store_product", "(is_changed & 0) | store_product",
-         LIMITS),
+        ("a scaled factor may round", "|= is_changed |", "|= (is_changed & 0) |", LIMITS),
         ("32-bit product in one double", "2 * 8 * tsum_type_size(type) > DBL_MANT_DIG", "0",
          LIMITS),
     ],
