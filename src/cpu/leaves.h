@@ -146,7 +146,7 @@ typedef struct {
     /* Turns x, times y unless it is NULL, into doubles. Not for products of 64-bit integers. */
     tsum_split (*split)(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type);
-    /* The same for float64 products, with each factor times 2^exponent, which must be exact. */
+    /* The same for float64 products, with each factor times 2^exponent, unless that rounds one. */
     tsum_split (*split_scaled)(tsum_parts *parts, const char *x, const char *y, int count,
                                int exponent);
     /* Turns integers, or their products, into 64-bit ones that wrap, in the high parts. */

@@ -105,7 +105,7 @@ def test_a_list_of_norms(torch, device, order):
     arrays += [arrays[2][1:], arrays[3][::3], arrays[3].reshape(70, -1).T]
     tensors += [tensors[2][1:], tensors[3][::3], tensors[3].view(70, -1).T.requires_grad_()]
     wanted = [oracle.expected("norm", x, ord=order) for x in arrays]
-    with truesum.torch.exact(strict=True):
+    with truesum.torch.exact(strict=True), torch.autocast(device):  # which changes no type here
         for others in [], [torch.ones(3)]:  # which may be on another device
             norms = torch._foreach_norm(tensors + others, order)
             for got, want in zip(norms, wanted, strict=False):

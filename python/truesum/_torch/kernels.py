@@ -49,7 +49,8 @@ def _norm(x: Tensor, order: float = 2, *arguments: Any, **options: Any) -> Any:
 def _norms(tensors: list[Tensor], order: float = 2, dtype: torch.dtype | None = None) -> Any:
     if order in reductions.ORDERS_THAT_NEVER_ROUND or not tensors:
         return NotImplemented
-    return [reductions.vector_norm(tensor, order, dtype=dtype) for tensor in tensors]
+    # Naming the type keeps autocast out, which does not apply to this operator.
+    return [reductions.vector_norm(x, order, dtype=dtype or x.dtype) for x in tensors]
 
 
 def _bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Any:
