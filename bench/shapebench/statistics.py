@@ -19,11 +19,13 @@ _SCALE = 8 if DEVICE == "cuda" else 1
 class Statistic(Reduction):
     """`op` is var, cumsum, norm1, or average, whose weights are `other`."""
 
+    correction = 1
+
     def ours(self) -> Call:
         if self.op == "cumsum":
             return partial(truesum.cumsum, self.x, *self.axes)
         if self.op == "var":
-            return partial(truesum.var, self.x, self.axes, correction=1)
+            return partial(truesum.var, self.x, self.axes, correction=self.correction)
         if self.op == "norm1":
             return partial(truesum.norm, self.x, ord=1, axis=self.axes)
         return partial(truesum.average, self.x, self.axes, self.other)
@@ -31,9 +33,10 @@ class Statistic(Reduction):
     def peers(self) -> list[Call]:
         x, weights, axes = self.x, self.other, self.axes
         if weights is not None:
+            repeats = self._terms_of(x, 0).numel() // weights.numel()
 
             def mean(x: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-                return (x * weights).sum(axes) / (weights.sum() * (x[0].numel() // weights.numel()))
+                return (x * weights).sum(axes) / (weights.sum() * repeats)
 
             torch.compiler.reset()
             return [partial(torch.compile(mean, dynamic=False, disable=x.is_cpu), x, weights)]
@@ -67,7 +70,8 @@ class Statistic(Reduction):
             return truth.dot(terms, weights) / truth.total(weights)
         unit = 2**400 if float(terms.abs().max()) > 2**400 else 1  # so that no square overflows
         terms, n = terms / float(unit), terms.numel()
-        return unit**2 * (n * truth.dot(terms, terms) - truth.total(terms) ** 2) / (n * (n - 1))
+        spread = n * truth.dot(terms, terms) - truth.total(terms) ** 2
+        return unit**2 * spread / (n * (n - self.correction))
 
 
 class Hard(Statistic):
@@ -75,6 +79,10 @@ class Hard(Statistic):
 
     def peers(self) -> list[Call]:
         return [dataclasses.replace(self, x=torch.randn_like(self.x)).ours()]
+
+
+class NearTie(Hard):
+    correction = 2
 
 
 def _normal(dtype: torch.dtype) -> torch.Tensor:
@@ -99,6 +107,8 @@ def cases() -> Iterator[Reduction]:
     yield Statistic("offset", field, (1, 2), "var")
     yield Statistic("float32 areas", field, (1, 2), "average", area.float())
     yield Statistic("float64 areas", field, (1, 2), "average", area)
+    days = torch.randint(28, 32, (len(field), 1, 1), device=DEVICE).double()
+    yield Statistic("float64 days", field, (0,), "average", days)
     yield Statistic("land mask", field, (1, 2), "average", land)
 
 
@@ -113,6 +123,30 @@ def _cancelling(x: torch.Tensor, axis: int) -> torch.Tensor:
     return x
 
 
+def _scattered(x: torch.Tensor) -> torch.Tensor:
+    """The squares span as much of the range as leaves the variance finite."""
+    reach = 500 if x.dtype == torch.float64 else 60
+    return x * torch.randint_like(x, -2 * reach, reach).exp2()
+
+
+def _cancelling_widely(x: torch.Tensor, axis: int) -> torch.Tensor:
+    """Each 4 terms of any sizes are followed by their negatives."""
+    x = _scattered(x)
+    eights = x.movedim(axis, -1).unflatten(-1, (-1, 8))
+    eights[..., 4:] = -eights[..., :4]
+    return x
+
+
+def _beside_a_tie(x: torch.Tensor, axis: int) -> torch.Tensor:
+    """Each variance exceeds a tie by far less than any interval resolves."""
+    x = torch.empty_like(x)
+    pairs = x.movedim(axis, -1).unflatten(-1, (-1, 2))
+    pairs[..., 0] = 1.5 + 2.0**-26 if x.dtype == torch.float64 else 1 + 2.0**-12
+    pairs[..., -1, 0] = 2.0**-100
+    pairs[..., 1] = -pairs[..., 0]
+    return x
+
+
 def hard_cases() -> Iterator[Reduction]:
     for dtype in torch.float32, torch.float64:
         largest = torch.finfo(dtype).max
@@ -120,4 +154,10 @@ def hard_cases() -> Iterator[Reduction]:
             yield Hard("constant", torch.full_like(x, 0.1), axes, "var")
             yield Hard("last bits", 1 + x * torch.finfo(dtype).eps, axes, "var")
             yield Hard("squares overflow", largest**0.5 * (8 + x / 8), axes, "var")
-            yield Hard("cancelling", _cancelling(x, *axes), axes, "cumsum")
+            yield Hard("every exponent", _scattered(x), axes, "var")
+            yield NearTie("beside a tie", _beside_a_tie(x, *axes), axes, "var")
+            cancelling = _cancelling(x, *axes)
+            yield Hard("cancelling", cancelling, axes, "cumsum")
+            yield Hard("every exponent, cancelling", _cancelling_widely(x, *axes), axes, "cumsum")
+            weights = torch.full_like(x, 0.1)
+            yield Hard("cancelling", cancelling, axes, "average", weights)
