@@ -57,13 +57,6 @@ static inline size_t tsum_table_bytes(tsum_chunks chunks) {
     return 2 * (size_t)chunks.count * sizeof *chunks.long_segments;
 }
 
-/* An H100's memory feeds an SM 13 bytes a clock, and an H200's 18. */
-static inline bool tsum_memory_outruns_short_blocks(const tsum_card *card) {
-    enum { MAX_BYTES_PER_CLOCK = 15 };
-    int64_t bytes_per_ms = 2 * (int64_t)card->memory_khz * card->bus_bits / 8;
-    return bytes_per_ms > (int64_t)MAX_BYTES_PER_CLOCK * card->sm_count * card->sm_khz;
-}
-
 /* The least b for which 2^b >= value, but at most `most`. */
 static inline int tsum_bits_for(int64_t value, int most) {
     int bits = 0;

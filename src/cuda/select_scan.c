@@ -119,8 +119,9 @@ tsum_scan_selection tsum_select_scan(const tsum_card *card, const tsum_scan_job 
         .may_cut = true,
     };
     int64_t tile_bytes = (int64_t)work.threads * strip_terms * tsum_type_size(job->source.type);
-    if (!tsum_memory_outruns_short_blocks(card))
-        work.cached_tiles = tsum_max(card->l2_bytes / 2 / (work.wave * tile_bytes), 1);
+    /* The prefixes pass through L2 too. This is the best share on an H100 and on an H200. */
+    int64_t cached_bytes = (int64_t)card->l2_bytes * 3 / 7;
+    work.cached_tiles = tsum_max(cached_bytes / (work.wave * tile_bytes), 1);
     selection.fast = divide(&work);
     if (selection.fast.layout.chunks > 1)
         selection.fast.slots =

@@ -47,8 +47,24 @@ static uint64_t ratio_somewhere(const sample *s, truesum_op op, truesum_type typ
     return bits;
 }
 
+/* Neighbours that share a weight are added up first, unless no double holds their sum. */
+static void test_terms_that_share_a_weight(void) {
+    const float values[] = {1, 0x1p-60F, -1, 0, 1, 0x1p-60F, -1, 0};
+    const double weight = 3;
+    const int64_t count = COUNT_OF(values);
+    double mean = 0;
+    truesum_view views[] = {on_gpu((truesum_view){values, TRUESUM_F32, 1, &count, NULL, 0, 0, 0}),
+                            on_gpu((truesum_view){.data = &weight, .type = TRUESUM_F64}),
+                            on_gpu((truesum_view){.data = &mean, .type = TRUESUM_F64})};
+    CHECK_OK(truesum_reduce(TRUESUM_AVERAGE, &views[0], &views[1], NULL, 0, &views[2], NULL));
+    download(&mean, views[2].data, sizeof mean, NULL);
+    CHECK(mean == 0x1p-62);
+    for (int i = 0; i < COUNT_OF(views); i++) device_free((void *)views[i].data);
+}
+
 int main(void) {
     tsum_context *context = require_gpu();
+    test_terms_that_share_a_weight();
     for (int variant = 0; variant < CARDS; variant++) {
         pose_as_card(context, variant);
         test_ratio_ties(1000);

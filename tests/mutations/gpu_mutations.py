@@ -82,7 +82,7 @@ BY_FILE = {
         ("squares shrunk once", "shrink(second), shrink(second)", "shrink(second)", FORMULAS),
     ],
     "cuda/device/paired_pieces.cuh": [
-        ("terms of one weight may round", "!together.is_exact()", "false", FORMULAS),
+        ("terms of one weight may round", "!together.is_exact()", "false", STATISTIC_TIES),
     ],
     "cuda/walks/scan.cu": [
         ("a prefix rounded twice", "add_to_odd(lead, sum.low), add_to_odd(lead, sum.high)",
