@@ -37,11 +37,13 @@ def main() -> int:
     groups = "'programs', 'statistics', 'hard', or seeds (programs 7)"
     add("groups", nargs="*", default=["programs", "7"], help=groups)
     add("--count", type=int, default=120, help="random layouts for each seed (120)")
+    add("--statistics", action="store_true", help="give the random layouts those, and not sums")
     options = harness.set_up(parser, rounds=9)
+    at_random = statistics.at_random if options.statistics else layouts.at_random
     results = {}
     for group in options.groups:
         named = NAMED_GROUPS.get(group)
-        cases = named() if named else layouts.at_random(int(group), options.count)
+        cases = named() if named else at_random(int(group), options.count)
         results[group] = measure(cases, options)
     if options.json:
         options.json.write_text(json.dumps(results) + "\n")

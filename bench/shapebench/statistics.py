@@ -1,6 +1,7 @@
 """Variances, weighted means, prefix sums and the L1 norm."""
 
 import dataclasses
+import random
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
@@ -11,6 +12,7 @@ from gpubench import truth
 
 import truesum
 
+from . import layouts
 from .reduction import DEVICE, Call, Reduction
 
 _SCALE = 8 if DEVICE == "cuda" else 1
@@ -78,7 +80,8 @@ class Hard(Statistic):
     """Its peer is truesum itself, on normal data."""
 
     def peers(self) -> list[Call]:
-        return [dataclasses.replace(self, x=torch.randn_like(self.x)).ours()]
+        weights = None if self.other is None else torch.rand_like(self.other)
+        return [dataclasses.replace(self, x=torch.randn_like(self.x), other=weights).ours()]
 
 
 class NearTie(Hard):
@@ -112,14 +115,32 @@ def cases() -> Iterator[Reduction]:
     yield Statistic("land mask", field, (1, 2), "average", land)
 
 
-def _cancelling(x: torch.Tensor, axis: int) -> torch.Tensor:
-    """Of every 8 terms, 3 of sizes far apart come and then go, which no estimate survives."""
+def at_random(seed: int, count: int) -> Iterator[Reduction]:
+    """The random layouts of the sums. Weights lie along one summed axis."""
+    rng = random.Random(seed)
+    for case in layouts.at_random(seed, count):
+        x, op, axis = case.x, rng.choice(["var", "cumsum", "average"]), rng.choice(case.axes)
+        shape = [size if a == axis else 1 for a, size in enumerate(x.shape)]
+        weights = torch.rand(shape, dtype=rng.choice([x.dtype, torch.float64]), device=DEVICE)
+        axes = (axis,) if op == "cumsum" else case.axes
+        name = f"{case.name}, {str(weights.dtype)[6:]} weights" if op == "average" else case.name
+        yield Statistic(name, x, axes, op, weights if op == "average" else None)
+
+
+def _cancelled(x: torch.Tensor, axis: int, count: int) -> torch.Tensor:
+    """Of every 8 terms, the first few come and then go."""
+    eights = x.movedim(axis, -1).unflatten(-1, (-1, 8))
+    eights[..., 4 : 4 + count] = -eights[..., :count]
+    return x
+
+
+def _far_apart(x: torch.Tensor, axis: int) -> torch.Tensor:
+    """Of every 8 terms, the first 3 are far greater than the next, which no estimate survives."""
     x = x.clone()
     eights = x.movedim(axis, -1).unflatten(-1, (-1, 8))
     reach = 300 if x.dtype == torch.float64 else 40
     for i in range(3):
         eights[..., i] *= 2.0 ** (reach * (3 - i))
-        eights[..., 4 + i] = -eights[..., i]
     return x
 
 
@@ -127,14 +148,6 @@ def _scattered(x: torch.Tensor) -> torch.Tensor:
     """The squares span as much of the range as leaves the variance finite."""
     reach = 500 if x.dtype == torch.float64 else 60
     return x * torch.randint_like(x, -2 * reach, reach).exp2()
-
-
-def _cancelling_widely(x: torch.Tensor, axis: int) -> torch.Tensor:
-    """Each 4 terms of any sizes are followed by their negatives."""
-    x = _scattered(x)
-    eights = x.movedim(axis, -1).unflatten(-1, (-1, 8))
-    eights[..., 4:] = -eights[..., :4]
-    return x
 
 
 def _beside_a_tie(x: torch.Tensor, axis: int) -> torch.Tensor:
@@ -156,8 +169,10 @@ def hard_cases() -> Iterator[Reduction]:
             yield Hard("squares overflow", largest**0.5 * (8 + x / 8), axes, "var")
             yield Hard("every exponent", _scattered(x), axes, "var")
             yield NearTie("beside a tie", _beside_a_tie(x, *axes), axes, "var")
-            cancelling = _cancelling(x, *axes)
+            cancelling = _cancelled(_far_apart(x, *axes), *axes, 3)
+            widely = _cancelled(_scattered(x), *axes, 4)
             yield Hard("cancelling", cancelling, axes, "cumsum")
-            yield Hard("every exponent, cancelling", _cancelling_widely(x, *axes), axes, "cumsum")
+            yield Hard("every exponent, cancelling", widely, axes, "cumsum")
             weights = torch.full_like(x, 0.1)
             yield Hard("cancelling", cancelling, axes, "average", weights)
+            yield Hard("every exponent, cancelling", widely, axes, "average", weights)
