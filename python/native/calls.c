@@ -45,13 +45,6 @@ static PyObject *reduce(PyObject *module, PyObject *args) {
     return tsum_py_none_if(tsum_py_run(&request));
 }
 
-typedef struct {
-    PyObject *items; /* a tuple, which keeps them alive */
-    Py_ssize_t count;
-    tsum_py_array *arrays;
-    truesum_view *views;
-} view_list;
-
 static bool read_item(PyObject *item, tsum_py_array *array, truesum_view *view) {
     const tsum_py_array *ready = tsum_py_as_view(item);
     if (!ready && !tsum_py_is_tensor(item)) {
@@ -63,7 +56,7 @@ static bool read_item(PyObject *item, tsum_py_array *array, truesum_view *view) 
     return true;
 }
 
-static bool read_list(PyObject *sequence, view_list *list) {
+bool tsum_py_read_list(PyObject *sequence, tsum_py_list *list) {
     list->items = PySequence_Tuple(sequence);
     if (!list->items) return false;
     Py_ssize_t length = PyTuple_Size(list->items);
@@ -82,14 +75,14 @@ static bool read_list(PyObject *sequence, view_list *list) {
     return true;
 }
 
-static void release_list(view_list *list) {
+void tsum_py_release_list(tsum_py_list *list) {
     for (Py_ssize_t i = 0; i < list->count; i++) tsum_py_array_release(&list->arrays[i]);
     PyMem_Free(list->arrays);
     PyMem_Free(list->views);
     Py_XDECREF(list->items);
 }
 
-static bool run_lists(truesum_op op, const view_list *x, const view_list *y,
+static bool run_lists(truesum_op op, const tsum_py_list *x, const tsum_py_list *y,
                       const truesum_view *out, truesum_options *options) {
     if (y->items && y->count != x->count) {
         PyErr_Format(PyExc_ValueError, "x has %zd arrays but y has %zd", x->count, y->count);
@@ -111,12 +104,12 @@ static PyObject *reduce_list(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "iIO&O&O|O", &op, &options.flags, to_output, &out,
                           tsum_py_to_pointer, &options.stream, &xs, &ys))
         return NULL;
-    view_list x = {0};
-    view_list y = {0};
-    bool succeeded = read_list(xs, &x) && (ys == Py_None || read_list(ys, &y)) &&
+    tsum_py_list x = {0};
+    tsum_py_list y = {0};
+    bool succeeded = tsum_py_read_list(xs, &x) && (ys == Py_None || tsum_py_read_list(ys, &y)) &&
                      run_lists(op, &x, &y, out, &options);
-    release_list(&x);
-    release_list(&y);
+    tsum_py_release_list(&x);
+    tsum_py_release_list(&y);
     return tsum_py_none_if(succeeded);
 }
 

@@ -83,6 +83,17 @@ int tsum_py_to_view(PyObject *object, void *view);
 /* Points the request at a tuple's axes, which it copies into `axes`. None means all of them. */
 bool tsum_py_read_axes(PyObject *tuple, int axes[TRUESUM_MAX_DIMS], tsum_request *request);
 
+typedef struct {
+    PyObject *items; /* a tuple, which keeps them alive */
+    Py_ssize_t count;
+    tsum_py_array *arrays;
+    truesum_view *views;
+} tsum_py_list;
+
+/* Of tensors and Views, into a zeroed list. Release it whether or not reading succeeds. */
+bool tsum_py_read_list(PyObject *sequence, tsum_py_list *list);
+void tsum_py_release_list(tsum_py_list *list);
+
 /* ---- run.c ---- */
 
 /* The operation of a request for truesum_scan, as in _codes.py. It runs along the one axis, or

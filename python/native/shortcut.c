@@ -77,7 +77,7 @@ bool tsum_py_torch_is_watched(void) {
 
 static bool read_tensor(short_call *call, PyObject *tensor, tsum_py_array *array) {
     if (!tsum_py_is_plain_tensor(tensor) || !tsum_py_read_tensor(tensor, array)) return false;
-    if (call->is_in_kernel) return tsum_is_float(array->view.type);
+    if (call->is_in_kernel) return array == &call->keys || tsum_is_float(array->view.type);
     if (tsum_is_integer(array->view.type)) return true;
     int needs_gradient = tsum_py_take_truth(PyObject_GetAttr(tensor, requires_grad_name));
     if (needs_gradient > 0)

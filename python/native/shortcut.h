@@ -23,7 +23,7 @@ enum {
 };
 
 /* The result, or None if the call is declined. Inside one of PyTorch's kernels, autograd has seen
- * the call already, and only floats are taken. */
+ * the call already, and only floats are summed. */
 PyObject *tsum_py_try_reduce(PyObject *const *args, bool is_in_kernel);
 
 /* Clears any error and returns None, unless the error is one such as Ctrl-C. */

@@ -1,80 +1,134 @@
-/* The switch's kernels for what a training step calls most: sums, and a list of norms. Where a step
+/* The switch's kernels for what a training step calls most: sums, norms and scatters. Where a step
  * is bound by the host, Python's frames around each would cost it several percent.
  *
  * A kernel takes a set of dispatch keys, and then its operator's arguments, less trailing defaults.
  * It passes any but the usual call of plain floats on to the kernel in Python. */
 #include "shortcut.h"
 
+#include <string.h>
+
 /* The items of a kernel's `self`. */
-enum { OWN_OP, OWN_FLAGS, PYTHON_KERNEL };
+enum { OWN_FORM, OWN_OP, OWN_FLAGS, PYTHON_KERNEL };
 
-typedef PyObject *usual_call(PyObject *self, PyObject *args);
+/* An operator's kind of signature, as in kernels.py. The last four take the same arguments. */
+typedef enum { SUM, NORM, NORMS, INDEX_ADD, INDEX_ADD_, SCATTER_ADD, SCATTER_ADD_ } form;
 
-/* aten::sum(x, dim=None, keepdim=False), and its like. An empty list would mean all the axes. */
-static PyObject *usual_sum(PyObject *self, PyObject *args) {
-    PyObject *call[ARGUMENTS];
-    PyObject *keys;
-    for (int i = 0; i < ARGUMENTS; i++) call[i] = Py_None;
-    call[OP] = PyTuple_GetItem(self, OWN_OP);
-    call[FLAGS] = PyTuple_GetItem(self, OWN_FLAGS);
-    call[KEEPDIMS] = call[CORRECTION] = Py_False;
-    if (!PyArg_UnpackTuple(args, "sum", 2, 4, &keys, &call[X], &call[AXIS], &call[KEEPDIMS]) ||
-        !tsum_py_is_plain_tensor(call[X]) || (call[AXIS] != Py_None && PyObject_Not(call[AXIS])))
+/* 0 for an order that is not ours. */
+static truesum_op norm_of_order(double order) {
+    return order == 2 ? TRUESUM_NORM : order == 1 ? TRUESUM_NORM_L1 : 0;
+}
+
+/* An empty list would mean all the axes. */
+static PyObject *reduce(PyObject *const *call) {
+    if (!tsum_py_is_plain_tensor(call[X]) || (call[AXIS] != Py_None && PyObject_Not(call[AXIS])))
         return NULL;
     return tsum_py_try_reduce(call, true);
 }
 
-/* `arrays` and `views` take the tensors, and after them their norms. */
-static bool find_norms(truesum_op op, PyObject *tensors, PyObject *norms, tsum_py_array *arrays,
-                       truesum_view *views) {
-    Py_ssize_t count = PyList_Size(norms);
-    for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *tensor = PyList_GetItem(tensors, i);
-        if (!tsum_py_is_plain_tensor(tensor) || !tsum_py_read_tensor(tensor, &arrays[i]))
-            return false;
-        views[i] = arrays[i].view;
-        if (!tsum_is_float(views[i].type) || tsum_py_device(&views[i]) != tsum_py_device(views))
-            return false;
-        PyObject *norm = tsum_py_new_tensor(tensor, &views[i], views[i].type, NULL, 0);
-        if (!norm || PyList_SetItem(norms, i, norm) != 0 ||
-            !tsum_py_borrow_tensor(norm, &arrays[count + i]))
-            return false;
-        views[count + i] = arrays[count + i].view;
+/* aten::sum(x, dim=None, keepdim=False), and its like */
+static PyObject *usual_sum(PyObject *args, PyObject **call) {
+    PyObject *keys;
+    if (!PyArg_UnpackTuple(args, "sum", 2, 4, &keys, &call[X], &call[AXIS], &call[KEEPDIMS]))
+        return NULL;
+    return reduce(call);
+}
+
+/* aten::linalg_vector_norm(x, ord=2, dim=None, keepdim=False) */
+static PyObject *usual_norm(PyObject *args, PyObject **call) {
+    PyObject *keys;
+    double order = 2;
+    if (!PyArg_ParseTuple(args, "OO|dOO", &keys, &call[X], &order, &call[AXIS], &call[KEEPDIMS]) ||
+        !norm_of_order(order))
+        return NULL;
+    call[OP] = PyLong_FromLong(norm_of_order(order));
+    PyObject *norm = call[OP] ? reduce(call) : NULL;
+    Py_XDECREF(call[OP]);
+    return norm;
+}
+
+/* PyTorch takes fewer types than we do, and never broadcasts an index. */
+static bool is_usual_scatter(const truesum_view *target, const truesum_view *index,
+                             const truesum_view *source, bool is_by_element) {
+    if (source->type != target->type || (index->type != TRUESUM_I32 && index->type != TRUESUM_I64))
+        return false;
+    if (!is_by_element) return index->ndim == 1;
+    return index->ndim == source->ndim &&
+           memcmp(index->shape, source->shape, (size_t)index->ndim * sizeof *index->shape) == 0;
+}
+
+/* aten::index_add(target, dim, index, source), and its like */
+static PyObject *usual_scatter(PyObject *args, PyObject **call, form kind) {
+    PyObject *keys;
+    if (!PyArg_UnpackTuple(args, "scatter", 5, 5, &keys, &call[START], &call[AXIS], &call[KEYS],
+                           &call[X]))
+        return NULL;
+    if (kind == INDEX_ADD_ || kind == SCATTER_ADD_) call[OUT] = call[START];
+    tsum_py_list operands = {0};
+    PyObject *tensors = PyTuple_Pack(3, call[START], call[KEYS], call[X]);
+    bool is_usual = tensors && tsum_py_read_list(tensors, &operands) &&
+                    tsum_py_is_plain_tensor(call[X]) &&
+                    is_usual_scatter(&operands.views[0], &operands.views[1], &operands.views[2],
+                                     kind >= SCATTER_ADD);
+    tsum_py_release_list(&operands);
+    Py_XDECREF(tensors);
+    return is_usual ? tsum_py_try_reduce(call, true) : NULL;
+}
+
+static bool make_norms(const tsum_py_list *tensors, PyObject *norms) {
+    for (Py_ssize_t i = 0; i < tensors->count; i++) {
+        PyObject *tensor = PyTuple_GetItem(tensors->items, i);
+        const truesum_view *view = &tensors->views[i];
+        if (!tsum_py_is_plain_tensor(tensor) || !tsum_is_float(view->type)) return false;
+        PyObject *norm = tsum_py_new_tensor(tensor, view, view->type, NULL, 0);
+        if (!norm || PyList_SetItem(norms, i, norm) != 0) return false;
     }
+    return true;
+}
+
+static bool find_norms(truesum_op op, const tsum_py_list *x, const tsum_py_list *outs) {
     truesum_options options = TRUESUM_OPTIONS_INIT;
-    if (!tsum_py_find_torch_stream(views, &options)) return false;
+    if (!tsum_py_find_torch_stream(x->views, &options)) return false;
     tsum_py_release_gil(&options);
-    truesum_status status = tsum_norm_each(op, views, (size_t)count, views + count, &options);
+    truesum_status status = tsum_norm_each(op, x->views, (size_t)x->count, outs->views, &options);
     return tsum_py_retake_gil(&options, status);
 }
 
 /* aten::_foreach_norm(tensors, ord=2) */
-static PyObject *usual_norms(PyObject *self, PyObject *args) {
-    (void)self;
+static PyObject *usual_norms(PyObject *args) {
     PyObject *keys;
     PyObject *tensors;
     double order = 2;
     if (!PyArg_ParseTuple(args, "OO!|d", &keys, &PyList_Type, &tensors, &order) ||
-        (order != 1 && order != 2) || PyList_Size(tensors) == 0 || tsum_py_torch_is_watched())
+        !norm_of_order(order) || PyList_Size(tensors) == 0 || tsum_py_torch_is_watched())
         return NULL;
-    size_t operands = 2 * (size_t)PyList_Size(tensors);
+    tsum_py_list x = {0};
+    tsum_py_list outs = {0};
     PyObject *norms = PyList_New(PyList_Size(tensors));
-    tsum_py_array *arrays = PyMem_Calloc(operands, sizeof *arrays);
-    truesum_view *views = PyMem_Calloc(operands, sizeof *views);
-    for (size_t i = 0; arrays && i < operands; i++) tsum_py_array_init(&arrays[i]);
-    truesum_op op = order == 2 ? TRUESUM_NORM : TRUESUM_NORM_L1;
-    if (!norms || !arrays || !views || !find_norms(op, tensors, norms, arrays, views))
+    if (!norms || !tsum_py_read_list(tensors, &x) || !make_norms(&x, norms) ||
+        !tsum_py_read_list(norms, &outs) || !find_norms(norm_of_order(order), &x, &outs))
         Py_CLEAR(norms);
-    for (size_t i = 0; arrays && i < operands; i++) tsum_py_array_release(&arrays[i]);
-    PyMem_Free(arrays);
-    PyMem_Free(views);
+    tsum_py_release_list(&x);
+    tsum_py_release_list(&outs);
     return norms;
 }
 
+static PyObject *usual_call(PyObject *self, PyObject *args) {
+    PyObject *call[ARGUMENTS];
+    for (int i = 0; i < ARGUMENTS; i++) call[i] = Py_None;
+    call[OP] = PyTuple_GetItem(self, OWN_OP);
+    call[FLAGS] = PyTuple_GetItem(self, OWN_FLAGS);
+    call[KEEPDIMS] = call[CORRECTION] = Py_False;
+    form kind = (form)PyLong_AsLong(PyTuple_GetItem(self, OWN_FORM));
+    switch (kind) {
+    case SUM: return usual_sum(args, call);
+    case NORM: return usual_norm(args, call);
+    case NORMS: return usual_norms(args);
+    default: return usual_scatter(args, call, kind);
+    }
+}
+
 static PyObject *kernel(PyObject *self, PyObject *args, PyObject *options) {
-    bool is_list = PyLong_AsLong(PyTuple_GetItem(self, OWN_OP)) == TRUESUM_NORM;
-    usual_call *usual = is_list ? usual_norms : usual_sum;
-    PyObject *result = options && PyDict_Size(options) ? NULL : usual(self, args);
+    PyObject *result = options && PyDict_Size(options) ? NULL : usual_call(self, args);
     if (!result) result = tsum_py_decline();
     if (result != Py_None) return result;
     Py_DECREF(result);
@@ -85,10 +139,11 @@ static PyObject *quick_kernel(PyObject *module, PyObject *args) {
     (void)module;
     static PyMethodDef definition = {"kernel", (PyCFunction)(void (*)(void))kernel,
                                      METH_VARARGS | METH_KEYWORDS, NULL};
-    int op;
-    int flags;
+    int numbers[PYTHON_KERNEL];
     PyObject *python_kernel;
-    if (!PyArg_ParseTuple(args, "iiO", &op, &flags, &python_kernel)) return NULL;
+    if (!PyArg_ParseTuple(args, "iiiO", &numbers[OWN_FORM], &numbers[OWN_OP], &numbers[OWN_FLAGS],
+                          &python_kernel))
+        return NULL;
     return PyCFunction_New(&definition, args);
 }
 

@@ -111,8 +111,8 @@ def finish(
 def try_reduce(*request: Any) -> Any:
     """Takes the fields of a Request. The whole of a common call, or None if this is not one."""
 
-def quick_kernel(op: int, flags: int, kernel: Any, /) -> Any:
-    """A kernel for the switch that takes the usual sum, or for NORM a list of norms, in C."""
+def quick_kernel(form: int, op: int, flags: int, kernel: Any, /) -> Any:
+    """A kernel for the switch that takes the usual call of its operator in C."""
 
 def register_numpy(*what_the_shortcut_calls: Any) -> None: ...
 def register_torch(*what_the_shortcut_calls: Any) -> None: ...

@@ -95,6 +95,49 @@ def test_spreads_and_norms_have_the_oracles_bits(torch):
             oracle.assert_same_bits(got.numpy(), want)
 
 
+@pytest.mark.filterwarnings("ignore:.*jit.script")
+def test_nanmean_rounds_once(torch, device):
+    x = oracle.make("lognormal", 4000, "float32").reshape(200, 20)
+    x[::2, 3] = np.nan
+    tensor, want = torch.from_numpy(x).to(device), oracle.expected("nanmean", x, axis=1)
+    leaf = tensor.clone().requires_grad_()
+
+    def means(rows):
+        return rows.nanmean(1)
+
+    slopes = torch.autograd.grad(means(leaf).sum(), leaf)
+    with truesum.torch.exact(strict=True):
+        results = [means(tensor), means(leaf), torch.compile(means, fullgraph=True)(leaf)]
+        results += [
+            torch.func.vjp(means, tensor)[0],
+            torch.nanmean(tensor, 1, out=tensor[:0, 0] * 1),
+        ]
+        with torch.inference_mode():
+            results.append(means(tensor * 1))
+        for got in results:
+            oracle.assert_same_bits(got.detach().cpu().numpy(), want)
+        for got in results[1:3]:
+            torch.testing.assert_close(torch.autograd.grad(got.sum(), leaf), slopes)
+
+
+def test_scatters_in_c_keep_to_pytorchs_rules(torch, device):
+    """truesum itself would broadcast these indices, and take these types."""
+    x, keys = torch.ones(2, 3, device=device), torch.zeros(2, 3, dtype=torch.long, device=device)
+    corners = [keys[:1], keys[:, :1], keys[:0]]
+    want = [x.scatter_add(0, corner, x) for corner in corners]
+    with truesum.torch.exact(strict=True):
+        assert all(map(torch.equal, [x.scatter_add(0, corner, x) for corner in corners], want))
+        for call in [
+            lambda: x.scatter_add(0, keys[:, 0], x),
+            lambda: x.scatter_add(0, keys.to(torch.int16), x),
+            lambda: x.index_add(0, keys, x),
+            lambda: x.index_add_(0, keys[:, 0], x.double()),
+        ]:
+            with pytest.raises((RuntimeError, IndexError)):
+                call()
+    assert x.eq(1).all()
+
+
 @pytest.mark.parametrize("order", [1, 2])
 def test_a_list_of_norms(torch, device, order):
     """More than one launch holds, among them some that it cannot take."""

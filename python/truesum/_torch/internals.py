@@ -21,6 +21,7 @@ _OLDEST = "2.9"  # which brought get_kernel
 _BACKENDS = [
     f"{layout}{device}" for layout in ("", "Sparse", "SparseCsr") for device in ("CPU", "CUDA")
 ]
+_AUTOGRAD = ["AutogradCPU", "AutogradCUDA"]
 
 
 def check_version() -> None:
@@ -68,6 +69,7 @@ def hook_kernels(
     names: Iterable[str],
     route: Route,
     quickened: Callable[[str, Any], Any],
+    above_autograd: bool = False,
 ) -> None:
     def override(name: str, saved: Any) -> Any:
         def kernel(keys: Any, *arguments: Any, **options: Any) -> Any:
@@ -81,7 +83,7 @@ def hook_kernels(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for name in names:
-            for backend in _BACKENDS:
+            for backend in _BACKENDS + (_AUTOGRAD if above_autograd else []):
                 if torch._C._dispatch_has_computed_kernel_for_dispatch_key(
                     f"aten::{name}", backend
                 ):

@@ -107,12 +107,24 @@ KERNELS = {
     name: _for_floats(function) for names, function in _FAMILIES.items() for name in names.split()
 } | {"bincount": _bincount, "_foreach_norm.Scalar": _norms}
 
-# The operation and the flags of those whose usual call stays in C.
+# PyTorch builds these from other operators, each of which would round. So ours take their place
+# above autograd, and bring their own gradients.
+COMPOSITES = dict.fromkeys(["nanmean", "nanmean.out"], _for_floats(reductions.nanmean))
+
+# The kinds of signature that native/switch.c reads.
+_SUM, _NORM, _NORMS, _INDEX_ADD, _INDEX_ADD_, _SCATTER_ADD, _SCATTER_ADD_ = range(7)
+
+# The signature, the operation and the flags of those whose usual call stays in C.
 _QUICK = {
-    **dict.fromkeys(["sum", "sum.dim_IntList"], (SUM, 0)),
-    **dict.fromkeys(["mean", "mean.dim"], (MEAN, 0)),
-    "nansum": (SUM, SKIP_NAN),
-    "_foreach_norm.Scalar": (NORM, 0),
+    **dict.fromkeys(["sum", "sum.dim_IntList"], (_SUM, SUM, 0)),
+    **dict.fromkeys(["mean", "mean.dim"], (_SUM, MEAN, 0)),
+    "nansum": (_SUM, SUM, SKIP_NAN),
+    "linalg_vector_norm": (_NORM, NORM, 0),
+    "_foreach_norm.Scalar": (_NORMS, NORM, 0),
+    "index_add": (_INDEX_ADD, SUM, 0),
+    "index_add_": (_INDEX_ADD_, SUM, 0),
+    "scatter_add": (_SCATTER_ADD, SUM, 0),
+    "scatter_add_": (_SCATTER_ADD_, SUM, 0),
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from . import internals
-from .kernels import CALLERS, KERNELS, SHARDED, quickened
+from .kernels import CALLERS, COMPOSITES, KERNELS, SHARDED, quickened
 
 # What our functions raise for a call that they do not take, whether or not PyTorch does.
 _REFUSALS = (TypeError, ValueError, IndexError, RuntimeError)
@@ -51,6 +51,7 @@ class _Switch:
         self._has_warned.clear()
         with contextlib.ExitStack() as undo:
             internals.hook_kernels(undo, KERNELS, self._route, quickened)
+            internals.hook_kernels(undo, COMPOSITES, self._route, quickened, above_autograd=True)
             with self._if_possible("torch.compile"):
                 internals.hook_compiler(undo, [*KERNELS, *CALLERS])
             with self._if_possible("DTensor"):
@@ -77,7 +78,10 @@ class _Switch:
         self, name: str, theirs: Callable[..., Any], arguments: Any, options: dict[str, Any]
     ) -> Any:
         try:
-            result = internals.without_autograd(KERNELS[name], arguments, options)
+            if name in COMPOSITES:
+                result = COMPOSITES[name](*arguments, **options)
+            else:
+                result = internals.without_autograd(KERNELS[name], arguments, options)
         except torch.OutOfMemoryError:
             raise
         except _REFUSALS as error:
