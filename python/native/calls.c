@@ -45,18 +45,19 @@ static PyObject *reduce(PyObject *module, PyObject *args) {
     return tsum_py_none_if(tsum_py_run(&request));
 }
 
-static bool read_item(PyObject *item, tsum_py_array *array, truesum_view *view) {
+static bool read_item(PyObject *item, tsum_py_reader *read_tensor, tsum_py_array *array,
+                      truesum_view *view) {
     const tsum_py_array *ready = tsum_py_as_view(item);
     if (!ready && !tsum_py_is_tensor(item)) {
         PyErr_Format(PyExc_TypeError, "expected a tensor, not %R", (PyObject *)Py_TYPE(item));
         return false;
     }
-    if (!ready && !tsum_py_read_tensor(item, array)) return false;
+    if (!ready && !read_tensor(item, array)) return false;
     *view = ready ? ready->view : array->view;
     return true;
 }
 
-bool tsum_py_read_list(PyObject *sequence, tsum_py_list *list) {
+bool tsum_py_read_list(PyObject *sequence, tsum_py_reader *read_tensor, tsum_py_list *list) {
     list->items = PySequence_Tuple(sequence);
     if (!list->items) return false;
     Py_ssize_t length = PyTuple_Size(list->items);
@@ -69,7 +70,8 @@ bool tsum_py_read_list(PyObject *sequence, tsum_py_list *list) {
     while (list->count < length) {
         Py_ssize_t i = list->count++;
         tsum_py_array_init(&list->arrays[i]);
-        if (!read_item(PyTuple_GetItem(list->items, i), &list->arrays[i], &list->views[i]))
+        if (!read_item(PyTuple_GetItem(list->items, i), read_tensor, &list->arrays[i],
+                       &list->views[i]))
             return false;
     }
     return true;
@@ -106,7 +108,8 @@ static PyObject *reduce_list(PyObject *module, PyObject *args) {
         return NULL;
     tsum_py_list x = {0};
     tsum_py_list y = {0};
-    bool succeeded = tsum_py_read_list(xs, &x) && (ys == Py_None || tsum_py_read_list(ys, &y)) &&
+    bool succeeded = tsum_py_read_list(xs, tsum_py_read_tensor, &x) &&
+                     (ys == Py_None || tsum_py_read_list(ys, tsum_py_read_tensor, &y)) &&
                      run_lists(op, &x, &y, out, &options);
     tsum_py_release_list(&x);
     tsum_py_release_list(&y);

@@ -90,8 +90,10 @@ typedef struct {
     truesum_view *views;
 } tsum_py_list;
 
+typedef bool tsum_py_reader(PyObject *tensor, tsum_py_array *array);
+
 /* Of tensors and Views, into a zeroed list. Release it whether or not reading succeeds. */
-bool tsum_py_read_list(PyObject *sequence, tsum_py_list *list);
+bool tsum_py_read_list(PyObject *sequence, tsum_py_reader *read_tensor, tsum_py_list *list);
 void tsum_py_release_list(tsum_py_list *list);
 
 /* ---- run.c ---- */

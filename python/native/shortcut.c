@@ -65,7 +65,8 @@ bool tsum_py_is_plain_tensor(PyObject *object) {
            (type == tsum_py_tensor_type || (PyObject *)type == torch.parameter_type);
 }
 
-bool tsum_py_torch_is_watched(void) {
+/* Whether tracing, a mode, a transform or forward-mode AD needs to see a call. */
+static bool torch_is_watched(void) {
     for (Py_ssize_t i = PyTuple_Size(torch.interceptors); i-- > 0;)
         if (tsum_py_take_truth(PyObject_CallNoArgs(PyTuple_GetItem(torch.interceptors, i))))
             return true;
@@ -76,8 +77,11 @@ bool tsum_py_torch_is_watched(void) {
 }
 
 static bool read_tensor(short_call *call, PyObject *tensor, tsum_py_array *array) {
-    if (!tsum_py_is_plain_tensor(tensor) || !tsum_py_read_tensor(tensor, array)) return false;
-    if (call->is_in_kernel) return array == &call->keys || tsum_is_float(array->view.type);
+    if (!tsum_py_is_plain_tensor(tensor)) return false;
+    if (call->is_in_kernel)
+        return tsum_py_borrow_tensor(tensor, array) &&
+               (array == &call->keys || tsum_is_float(array->view.type));
+    if (!tsum_py_read_tensor(tensor, array)) return false;
     if (tsum_is_integer(array->view.type)) return true;
     int needs_gradient = tsum_py_take_truth(PyObject_GetAttr(tensor, requires_grad_name));
     if (needs_gradient > 0)
@@ -304,7 +308,7 @@ static PyObject *given_result(short_call *call) {
         call->out.read_only || out->type != call->type || !has_result_shape(call, out))
         return NULL;
     PyObject *object = call->args[OUT];
-    if (call->is_torch &&
+    if (call->is_torch && !call->is_in_kernel &&
         tsum_py_take_truth(PyObject_CallFunctionObjArgs(torch.increment_version, object, NULL)) < 0)
         return NULL;
     return Py_NewRef(object);
@@ -374,7 +378,7 @@ PyObject *tsum_py_try_reduce(PyObject *const *args, bool is_in_kernel) {
     call.args = args;
     call.is_in_kernel = is_in_kernel;
     call.is_torch = tsum_py_is_plain_tensor(args[X]);
-    if (call.is_torch && tsum_py_torch_is_watched()) return tsum_py_decline();
+    if (call.is_torch && !is_in_kernel && torch_is_watched()) return tsum_py_decline();
     call.library = call.is_torch ? &torch.library : &numpy.library;
     call.needs_gradient = false;
     call.request =

@@ -22,17 +22,14 @@ enum {
     ARGUMENTS
 };
 
-/* The result, or None if the call is declined. Inside one of PyTorch's kernels, autograd has seen
- * the call already, and only floats are summed. */
+/* The result, or None if the call is declined. Inside one of PyTorch's kernels, only floats are
+ * summed. Autograd, modes and transforms have then seen the call, and negations are carried out. */
 PyObject *tsum_py_try_reduce(PyObject *const *args, bool is_in_kernel);
 
 /* Clears any error and returns None, unless the error is one such as Ctrl-C. */
 PyObject *tsum_py_decline(void);
 
 bool tsum_py_is_plain_tensor(PyObject *object);
-
-/* Whether tracing, a mode, a transform or forward-mode AD needs to see a call. */
-bool tsum_py_torch_is_watched(void);
 
 /* An empty one on the device of `like`, whose memory is `view`. */
 PyObject *tsum_py_new_tensor(PyObject *like, const truesum_view *view, truesum_type type,

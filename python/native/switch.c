@@ -1,8 +1,8 @@
 /* The switch's kernels for what a training step calls most: sums, norms and scatters. Where a step
  * is bound by the host, Python's frames around each would cost it several percent.
  *
- * A kernel takes a set of dispatch keys, and then its operator's arguments, less trailing defaults.
- * It passes any but the usual call of plain floats on to the kernel in Python. */
+ * A kernel takes its operator's arguments, less trailing defaults. It passes any but the usual call
+ * of plain floats on to the kernel in Python. */
 #include "shortcut.h"
 
 #include <string.h>
@@ -18,26 +18,22 @@ static truesum_op norm_of_order(double order) {
     return order == 2 ? TRUESUM_NORM : order == 1 ? TRUESUM_NORM_L1 : 0;
 }
 
-/* An empty list would mean all the axes. */
-static PyObject *reduce(PyObject *const *call) {
-    if (!tsum_py_is_plain_tensor(call[X]) || (call[AXIS] != Py_None && PyObject_Not(call[AXIS])))
-        return NULL;
-    return tsum_py_try_reduce(call, true);
+/* An empty list means all the axes. */
+static PyObject *reduce(PyObject **call) {
+    if (PyList_CheckExact(call[AXIS]) && PyList_Size(call[AXIS]) == 0) call[AXIS] = Py_None;
+    return tsum_py_is_plain_tensor(call[X]) ? tsum_py_try_reduce(call, true) : NULL;
 }
 
 /* aten::sum(x, dim=None, keepdim=False), and its like */
 static PyObject *usual_sum(PyObject *args, PyObject **call) {
-    PyObject *keys;
-    if (!PyArg_UnpackTuple(args, "sum", 2, 4, &keys, &call[X], &call[AXIS], &call[KEEPDIMS]))
-        return NULL;
+    if (!PyArg_UnpackTuple(args, "sum", 1, 3, &call[X], &call[AXIS], &call[KEEPDIMS])) return NULL;
     return reduce(call);
 }
 
 /* aten::linalg_vector_norm(x, ord=2, dim=None, keepdim=False) */
 static PyObject *usual_norm(PyObject *args, PyObject **call) {
-    PyObject *keys;
     double order = 2;
-    if (!PyArg_ParseTuple(args, "OO|dOO", &keys, &call[X], &order, &call[AXIS], &call[KEEPDIMS]) ||
+    if (!PyArg_ParseTuple(args, "O|dOO", &call[X], &order, &call[AXIS], &call[KEEPDIMS]) ||
         !norm_of_order(order))
         return NULL;
     call[OP] = PyLong_FromLong(norm_of_order(order));
@@ -58,14 +54,12 @@ static bool is_usual_scatter(const truesum_view *target, const truesum_view *ind
 
 /* aten::index_add(target, dim, index, source), and its like */
 static PyObject *usual_scatter(PyObject *args, PyObject **call, form kind) {
-    PyObject *keys;
-    if (!PyArg_UnpackTuple(args, "scatter", 5, 5, &keys, &call[START], &call[AXIS], &call[KEYS],
-                           &call[X]))
+    if (!PyArg_UnpackTuple(args, "scatter", 4, 4, &call[START], &call[AXIS], &call[KEYS], &call[X]))
         return NULL;
     if (kind == INDEX_ADD_ || kind == SCATTER_ADD_) call[OUT] = call[START];
     tsum_py_list operands = {0};
     PyObject *tensors = PyTuple_Pack(3, call[START], call[KEYS], call[X]);
-    bool is_usual = tensors && tsum_py_read_list(tensors, &operands) &&
+    bool is_usual = tensors && tsum_py_read_list(tensors, tsum_py_borrow_tensor, &operands) &&
                     tsum_py_is_plain_tensor(call[X]) &&
                     is_usual_scatter(&operands.views[0], &operands.views[1], &operands.views[2],
                                      kind >= SCATTER_ADD);
@@ -95,30 +89,34 @@ static bool find_norms(truesum_op op, const tsum_py_list *x, const tsum_py_list 
 
 /* aten::_foreach_norm(tensors, ord=2) */
 static PyObject *usual_norms(PyObject *args) {
-    PyObject *keys;
     PyObject *tensors;
     double order = 2;
-    if (!PyArg_ParseTuple(args, "OO!|d", &keys, &PyList_Type, &tensors, &order) ||
-        !norm_of_order(order) || PyList_Size(tensors) == 0 || tsum_py_torch_is_watched())
+    if (!PyArg_ParseTuple(args, "O!|d", &PyList_Type, &tensors, &order) || !norm_of_order(order) ||
+        PyList_Size(tensors) == 0)
         return NULL;
     tsum_py_list x = {0};
     tsum_py_list outs = {0};
     PyObject *norms = PyList_New(PyList_Size(tensors));
-    if (!norms || !tsum_py_read_list(tensors, &x) || !make_norms(&x, norms) ||
-        !tsum_py_read_list(norms, &outs) || !find_norms(norm_of_order(order), &x, &outs))
+    if (!norms || !tsum_py_read_list(tensors, tsum_py_borrow_tensor, &x) ||
+        !make_norms(&x, norms) || !tsum_py_read_list(norms, tsum_py_borrow_tensor, &outs) ||
+        !find_norms(norm_of_order(order), &x, &outs))
         Py_CLEAR(norms);
     tsum_py_release_list(&x);
     tsum_py_release_list(&outs);
     return norms;
 }
 
-static PyObject *usual_call(PyObject *self, PyObject *args) {
+static PyObject *usual_call(PyObject *self, PyObject *args, PyObject *options) {
     PyObject *call[ARGUMENTS];
     for (int i = 0; i < ARGUMENTS; i++) call[i] = Py_None;
     call[OP] = PyTuple_GetItem(self, OWN_OP);
     call[FLAGS] = PyTuple_GetItem(self, OWN_FLAGS);
     call[KEEPDIMS] = call[CORRECTION] = Py_False;
     form kind = (form)PyLong_AsLong(PyTuple_GetItem(self, OWN_FORM));
+    if (options && PyDict_Size(options)) {
+        call[OUT] = PyDict_GetItemString(options, "out");
+        if (!call[OUT] || PyDict_Size(options) > 1) return NULL;
+    }
     switch (kind) {
     case SUM: return usual_sum(args, call);
     case NORM: return usual_norm(args, call);
@@ -128,7 +126,7 @@ static PyObject *usual_call(PyObject *self, PyObject *args) {
 }
 
 static PyObject *kernel(PyObject *self, PyObject *args, PyObject *options) {
-    PyObject *result = options && PyDict_Size(options) ? NULL : usual_call(self, args);
+    PyObject *result = usual_call(self, args, options);
     if (!result) result = tsum_py_decline();
     if (result != Py_None) return result;
     Py_DECREF(result);

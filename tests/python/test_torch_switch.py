@@ -120,6 +120,21 @@ def test_nanmean_rounds_once(torch, device):
             torch.testing.assert_close(torch.autograd.grad(got.sum(), leaf), slopes)
 
 
+def test_negated_views_and_outputs(torch, device):
+    """The kernels in C leave both the negation and the output's version to PyTorch."""
+    x = torch.tensor(CANCELS, device=device)
+    negated, keys = torch.complex(x, x).conj().imag, x.new_zeros(3, dtype=torch.long)
+    assert negated.is_neg()
+    with truesum.torch.exact(strict=True):
+        assert negated.sum() == negated.mean() * 3 == -3
+        assert x.new_zeros(1).index_add_(0, keys, negated) == -3
+        target = torch.complex(x, x)[1:2].conj().imag
+        assert target.index_add_(0, keys, x * 2) == 3
+        out = x.new_zeros(())
+        assert torch.mean(x, 0, out=out) is out and out == 1 and out._version > 0
+        assert torch.sum(x, [], out=x.new_zeros(0, dtype=torch.float64)).tolist() == 3
+
+
 def test_scatters_in_c_keep_to_pytorchs_rules(torch, device):
     """truesum itself would broadcast these indices, and take these types."""
     x, keys = torch.ones(2, 3, device=device), torch.zeros(2, 3, dtype=torch.long, device=device)

@@ -84,6 +84,10 @@ def put_accumulating(x: Tensor, indices: list[Tensor | None], values: Tensor) ->
     axes = list(positions)
     sizes = [x.shape[axis] for axis in axes]
     keys = _row_major_keys(list(positions.values()), sizes)
+    if axes == [0] and values.shape == (*keys.shape, *x.shape[1:]) and values.device == x.device:
+        # The gradient of x[i] needs none of the views below, which take as long as its launches.
+        exact.index_add(x, keys.flatten(), values.reshape(keys.numel(), *x.shape[1:]), out=x)
+        return x
     target = x.movedim(axes, list(range(len(axes))))
     rest = target.shape[len(axes) :]
     # As in NumPy, the positions' shape stands where their axes did if those are adjacent.

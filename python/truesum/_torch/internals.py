@@ -71,9 +71,14 @@ def hook_kernels(
     quickened: Callable[[str, Any], Any],
     above_autograd: bool = False,
 ) -> None:
-    def override(name: str, saved: Any) -> Any:
-        def kernel(keys: Any, *arguments: Any, **options: Any) -> Any:
-            return route(name, functools.partial(saved.call_boxed, keys), arguments, options)
+    def override(name: str, backend: str) -> Any:
+        # None of these kernels passes the call on, so none needs the caller's own keys.
+        keys = torch.DispatchKeySet(getattr(torch.DispatchKey, backend))
+        saved = torch.library.get_kernel(_overload(name), backend)
+        theirs = functools.partial(saved.call_boxed, keys)
+
+        def kernel(*arguments: Any, **options: Any) -> Any:
+            return route(name, theirs, arguments, options)
 
         # It may be called between two compiled graphs.
         return quickened(name, torch.compiler.disable(kernel))
@@ -87,8 +92,7 @@ def hook_kernels(
                 if torch._C._dispatch_has_computed_kernel_for_dispatch_key(
                     f"aten::{name}", backend
                 ):
-                    saved = torch.library.get_kernel(_overload(name), backend)
-                    library.impl(name, override(name, saved), backend, with_keyset=True)
+                    library.impl(name, override(name, backend), backend)
 
 
 def hook_compiler(undo: contextlib.ExitStack, names: Iterable[str]) -> None:

@@ -116,8 +116,8 @@ _SUM, _NORM, _NORMS, _INDEX_ADD, _INDEX_ADD_, _SCATTER_ADD, _SCATTER_ADD_ = rang
 
 # The signature, the operation and the flags of those whose usual call stays in C.
 _QUICK = {
-    **dict.fromkeys(["sum", "sum.dim_IntList"], (_SUM, SUM, 0)),
-    **dict.fromkeys(["mean", "mean.dim"], (_SUM, MEAN, 0)),
+    **dict.fromkeys(["sum", "sum.dim_IntList", "sum.IntList_out"], (_SUM, SUM, 0)),
+    **dict.fromkeys(["mean", "mean.dim", "mean.out"], (_SUM, MEAN, 0)),
     "nansum": (_SUM, SUM, SKIP_NAN),
     "linalg_vector_norm": (_NORM, NORM, 0),
     "_foreach_norm.Scalar": (_NORMS, NORM, 0),
@@ -129,7 +129,6 @@ _QUICK = {
 
 
 def quickened(name: str, kernel: Kernel) -> Any:
-    """`kernel` takes a set of dispatch keys first."""
     return _native.quick_kernel(*_QUICK[name], kernel) if name in _QUICK else kernel
 
 
