@@ -75,7 +75,8 @@ TSUM_INLINE tsum_halves tsum_scan_halves(tsum_scan *scan) {
     return total;
 }
 
-/* To nearest, ties to even. The magnitude is not 0, and if sticky has at least 55 bits. */
+/* To nearest, ties to even. The magnitude is not 0, and if sticky has two bits more than
+ * the format. */
 TSUM_INLINE uint64_t tsum_encode_halves(tsum_halves value, tsum_format format) {
     uint64_t first = value.high ? value.high : value.low;
     uint64_t second = value.high ? value.low : 0;

@@ -1,12 +1,9 @@
 /* The geometry of the general walk. */
-#include "cuda/device/formula.h"
 #include "cuda/select.h"
 
 enum {
     BLOCK_WARPS = TSUM_TILE_THREADS / TSUM_WARP,
-    WARPS_PER_SM = 3 * BLOCK_WARPS,
-    /* Of the 48 KiB that a block has without asking; the kernel declares the rest. */
-    BIN_MEMORY = 45 << 10
+    BIN_MEMORY = 45 << 10 /* for a block of several teams, so that an SM holds a few such blocks */
 };
 
 tsum_source tsum_binned_terms(const tsum_job *job) {
@@ -27,13 +24,13 @@ int tsum_bin_bytes(const tsum_source *source) {
 }
 
 int tsum_count_binned_teams(int team_bytes, int most) {
-    return (int)tsum_min(most, BIN_MEMORY / team_bytes);
+    return (int)tsum_max(tsum_min(most, BIN_MEMORY / team_bytes), 1);
 }
 
 static int count_team_bytes(const tsum_job *job) {
     tsum_source terms = tsum_binned_terms(job);
-    int room_words = job->formula.ratio ? tsum_ratio_room_words(terms.type) : 0;
-    return tsum_bin_bytes(&terms) + room_words * (int)sizeof(uint32_t);
+    tsum_source elements = {.kind = TSUM_VALUE, .type = terms.type};
+    return tsum_bin_bytes(&terms) + (job->formula.ratio ? tsum_bin_bytes(&elements) : 0);
 }
 
 static int64_t count_tiles(int64_t outputs, int tile_bits) {
@@ -53,12 +50,21 @@ size_t tsum_general_chunk_bytes(const tsum_job *job) {
 }
 
 /* Finishing a tile costs the same however many outputs it has, so short sums want many. Long ones
- * that lie along memory want their lanes side by side. */
+ * that lie along memory want their lanes side by side. A ratio is dearer to finish. */
 static int choose_tile_bits(const tsum_job *job, int64_t outputs, int64_t terms) {
-    int lane_bits =
-        tsum_outputs_are_inner(&job->plan) ? 0 : tsum_bits_for(terms / 8, 2 * TSUM_WARP_BITS) / 2;
-    int bits = tsum_bits_for(outputs, TSUM_WARP_BITS - lane_bits);
-    return job->formula.ratio ? (int)tsum_min(bits, TSUM_RATIO_TILE_BITS) : bits;
+    int lane_bits = tsum_bits_for(terms / (job->formula.ratio ? 128 : 8), 2 * TSUM_WARP_BITS) / 2;
+    if (tsum_outputs_are_inner(&job->plan)) lane_bits = 0;
+    return tsum_bits_for(outputs, TSUM_WARP_BITS - lane_bits);
+}
+
+/* Where a block has room for only one team, lone warps would leave an SM nearly empty. A ratio's
+ * other warps wait while one divides, so its teams are smaller. */
+static int choose_team_warps(const tsum_job *job, bool has_few_tiles, int64_t lane_terms) {
+    enum { TEAM_LANE_TERMS = 64, LONG_LANE_TERMS = 512 };
+    bool is_crowded = tsum_count_binned_teams(count_team_bytes(job), BLOCK_WARPS) == 1;
+    bool is_long = lane_terms >= (has_few_tiles || is_crowded ? TEAM_LANE_TERMS : LONG_LANE_TERMS);
+    if (!job->formula.ratio) return is_long ? BLOCK_WARPS : 1;
+    return is_crowded || (is_long && has_few_tiles) ? BLOCK_WARPS / 2 : 1;
 }
 
 /* With few tiles, several blocks share each, or failing room for that, the tiles get narrower. */
@@ -66,7 +72,7 @@ static void spread_over_blocks(const tsum_job *job, int64_t blocks, tsum_selecti
     enum { MIN_THREAD_TERMS = 32, NARROWEST_TILE_BITS = 3 };
     tsum_teams *teams = &selection->teams;
     int64_t outputs = job->plan.outputs;
-    int64_t least_slice = (int64_t)MIN_THREAD_TERMS * TSUM_TILE_THREADS >> teams->tile_bits;
+    int64_t least_slice = (int64_t)MIN_THREAD_TERMS * teams->warps * TSUM_WARP >> teams->tile_bits;
     int64_t slices = tsum_min(blocks / count_tiles(outputs, teams->tile_bits), TSUM_MAX_PARTS);
     if (slices < 2 || job->plan.terms <= least_slice) return;
     size_t bytes = totals_bytes(job, teams->tile_bits);
@@ -81,7 +87,7 @@ static void spread_over_blocks(const tsum_job *job, int64_t blocks, tsum_selecti
 
 tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, tsum_pass pass,
                                    tsum_chunks chunks) {
-    enum { TEAM_LANE_TERMS = 64, LONG_LANE_TERMS = 512, WAVES = 4 };
+    enum { WAVES = 4 };
     tsum_selection selection = {.walk = TSUM_WALK_GENERAL,
                                 .teams = {.pass = pass,
                                           .bins_only = card->slow_fp64,
@@ -91,7 +97,8 @@ tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, t
     int64_t segments = job->segments.offsets ? job->segments.count : 1;
     int64_t outputs = job->plan.outputs * segments;
     int64_t terms = job->plan.terms / segments;
-    int64_t card_warps = (int64_t)card->sm_count * WARPS_PER_SM;
+    int64_t card_warps =
+        (int64_t)card->sm_count * BLOCK_WARPS * tsum_general_blocks_per_sm(tsum_has_formula(job));
     int team_bytes = count_team_bytes(job);
     int64_t items;
     if (pass == TSUM_PASS_LONG_SEGMENTS) {
@@ -100,22 +107,20 @@ tsum_selection tsum_select_general(const tsum_card *card, const tsum_job *job, t
         items = 2 * chunks.count * count_tiles(job->plan.outputs, teams->tile_bits);
     } else {
         teams->tile_bits = choose_tile_bits(job, outputs, terms);
-        /* Where a block has room for only one team, lone warps would leave an SM nearly empty. */
-        bool is_few = count_tiles(outputs, teams->tile_bits) < 2 * card_warps ||
-                      tsum_count_binned_teams(team_bytes, BLOCK_WARPS) == 1;
-        int64_t lane_terms = terms >> (TSUM_WARP_BITS - teams->tile_bits);
-        teams->warps = lane_terms >= (is_few ? TEAM_LANE_TERMS : LONG_LANE_TERMS) ? BLOCK_WARPS : 1;
+        bool has_few_tiles = count_tiles(outputs, teams->tile_bits) < 2 * card_warps;
+        teams->warps =
+            choose_team_warps(job, has_few_tiles, terms >> (TSUM_WARP_BITS - teams->tile_bits));
         if (teams->warps > 1 && !job->segments.offsets)
-            spread_over_blocks(job, 2 * card_warps / BLOCK_WARPS, &selection);
+            spread_over_blocks(job, 2 * card_warps / teams->warps, &selection);
         items = count_tiles(outputs, teams->tile_bits) * teams->slices;
     }
-    int block_teams = tsum_count_binned_teams(team_bytes, BLOCK_WARPS / teams->warps);
+    int block_teams = teams->warps > 1 ? 1 : tsum_count_binned_teams(team_bytes, BLOCK_WARPS);
+    int block_warps = block_teams * teams->warps;
     /* The later passes mostly have nothing to do, and then each block is a cost. */
-    int64_t most_blocks = card_warps / BLOCK_WARPS *
-                          (block_teams < BLOCK_WARPS / teams->warps ? 2 : 1) *
+    int64_t most_blocks = card_warps / BLOCK_WARPS * (block_warps < BLOCK_WARPS ? 2 : 1) *
                           (pass == TSUM_PASS_ALL ? WAVES : 1);
     selection.grid = (tsum_grid){.blocks = tsum_min(tsum_ceil_div(items, block_teams), most_blocks),
-                                 .threads = block_teams * teams->warps * TSUM_WARP,
+                                 .threads = block_warps * TSUM_WARP,
                                  .shared_bytes = block_teams * team_bytes};
     return selection;
 }

@@ -84,7 +84,8 @@ TSUM_INLINE tsum_wide tsum_root(tsum_wide total) {
     return total;
 }
 
-/* To nearest, ties to even. The magnitude is not 0, and if sticky has at least 55 bits. */
+/* To nearest, ties to even. The magnitude is not 0, and if sticky has two bits more than
+ * the format. */
 TSUM_INLINE uint64_t tsum_encode(tsum_wide value, tsum_format format) {
     tsum_halves halves = {(uint64_t)(value.magnitude >> 64), (uint64_t)value.magnitude,
                           value.exponent, value.negative, value.sticky};

@@ -190,6 +190,11 @@ static truesum_status norm_of_each(truesum_op op, truesum_type type) {
                           &options);
 }
 
+/* That of float64 has to ask for its shared memory. */
+static truesum_status variance(truesum_op op, truesum_type type) {
+    return rows(op == TRUESUM_SUM ? TRUESUM_VAR : TRUESUM_STD, type);
+}
+
 static truesum_status long_scan(truesum_op op, truesum_type type) {
     (void)op;
     const int64_t n = LARGE / 8;
@@ -220,5 +225,6 @@ const path paths[] = {{"empty", empty, false},
                       {"list", list, false},
                       {"list to the host", list_to_host, true},
                       {"norm of each", norm_of_each, false},
+                      {"variance", variance, false},
                       {"long scan", long_scan, false},
                       {NULL, NULL, false}};

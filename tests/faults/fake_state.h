@@ -31,6 +31,7 @@ typedef struct {
     char *data; /* memory, a module's image, or a user object's argument */
     size_t bytes;
     void (*destructor)(void *);
+    atomic_int shared_bytes; /* that a module's kernel has asked for */
     bool in_graph;
     atomic_int capture; /* a stream's: 0, 1 for active, or 2 for invalidated */
 } resource;

@@ -2,9 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "exact/types.h"
 #include "fake_state.h"
 
-enum { MAX_THREADS = 1024, MAX_BLOCKS_Y = 65535, MAX_SHARED_BYTES = 48 << 10 };
+enum { MAX_THREADS = 1024, MAX_BLOCKS_Y = 65535, USUAL_SHARED_BYTES = 48 << 10 };
+enum { MAX_SHARED_BYTES = 64 << 10 }; /* on Turing */
 
 static context *current(void) { return fake_current_context(); }
 
@@ -97,8 +99,18 @@ cu_result cuModuleGetFunction(cu_function *function, cu_module module, const cha
 cu_result cuFuncGetAttribute(int *value, int attribute, cu_function function) {
     enum { HOPPER = 90 };
     ADMIT(NEEDS_CONTEXT);
-    REQUIRE(function && attribute == CU_FUNCTION_PTX_ARCH, INVALID_VALUE);
-    *value = HOPPER;
+    REQUIRE(function, INVALID_HANDLE);
+    REQUIRE(attribute == CU_FUNCTION_PTX_ARCH || attribute == CU_FUNCTION_DECLARED_BYTES,
+            INVALID_VALUE);
+    *value = attribute == CU_FUNCTION_PTX_ARCH ? HOPPER : 0;
+    return CU_SUCCESS;
+}
+
+cu_result cuFuncSetAttribute(cu_function function, int attribute, int value) {
+    ADMIT(NEEDS_CONTEXT);
+    REQUIRE(is_ours(function, FAKE_MODULE), INVALID_HANDLE);
+    REQUIRE(attribute == CU_FUNCTION_MOST_SHARED_BYTES && value <= MAX_SHARED_BYTES, INVALID_VALUE);
+    ((resource *)function)->shared_bytes = value;
     return CU_SUCCESS;
 }
 
@@ -111,7 +123,9 @@ cu_result cuLaunchKernel(cu_function function, unsigned blocks_x, unsigned block
     REQUIRE(is_ours(function, FAKE_MODULE) && is_usable(stream), INVALID_HANDLE);
     REQUIRE(blocks_x && blocks_x <= INT32_MAX && blocks_y && blocks_y <= MAX_BLOCKS_Y && blocks_z,
             INVALID_VALUE);
-    REQUIRE(threads && threads <= MAX_THREADS && shared_bytes <= MAX_SHARED_BYTES, INVALID_VALUE);
+    REQUIRE(threads && threads <= MAX_THREADS, INVALID_VALUE);
+    REQUIRE(shared_bytes <= tsum_max(USUAL_SHARED_BYTES, ((resource *)function)->shared_bytes),
+            INVALID_VALUE);
     REQUIRE(arguments && !extra, INVALID_VALUE);
     if (fake.on_launch) fake.on_launch(arguments[0]);
     fake_count.launches[current()->device]++;

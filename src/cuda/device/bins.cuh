@@ -22,6 +22,12 @@ static_assert(TERMS_PER_CARRY + TSUM_FLAT_MAX_THREADS / TSUM_WARP * (MAX_TERMS_P
                   BIN_CAPACITY,
               "a bin could overflow");
 
+TSUM_DEVICE void clear_bins(int *rows, int count, int thread, int threads) {
+#pragma unroll 1
+    for (int i = thread; i < count / 4; i += threads)
+        reinterpret_cast<int4 *>(rows)[i] = make_int4(0, 0, 0, 0);
+}
+
 template <class T> class Bins {
   public:
     static constexpr int ROWS_PER_WORD = TSUM_DIGIT_BITS / T::ROW_BITS;
@@ -29,12 +35,6 @@ template <class T> class Bins {
     static constexpr int COUNT = ROWS * TSUM_WARP;
 
     TSUM_DEVICE explicit Bins(int *rows) : column(rows + lane()) {}
-
-    static TSUM_DEVICE void clear(int *rows, int thread, int threads) {
-#pragma unroll 1
-        for (int i = thread; i < COUNT / 4; i += threads)
-            reinterpret_cast<int4 *>(rows)[i] = make_int4(0, 0, 0, 0);
-    }
 
     // `type` says which integers they are. What a non-finite term adds to the bins is never used.
     TSUM_DEVICE void add(Factors<T> factors, truesum_type type = T::TYPE) {

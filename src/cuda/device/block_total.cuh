@@ -42,7 +42,7 @@ template <class T> struct BlockTotal {
             if (to.parts > 1 && threadIdx.x < ALL_WORDS) prefetch(to.shared_words + threadIdx.x);
             if (threadIdx.x == 0) prefetch(to.out);
         }
-        Bins<T>::clear(rows, threadIdx.x, blockDim.x);
+        clear_bins(rows, Bins<T>::COUNT, threadIdx.x, blockDim.x);
         if (threadIdx.x == 0) words[SKIPPED] = words[SPECIALS] = 0;
     }
 

@@ -11,7 +11,8 @@ enum {
     TSUM_VECTOR_BYTES = 16,
     TSUM_BATCH_BYTES = 64, /* what a thread loads at once, from x and y together */
     TSUM_FLAT_MAX_THREADS = 1024,
-    TSUM_TILE_THREADS = 256, /* in a block of the walks with many outputs */
+    TSUM_TILE_BITS = 8,
+    TSUM_TILE_THREADS = 1 << TSUM_TILE_BITS, /* in a block of the walks with many outputs */
     /* The blocks that share a total count their arrivals in the low bits of each of its words. */
     TSUM_ARRIVAL_BITS = 15,
     TSUM_MAX_PARTS = (1 << TSUM_ARRIVAL_BITS) - 1,
@@ -151,6 +152,9 @@ typedef struct {
     int summed_rank;
     tsum_axis axes[TSUM_GENERAL_AXES]; /* the kept ones, then the summed ones */
 } tsum_general_plan;
+
+/* Of TSUM_TILE_THREADS each. A formula needs more registers. */
+TSUM_CONSTEXPR int tsum_general_blocks_per_sm(bool has_formula) { return has_formula ? 2 : 3; }
 
 /* A team of warps sums one slice of a tile of 2^tile_bits outputs at a time. */
 typedef struct {

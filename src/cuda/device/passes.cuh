@@ -10,11 +10,17 @@ TSUM_DEVICE void raise_flag(unsigned &flag) {
     if (!flag) flag = 1;
 }
 
-// True in every thread of the block that is the last of `blocks` to get here. That leaves the
-// counter at 0 again.
+// True in every thread of the block that is the last of `blocks` to get here, which can then read
+// what the others stored. That leaves the counter at 0 again.
 TSUM_DEVICE bool is_last_block(unsigned *counter, unsigned blocks) {
     __syncthreads();
-    return __syncthreads_or(threadIdx.x == 0 && atomicInc(counter, blocks - 1) == blocks - 1);
+    bool last = false;
+    if (threadIdx.x == 0) {
+        __threadfence();
+        last = atomicInc(counter, blocks - 1) == blocks - 1;
+        __threadfence();
+    }
+    return __syncthreads_or(last);
 }
 
 // From sm_90 on, a later pass may be set up while the one before still runs, which hides most of

@@ -1,6 +1,8 @@
 // The term: an element type, and whether it is summed as x, x * x or x * y.
 #pragma once
 
+#include <type_traits>
+
 #include "cuda/device/warp.cuh"
 
 namespace tsum {
@@ -19,6 +21,11 @@ template <class Value, bool EVICT_FIRST> TSUM_DEVICE Value load_as(const char *a
 // An element's bits, zero-extended.
 template <bool IS_64> struct BitsOf { using Type = uint32_t; };
 template <> struct BitsOf<true> { using Type = uint64_t; };
+
+// The same, as it lies in memory.
+template <int SIZE>
+using Unsigned = std::conditional_t<(SIZE > 2), typename BitsOf<SIZE == 8>::Type,
+                                    std::conditional_t<SIZE == 2, uint16_t, uint8_t>>;
 
 TSUM_DEVICE float narrow_value(uint32_t bits, truesum_type type) {
     if (type == TRUESUM_F16) return ptx::widen_half((unsigned short)bits);

@@ -18,6 +18,10 @@ struct Team {
         else
             __syncthreads();
     }
+
+    TSUM_DEVICE void clear(int *rows, int words) const {
+        clear_bins(rows, words, rank * TSUM_WARP + lane(), size * TSUM_WARP);
+    }
 };
 
 // The bins are all zeros before and after.
@@ -25,6 +29,7 @@ template <class T> class TileTotal {
   public:
     Bins<T> bins;
     int64_t count = 0;
+    unsigned specials;
 
     TSUM_DEVICE TileTotal(int *team_rows, int tile_bits)
         : bins(team_rows), rows(team_rows), outputs(1 << tile_bits) {}
@@ -122,10 +127,17 @@ template <class T> class TileTotal {
         clear_digits();
     }
 
+    // In place of `finish`, for a caller that will clear the bins itself.
+    TSUM_DEVICE int lowest_exponent() const { return tsum_digit_exponent(T::FIRST_DIGIT + first); }
+
+    template <class Use> TSUM_DEVICE void for_each_word(Use use) const {
+#pragma unroll 1
+        for (int i = first; i < end; i++) use(sum_of_lanes(bins.word(i), outputs));
+    }
+
   private:
     int *rows;
     int outputs;
-    unsigned specials;
     int first; // the words outside first to end are 0
     int end;
 

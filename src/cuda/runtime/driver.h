@@ -41,7 +41,9 @@ enum {
     CU_POOL_ON_DEVICE = 1,
     CU_POOL_KEPT_BYTES = 4,
 
+    CU_FUNCTION_DECLARED_BYTES = 1,
     CU_FUNCTION_PTX_ARCH = 5,
+    CU_FUNCTION_MOST_SHARED_BYTES = 8,
     CU_LAUNCH_MAY_OVERLAP = 6,
 
     CU_STREAM_NON_BLOCKING = 1,
@@ -95,6 +97,7 @@ enum { TSUM_DRIVER_ABI = 12000 };
     F(cuModuleLoadData, cu_module *, const void *)                                                 \
     F(cuModuleGetFunction, cu_function *, cu_module, const char *)                                 \
     F(cuFuncGetAttribute, int *, int, cu_function)                                                 \
+    F(cuFuncSetAttribute, cu_function, int, int)                                                   \
     F(cuLaunchKernelEx, const cu_launch_config *, cu_function, void **, void **)                   \
     F(cuLaunchKernel, cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
       unsigned, cu_stream, void **, void **)                                                       \

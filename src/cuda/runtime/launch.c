@@ -8,6 +8,9 @@
 
 enum { CACHE_BITS = 9, CACHE_ENTRIES = 1 << CACHE_BITS }; /* several times our kernel count */
 
+/* A block has 48 KiB without asking, and every card since Turing grants this much. */
+enum { SHARED_BYTES = 64 << 10 };
+
 typedef struct {
     _Atomic(const char *) name; /* set last, so that readers need no lock */
     cu_function function;
@@ -55,6 +58,7 @@ static truesum_status check_load(const tsum_card *card, cu_result result, const 
 
 static truesum_status load(tsum_context *context, tsum_kernel kernel, cache_entry *entry) {
     struct tsum_kernel_cache *cache = context->kernels;
+    int declared;
     int m = 0;
     while (cache->modules[m].image && cache->modules[m].image != kernel.image) m++;
     cu_module *module = &cache->modules[m].module;
@@ -66,6 +70,9 @@ static truesum_status load(tsum_context *context, tsum_kernel kernel, cache_entr
     cu_result result = tsum_driver.cuModuleGetFunction(&entry->function, *module, kernel.name);
     TSUM_TRY(check_load(&context->card, result, "cuModuleGetFunction"));
     TSUM_TRY(TSUM_CU(cuFuncGetAttribute, &entry->arch, CU_FUNCTION_PTX_ARCH, entry->function));
+    TSUM_TRY(TSUM_CU(cuFuncGetAttribute, &declared, CU_FUNCTION_DECLARED_BYTES, entry->function));
+    TSUM_TRY(TSUM_CU(cuFuncSetAttribute, entry->function, CU_FUNCTION_MOST_SHARED_BYTES,
+                     SHARED_BYTES - declared));
     atomic_store_explicit(&entry->name, kernel.name, memory_order_release);
     return TRUESUM_OK;
 }

@@ -89,7 +89,7 @@ template <class T> TSUM_DEVICE void gather_exact(const tsum_gather_params &param
     int teams = alone ? warps() : 1;
     int team_index = alone ? warp() : 0;
     int *rows = reinterpret_cast<int *>(team_memory) + team_index * Bins<T>::COUNT;
-    Bins<T>::clear(rows, team.rank * TSUM_WARP + lane(), team.size * TSUM_WARP);
+    team.clear(rows, Bins<T>::COUNT);
     await_earlier_pass();
     int64_t items = alone ? tsum_ceil_div(int64_t(job.buckets.count) * job.width.count, TSUM_WARP)
                     : job.flags->has_bad_keys ? 0

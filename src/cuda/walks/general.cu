@@ -5,7 +5,7 @@
 namespace tsum {
 
 template <class T> TSUM_DEVICE void general(const tsum_general_params &params) {
-    walk_tiles<T>(params, 0, [&](const Assignment<T> &mine) {
+    walk_tiles<T>(params, Bins<T>::COUNT, [&](const Assignment<T> &mine) {
         TileTotal<T> total(mine.rows, mine.tile_bits);
         mine.template for_each_batch<BINNED_BATCH<T>>(params, [&](int count, auto addresses) {
             add_to_tile(total, params.source, params.aligned, params.teams.warps, count, addresses);
@@ -17,5 +17,6 @@ template <class T> TSUM_DEVICE void general(const tsum_general_params &params) {
 } // namespace tsum
 
 #define KERNEL(name, type, kind)                                                                   \
-    TSUM_KERNEL(general, name, type, kind, tsum_general_params, TSUM_TILE_THREADS, 3)
+    TSUM_KERNEL(general, name, type, kind, tsum_general_params, TSUM_TILE_THREADS,                 \
+                tsum_general_blocks_per_sm(false))
 TSUM_GENERAL_TERMS(KERNEL)

@@ -128,13 +128,17 @@ template <class T> struct Assignment : Task {
     int *rows; // the team's bins
     int tile_bits;
 
-    // Calls add(count, addresses) for each batch of the lane's terms: see add_to_tile.
+    // Calls add(count, addresses) for each batch of the lane's terms: see add_to_tile. Each
+    // warp takes an unbroken share, so that even a lone lane's batch fills its sectors.
     template <int BATCH, class Add>
     TSUM_DEVICE void for_each_batch(const tsum_general_params &params, Add add) const {
         int per_warp = TSUM_WARP >> tile_bits;
-        int64_t first = terms.begin + team.rank * per_warp + (lane() >> tile_bits);
+        int64_t share = (terms.length() + team.size - 1) >> (__ffs(team.size) - 1);
+        share = (share + BATCH * per_warp - 1) & -(BATCH * per_warp);
+        int64_t begin = terms.begin + team.rank * share;
         if (active)
-            walk_strided<BATCH>(params.plan, base, first, team.size * per_warp, terms.end, add);
+            walk_strided<BATCH>(params.plan, base, begin + (lane() >> tile_bits), per_warp,
+                                tsum_min(begin + share, terms.end), add);
     }
 
     // Where the teams that share the tile add up total `index`, of its `totals`.
@@ -157,16 +161,16 @@ template <class T> struct Assignment : Task {
     }
 };
 
-// Each team has `spare` words of shared memory after its bins.
+// Each team has so many bins.
 template <class T, class Sum>
-TSUM_DEVICE void sum_items(const tsum_general_params &params, int64_t items, int spare, Sum sum) {
+TSUM_DEVICE void sum_items(const tsum_general_params &params, int64_t items, int bins, Sum sum) {
     extern __shared__ int4 team_memory[];
     bool alone = params.teams.warps == 1;
     Team team = {params.teams.warps, alone ? 0 : warp()};
     int teams = alone ? warps() : 1;
     int team_index = alone ? warp() : 0;
-    int *rows = reinterpret_cast<int *>(team_memory) + team_index * (Bins<T>::COUNT + spare);
-    Bins<T>::clear(rows, team.rank * TSUM_WARP + lane(), team.size * TSUM_WARP);
+    int *rows = reinterpret_cast<int *>(team_memory) + team_index * bins;
+    team.clear(rows, bins);
 
 #pragma unroll 1
     for (int64_t item = int64_t(blockIdx.x) * teams + team_index; item < items;
@@ -198,7 +202,7 @@ TSUM_DEVICE void clear_flags(const tsum_general_params &params) {
 
 // The whole team calls sum(assignment) for each of its tiles.
 template <class T, class Sum>
-TSUM_DEVICE void walk_tiles(const tsum_general_params &params, int spare, Sum sum) {
+TSUM_DEVICE void walk_tiles(const tsum_general_params &params, int bins, Sum sum) {
     if (params.teams.pass != TSUM_PASS_ALL) await_earlier_pass(params.flags);
     bool is_last = params.teams.pass == TSUM_PASS_LAST;
     if (is_last) {
@@ -208,7 +212,7 @@ TSUM_DEVICE void walk_tiles(const tsum_general_params &params, int spare, Sum su
         if (flags.has_bad_offsets) spoil_outputs(params);
     }
     int64_t items = count_items(params);
-    if (items) sum_items<T>(params, items, spare, sum);
+    if (items) sum_items<T>(params, items, bins, sum);
     if (is_last) clear_flags(params);
 }
 
