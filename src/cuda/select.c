@@ -76,8 +76,6 @@ static bool has_tiled_kernels(const tsum_job *job) {
         source->skip_nan && (formula->other_part[TSUM_X] || formula->other_part[TSUM_Y]);
     if (tsum_has_formula(job))
         return tsum_is_float(source->type) && !skips_by_other_part &&
-               (tsum_choose_pairing(job) != TSUM_WIDE_WEIGHTS ||
-                tsum_type_size(source->type) > 2) &&
                (formula->ratio != TSUM_VARIANCE || job->finish.type != TRUESUM_F64 ||
                 source->type == TRUESUM_F64);
     /* A sum of float32 products has too many bits for one double to tell how it rounds to another.

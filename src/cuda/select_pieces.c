@@ -20,6 +20,11 @@ static bool is_read_singly(const tsum_job *job, int operand) {
     return operand == TSUM_Y && job->source.kind == TSUM_PRODUCT && tsum_choose_pairing(job);
 }
 
+/* Several outputs' pairs of sums leave registers for only one weight between them. */
+static bool suits_columns(const tsum_job *job, const tsum_axis *line) {
+    return !is_read_singly(job, TSUM_Y) || line->stride[TSUM_Y] == 0;
+}
+
 static int element_bytes(const tsum_source *source, int operand) {
     return operand == TSUM_MASK ? 1 : tsum_type_size(source->type);
 }
@@ -71,10 +76,9 @@ static bool lines_are_aligned(const tsum_job *job, const tsum_axis *axis,
 static bool can_overhang(const tsum_job *job, int elements) {
     const tsum_plan *plan = &job->plan;
     uint64_t size = (uint64_t)element_bytes(&job->source, TSUM_X);
-    if (is_read_singly(job, TSUM_Y)) return false;
     for (int k = TSUM_Y; k < TSUM_OUT; k++) {
         int64_t step = plan->summed[0].stride[k];
-        if (!step) continue;
+        if (!step || is_read_singly(job, k)) continue;
         if ((address_of(&job->source, k) / (uint64_t)step -
              address_of(&job->source, TSUM_X) / size) &
             (uint64_t)(elements - 1))
@@ -141,7 +145,7 @@ static bool cut_columns_into_vectors(const tsum_job *job, tsum_cut *cut, tsum_ti
     const tsum_axis *line = &job->plan.kept[0];
     int size = tsum_type_size(job->source.type);
     int elements = tsum_piece_elements(true, true, size);
-    if (!is_dense(job, line)) return false;
+    if (!is_dense(job, line) || !suits_columns(job, line)) return false;
     int folds = line->size % elements ? count_folds(job, elements)
                                       : lines_are_aligned(job, line, NULL, elements);
     if (!folds) return false;
@@ -165,7 +169,7 @@ static bool cut_columns_into_singles(const tsum_job *job, tsum_cut *cut, tsum_ti
     for (int a = 0; a < job->plan.kept_rank; a++) {
         const tsum_axis *line = &job->plan.kept[a];
         int64_t pieces = tsum_ceil_div(line->size, elements);
-        if (4 * line->size < 3 * pieces * elements) continue;
+        if (4 * line->size < 3 * pieces * elements || !suits_columns(job, line)) continue;
         set_piece_axis(tiling, line, pieces);
         tiling->piece_axis = a;
         cut->kept[a].size = pieces;
@@ -175,8 +179,8 @@ static bool cut_columns_into_singles(const tsum_job *job, tsum_cut *cut, tsum_ti
 }
 
 /* Returns whether the pieces are those of `columns`. Its threads have more loads in flight for each
- * output, which short sums need, and spend less on each load, which narrow elements and large
- * arrays need. Elsewhere the four times as many threads of `runs` win. */
+ * output, which short sums need, and spend less on each load, which narrow elements, weights and
+ * large arrays need. Elsewhere the four times as many threads of `runs` win. */
 static bool choose_pieces(const tsum_card *card, const tsum_job *job, tsum_cut *cut,
                           tsum_tiling *tiling) {
     enum { MANY_OUTPUTS_PER_SM = 1024, SHORT_COLUMN = 16, SHORT_ROW = 4 };
@@ -184,19 +188,15 @@ static bool choose_pieces(const tsum_card *card, const tsum_job *job, tsum_cut *
     int64_t segments = tsum_max(job->segments.count, 1);
     int64_t elements = plan->outputs * plan->terms;
     bool is_many = plan->outputs * segments >= (int64_t)card->sm_count * MANY_OUTPUTS_PER_SM;
-    /* Several outputs' pairs of sums would crowd their weights out of the registers. */
-    bool has_columns = !is_read_singly(job, TSUM_Y);
     if (tsum_outputs_are_inner(plan)) {
-        if (!has_columns) return false;
         bool wants_columns = (is_many && plan->terms / segments <= SHORT_COLUMN) ||
-                             tsum_type_size(job->source.type) == 1;
+                             is_read_singly(job, TSUM_Y) || tsum_type_size(job->source.type) == 1;
         return ((wants_columns || elements >= card->l2_bytes / 2) &&
                 cut_columns_into_vectors(job, cut, tiling)) ||
                ((wants_columns || elements / 4 >= card->l2_bytes) &&
                 cut_columns_into_singles(job, cut, tiling));
     }
-    if (has_columns && is_many && plan->terms <= SHORT_ROW &&
-        cut_columns_into_singles(job, cut, tiling))
+    if (is_many && plan->terms <= SHORT_ROW && cut_columns_into_singles(job, cut, tiling))
         return true;
     cut_runs_into_vectors(job, cut, tiling);
     return false;
@@ -207,9 +207,9 @@ static bool has_usual_finish(const tsum_job *job) {
     int size = tsum_type_size(finish->type);
     uint64_t starts = line_starts(
         &job->plan, (uintptr_t)job->out | (uint64_t)job->segments.out_stride, TSUM_OUT, NULL, NULL);
+    truesum_type usual = tsum_usual_result(job->source.type, tsum_choose_pairing(job));
     return !finish->negate && starts % (uint64_t)size == 0 &&
-           (finish->kind == TSUM_WRAP ? size == sizeof(uint64_t)
-                                      : finish->type == job->source.type);
+           (finish->kind == TSUM_WRAP ? size == sizeof(uint64_t) : finish->type == usual);
 }
 
 void tsum_cut_into_pieces(const tsum_card *card, const tsum_job *job, tsum_cut *cut,

@@ -98,6 +98,42 @@ def test_statistics_at_and_beside_a_tie(on, output):
         assert on.get(truesum.var(x, correction=len(x) - 8, dtype=output)) == want
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("length", [2, 3, 5])
+def test_short_statistics_of_few_bits_are_often_ties(on, dtype, length):
+    """In half the outputs, the least number in place of a 0 breaks them."""
+    precision, least, _ = format_of(dtype)
+    rng = np.random.default_rng(length)
+    for op, bits in [("var", precision // 2 + 2), ("std", precision), ("average", precision)]:
+        x = rng.integers(2 ** (bits - 1), 2**bits, (length, 400)) * 2.0**-bits
+        x[0] = rng.choice([0, 0, 2.0**least, -(2.0**least)], 400)
+        x = x.astype(dtype)
+        for terms, axis in (x, 0), (x.T.copy(), 1):
+            if op != "average":
+                on.check(op, terms, axis=axis, correction=1)
+                continue
+            for first in 0, 1, 2.0**least:
+                weights = np.array([first, *[1] * (length - 1)], dtype)
+                on.check(op, terms, np.expand_dims(weights, 1 - axis), axis=axis)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("weights_type", ["float32", "float64", "bool"])
+def test_a_weighted_mean_of_a_region_with_gaps(on, dtype, weights_type):
+    field = make("normal", 6 * 9 * 52, dtype).reshape(6, 9, 52)
+    for shape, axis in [((9, 1), (1, 2)), ((9, 52), (1, 2)), ((6, 1, 1), 0)]:
+        weights = make("lognormal", math.prod(shape), weights_type).reshape(shape)
+        for skip_nan in False, True:
+            x = with_gaps(field) if skip_nan else field
+            w = with_gaps(weights, 1) if skip_nan and weights_type != "bool" else weights
+            for start in 0, 1:
+                cut = (..., slice(start, None))
+                w_cut = cut if shape[-1] > 1 else ...
+                got = truesum.average(on.put(x)[cut], axis, on.put(w)[w_cut], skip_nan=skip_nan)
+                want = expected("average", x[cut], w[w_cut], axis=axis, skip_nan=skip_nan)
+                assert_same_bits(on.get(got), want)
+
+
 def test_a_variance_that_has_no_value(on):
     for values, correction in [([], 0), ([5], 1), ([1, 2], 2), ([1, 2], 3), ([1, 2], 2**70)]:
         on.check("var", np.array(values, np.float32), correction=correction)

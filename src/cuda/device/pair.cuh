@@ -31,6 +31,15 @@ TSUM_DEVICE Interval<1> bound_spread(const Interval<1> &sum, const Interval<1> &
     return spread;
 }
 
+// a - q b, with no lead.
+TSUM_DEVICE Interval<1> bound_remainder(const Interval<1> &a, const Interval<1> &b, double q) {
+    Interval<1> rest = {{},
+                        add_down(fma_down(-q, b.lead[0], a.lead[0]), a.low),
+                        add_up(fma_up(-q, b.lead[0], a.lead[0]), a.high)};
+    add_scaled_tail(rest, -q, b);
+    return rest;
+}
+
 // a / b = q + (a - q b) / b, for any q. Where a and b are exact doubles and the quotient is a tie,
 // the bounds meet. Both are normalised.
 TSUM_DEVICE Interval<1> bound_ratio(Interval<1> a, Interval<1> b) {
@@ -38,10 +47,7 @@ TSUM_DEVICE Interval<1> bound_ratio(Interval<1> a, Interval<1> b) {
     double least = add_down(b.lead[0], b.low);
     double most = add_up(b.lead[0], b.high);
     double q = a.lead[0] / b.lead[0];
-    Interval<1> rest = {{},
-                        add_down(fma_down(-q, b.lead[0], a.lead[0]), a.low),
-                        add_up(fma_up(-q, b.lead[0], a.lead[0]), a.high)};
-    add_scaled_tail(rest, -q, b);
+    Interval<1> rest = bound_remainder(a, b, q);
     return {{least > 0 ? q + 0.0 : NAN},
             __ddiv_rd(rest.low, rest.low < 0 ? least : most),
             __ddiv_ru(rest.high, rest.high < 0 ? most : least)};
@@ -52,11 +58,6 @@ template <class T> struct Pair {
 
     Interval<LEADS> first;  // of the deviations, or of the products
     Interval<LEADS> second; // of the deviations' squares, or of the weights
-
-    TSUM_DEVICE void add_weighted(double x, double weight) {
-        first.add_product(x, weight);
-        second.add_value(weight);
-    }
 
     // A variance does not change with the origin, and one among the terms keeps it from cancelling.
     TSUM_DEVICE void add_deviation(double x, double origin) {
@@ -81,6 +82,16 @@ template <class T> struct Pair {
 
     TSUM_DEVICE Pair of_lane(int distance) const {
         return {first.of_lane(distance), second.of_lane(distance)};
+    }
+
+    // As bound_spread, for narrow terms and with no lead.
+    TSUM_DEVICE Interval<0> rough_spread(double count) const {
+        double most = fmax(-first.low, first.high);
+        double least = fmax(fmax(first.low, -first.high), 0.0);
+        Interval<0> bounded = squares();
+        return {{},
+                fma_down(count, bounded.low, -__dmul_ru(most, most)),
+                fma_up(count, bounded.high, -__dmul_rd(least, least))};
     }
 
     // Stores the result and returns true, or else stores TSUM_UNCERTAIN.

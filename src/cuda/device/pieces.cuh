@@ -30,7 +30,11 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
     static constexpr int PIECE_WORDS = PIECE_TERMS * T::SIZE / 4;
     static constexpr int MASK_WORDS = IS_VECTOR ? (ELEMENTS + 3) / 4 : ELEMENTS;
     static constexpr uint32_t WHOLE_PIECE = uint32_t(every_bit(SPACING, PIECE_TERMS));
+    // A batch is added in steps, which end early where the terms do. Short sums would otherwise
+    // spend most of their time on zeros.
+    static constexpr int STEP_PIECES = ELEMENTS < 8 ? 8 / ELEMENTS : 1;
 
+    using Real = std::conditional_t<T::IS_F64, double, float>;
     using Terms = Batch<T, TSUM_BATCH_BYTES>;
     using Set = typename Terms::Set;
 
@@ -133,10 +137,15 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
         return position == 0 || position >= tiling.piece_axis_length / ELEMENTS;
     }
 
+    // The elements by which an aligned vector begins before its piece of x.
+    static TSUM_DEVICE int overhang(const char *at) {
+        return int(at - align_down(at, TSUM_VECTOR_BYTES)) / T::SIZE;
+    }
+
     // The elements of an aligned vector that belong to the run, as a set of bits.
     TSUM_DEVICE uint32_t within_run(uint32_t piece, const char *at) const {
         uint32_t position = position_in_run(piece);
-        int early = int(at - align_down(at, TSUM_VECTOR_BYTES)) / T::SIZE;
+        int early = overhang(at);
         int left = int(tiling.piece_axis_length - position * ELEMENTS);
         uint32_t set = (1U << max(min(min(left, ELEMENTS) + early, ELEMENTS), 0)) - 1;
         return position == 0 ? set >> early << early : set;
@@ -154,7 +163,7 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
 #pragma unroll
         for (int k = 0; k < TSUM_OUT; k++)
             locate_pieces<1>(k, piece, [&](int, uint32_t, const char *found) { at[k] = found; });
-        int early = int(at[TSUM_X] - align_down(at[TSUM_X], TSUM_VECTOR_BYTES)) / T::SIZE;
+        int early = overhang(at[TSUM_X]);
 #pragma unroll 1
         for (uint32_t left = within_run(piece, at[TSUM_X]); left; left &= left - 1) {
             auto of = [&](int k) {
@@ -167,7 +176,7 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
             if (is_masked || (source.skip_nan && term.has_nan()))
                 partial.skipped++;
             else
-                add(0, term);
+                add(term, of(TSUM_Y));
         }
     }
 
@@ -200,11 +209,39 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
     TSUM_DEVICE void add_terms(const Terms &batch, uint32_t first, Add add) const {
 #pragma unroll
         for (int i = 0; i < PIECES; i++) {
-            // Short sums would spend most of their time on zeros.
-            if (i > 0 && i * ELEMENTS % 8 == 0 && first + i * share.step >= share.end) break;
+            if (i > 0 && i % STEP_PIECES == 0 && first + i * share.step >= share.end) break;
 #pragma unroll
             for (int e = 0; e < ELEMENTS; e++)
                 add(e % OUTPUTS, batch[i * PIECE_TERMS + e * SPACING]);
+        }
+    }
+
+    static TSUM_DEVICE Real term_of(const Terms &batch, int piece, int element) {
+        return T::template value<Real>(batch[piece * PIECE_TERMS + element * SPACING].x);
+    }
+
+    // Of the elements of COUNT pieces from this one on, as a set of bits.
+    template <int COUNT> static TSUM_DEVICE unsigned not_zeroed(Set zeroed, int piece) {
+        zeroed >>= piece * PIECE_TERMS;
+        if (SPACING == 1) return ~unsigned(zeroed) & ((1 << COUNT * ELEMENTS) - 1);
+        unsigned set = 0;
+#pragma unroll
+        for (int t = 0; t < COUNT * ELEMENTS; t++) set |= unsigned(~zeroed >> t * SPACING & 1) << t;
+        return set;
+    }
+
+    // Calls add_step(its first piece within the batch, the set of its elements that count).
+    template <class AddStep>
+    TSUM_DEVICE void for_each_step(uint32_t first, Set zeroed, AddStep add_step) const {
+        unsigned piece = (1U << (IS_VECTOR ? ELEMENTS : min(share.outputs, ELEMENTS))) - 1;
+#pragma unroll
+        for (int i = 0; i < PIECES; i += STEP_PIECES) {
+            if (i > 0 && first + i * share.step >= share.end) break;
+            unsigned loaded = 0;
+#pragma unroll
+            for (int k = 0; k < STEP_PIECES; k++)
+                if (first + (i + k) * share.step < share.end) loaded |= piece << k * ELEMENTS;
+            add_step(i, not_zeroed<STEP_PIECES>(zeroed, i) & loaded);
         }
     }
 
@@ -222,7 +259,8 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
     }
 
     template <class Add> TSUM_DEVICE void add_all(Partial<T> (&partials)[OUTPUTS], Add add) const {
-        for_each_batch(partials, add, [&](const Terms &batch, uint32_t first, Set) {
+        auto add_alone = [&](Factors<T> term, const char *) { add(0, term); };
+        for_each_batch(partials, add_alone, [&](const Terms &batch, uint32_t first, Set) {
             if constexpr (T::SIZE == 1 && IS_VECTOR)
                 add_bytes(batch, partials);
             else
@@ -230,8 +268,8 @@ template <class T, bool IS_COLUMNS, bool IS_VECTOR> class Pieces {
         });
     }
 
-    // Calls add_batch(batch, its first piece, the terms that were zeroed), and add(output, term)
-    // for the few terms that no batch holds.
+    // Calls add_batch(batch, its first piece, the terms that were zeroed), and add(term, y's
+    // address) for the few terms that no batch holds.
     template <class Add, class AddBatch>
     TSUM_DEVICE void for_each_batch(Partial<T> (&partials)[OUTPUTS], Add add,
                                     AddBatch add_batch) const {

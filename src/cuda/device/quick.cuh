@@ -6,14 +6,14 @@
 
 namespace tsum {
 
-// Just above 1 / count, as the approximate division is within 2^-22.
-TSUM_DEVICE double above_inverse(uint32_t count) { return __fdividef(1 + 0x1p-20F, float(count)); }
+// Just above 1 / divisor, as the approximate division is within 2^-22.
+TSUM_DEVICE double above_inverse(float divisor) { return __fdividef(1 + 0x1p-20F, divisor); }
 
 // sum / count = q + (sum - q * count) / count, for any q. Two refinements make q the quotient
 // itself wherever that is a double, as it is at a tie.
-TSUM_DEVICE Ends bound_quotient(const Interval<0> &sum, uint32_t terms) {
+template <class Count> TSUM_DEVICE Ends bound_quotient(const Interval<0> &sum, Count terms) {
     double count = terms;
-    double inverse = above_inverse(terms);
+    double inverse = above_inverse(float(terms));
     double q = sum.low * inverse;
     q = fma(fma(-q, count, sum.low), inverse, q);
     q = fma(fma(-q, count, sum.low), inverse, q);
@@ -39,7 +39,7 @@ TSUM_DEVICE Ends bound_root(const Interval<0> &sum) {
 // For float64 terms: a rough quotient, and then that of the remainder.
 TSUM_DEVICE Ends bound_quotient(const Interval<1> &sum, uint32_t terms) {
     double count = terms;
-    double q = sum.lead[0] * above_inverse(terms);
+    double q = sum.lead[0] * above_inverse(float(terms));
     Interval<0> remainder = {{},
                              __dadd_rd(__fma_rd(-q, count, sum.lead[0]), sum.low),
                              __dadd_ru(__fma_ru(-q, count, sum.lead[0]), sum.high)};
@@ -65,6 +65,18 @@ TSUM_DEVICE Ends bound_root(const Interval<1> &sum) {
 
 // Returns the set of the outputs that it could not tell. Their type is that of the terms.
 template <class T, int OUTPUTS>
+TSUM_DEVICE unsigned round_each(const Ends (&ends)[OUTPUTS], typename T::Bits (&bits)[OUTPUTS]) {
+    unsigned unsure = 0;
+#pragma unroll
+    for (int o = 0; o < OUTPUTS; o++) {
+        uint64_t verdict = round_ends(ends[o], T::TYPE);
+        bits[o] = typename T::Bits(verdict);
+        unsure |= unsigned(verdict == TSUM_UNCERTAIN) << o;
+    }
+    return unsure;
+}
+
+template <class T, int OUTPUTS>
 TSUM_DEVICE unsigned round_quickly(const Partial<T> (&partials)[OUTPUTS], uint32_t terms,
                                    tsum_finish_kind kind, typename T::Bits (&bits)[OUTPUTS]) {
     Ends ends[OUTPUTS];
@@ -81,14 +93,7 @@ TSUM_DEVICE unsigned round_quickly(const Partial<T> (&partials)[OUTPUTS], uint32
                           ? bound_root(partials[o].sum)
                           : bound_quotient(partials[o].sum, terms - partials[o].skipped);
     }
-    unsigned unsure = 0;
-#pragma unroll
-    for (int o = 0; o < OUTPUTS; o++) {
-        uint64_t verdict = round_ends(ends[o], T::TYPE);
-        bits[o] = typename T::Bits(verdict);
-        unsure |= unsigned(verdict == TSUM_UNCERTAIN) << o;
-    }
-    return unsure;
+    return round_each<T>(ends, bits);
 }
 
 } // namespace tsum

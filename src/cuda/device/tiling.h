@@ -57,18 +57,17 @@ typedef enum {
     TSUM_PAIRINGS
 } tsum_pairing;
 
-/* The pairs that have kernels: F(name, x's type, pairing). y's type is left to run time. Weights
- * have only `runs`. */
-#define TSUM_DEVIATION_TERMS(F)                                                                    \
+/* The pairs that have kernels: F(name, x's type, pairing). y's type is left to run time. */
+#define TSUM_PAIRED_TERMS(F)                                                                       \
     F(f16_deviations, TRUESUM_F16, TSUM_DEVIATIONS)                                                \
     F(bf16_deviations, TRUESUM_BF16, TSUM_DEVIATIONS)                                              \
     F(f32_deviations, TRUESUM_F32, TSUM_DEVIATIONS)                                                \
-    F(f64_deviations, TRUESUM_F64, TSUM_DEVIATIONS)
-#define TSUM_PAIRED_TERMS(F)                                                                       \
-    TSUM_DEVIATION_TERMS(F)                                                                        \
+    F(f64_deviations, TRUESUM_F64, TSUM_DEVIATIONS)                                                \
     F(f16_weighted, TRUESUM_F16, TSUM_NARROW_WEIGHTS)                                              \
     F(bf16_weighted, TRUESUM_BF16, TSUM_NARROW_WEIGHTS)                                            \
     F(f32_weighted, TRUESUM_F32, TSUM_NARROW_WEIGHTS)                                              \
+    F(f16_widely_weighted, TRUESUM_F16, TSUM_WIDE_WEIGHTS)                                         \
+    F(bf16_widely_weighted, TRUESUM_BF16, TSUM_WIDE_WEIGHTS)                                       \
     F(f32_widely_weighted, TRUESUM_F32, TSUM_WIDE_WEIGHTS)                                         \
     F(f64_weighted, TRUESUM_F64, TSUM_WIDE_WEIGHTS)
 
@@ -82,6 +81,11 @@ TSUM_CONSTEXPR int tsum_tiled_blocks_per_sm(bool is_columns, tsum_term_kind kind
 /* Whether a sum needs more precision than one double has. */
 TSUM_CONSTEXPR bool tsum_has_lead(truesum_type type, tsum_pairing pairing) {
     return type == TRUESUM_F64 || pairing == TSUM_WIDE_WEIGHTS;
+}
+
+/* The float type in which results are found most quickly. */
+TSUM_CONSTEXPR truesum_type tsum_usual_result(truesum_type type, tsum_pairing pairing) {
+    return tsum_has_lead(type, pairing) ? TRUESUM_F64 : type;
 }
 
 /* Whether the sums carry a power of two: see scaled_pair.cuh. */
@@ -109,7 +113,7 @@ typedef struct {
     bool is_vector;
     bool is_ragged;             /* runs: vectors overhang the ends of the piece axis */
     bool stores_vectors;        /* columns: a group's outputs are one aligned vector */
-    bool has_usual_finish;      /* not negated, into an aligned float of the terms' type, or 64-bit
+    bool has_usual_finish;      /* not negated, into an aligned tsum_usual_result, or 64-bit
                                    integer */
     bool settles_few;           /* columns: an uncertain sum is redone in registers */
     bool uses_floats;           /* for cards with slow FP64 */

@@ -8,7 +8,7 @@ static tsum_kernel_names columns_kernels = {TSUM_TILED_TERMS(COLUMNS)};
 
 typedef const char *const paired_names[TSUM_PAIRINGS][TSUM_TYPE_END];
 static paired_names paired_runs_kernels = {TSUM_PAIRED_TERMS(RUNS)};
-static paired_names paired_columns_kernels = {TSUM_DEVIATION_TERMS(COLUMNS)};
+static paired_names paired_columns_kernels = {TSUM_PAIRED_TERMS(COLUMNS)};
 
 static tsum_kernel choose_kernel(const tsum_job *job, bool is_columns) {
     const tsum_source *source = &job->source;

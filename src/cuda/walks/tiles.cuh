@@ -2,10 +2,11 @@
 // then merge. Uncertain outputs, long segments and bad offsets are left to the general walk.
 #pragma once
 
+#include "cuda/device/deviations.cuh"
 #include "cuda/device/expansion.cuh"
-#include "cuda/device/paired_pieces.cuh"
-#include "cuda/device/quick.cuh"
+#include "cuda/device/quick_pair.cuh"
 #include "cuda/device/segment.cuh"
+#include "cuda/device/weighted.cuh"
 
 namespace tsum {
 
@@ -30,18 +31,6 @@ struct Seat {
         exists = slot < slots;
     }
 };
-
-// True in every thread of the block that arrives last, which can then read what the others stored.
-TSUM_DEVICE bool arrives_last(uint64_t *ticket) {
-    __syncthreads();
-    bool last = false;
-    if (threadIdx.x == 0) {
-        __threadfence();
-        last = atomicInc(reinterpret_cast<unsigned *>(ticket), gridDim.y - 1) == gridDim.y - 1;
-        __threadfence();
-    }
-    return __syncthreads_or(last);
-}
 
 template <class T, bool IS_COLUMNS> class Tile {
   public:
@@ -72,8 +61,12 @@ template <class T, bool IS_COLUMNS> class Tile {
     static constexpr bool IS_PAIRED = PAIRING<T> != TSUM_UNPAIRED;
 
     template <bool IS_VECTOR>
-    using Reader = std::conditional_t<IS_PAIRED, PairedPieces<T, IS_COLUMNS, IS_VECTOR>,
-                                      Pieces<T, IS_COLUMNS, IS_VECTOR>>;
+    using PairReader =
+        std::conditional_t<PAIRING<T> == TSUM_DEVIATIONS, DeviatingPieces<T, IS_COLUMNS, IS_VECTOR>,
+                           WeightedPieces<T, IS_COLUMNS, IS_VECTOR>>;
+    template <bool IS_VECTOR>
+    using Reader =
+        std::conditional_t<IS_PAIRED, PairReader<IS_VECTOR>, Pieces<T, IS_COLUMNS, IS_VECTOR>>;
 
     struct Group {
         Share share;
@@ -180,7 +173,8 @@ template <class T, bool IS_COLUMNS> class Tile {
             uint64_t *slices =
                 params.work + gridDim.x + blockIdx.x * pitch * OUTPUTS * FIELDS + seat.slot;
             if (seat.exists && seat.member == 0) store(slices + blockIdx.y * seat.slots, pitch);
-            if (!arrives_last(params.work + blockIdx.x)) return false;
+            if (!is_last_block(reinterpret_cast<unsigned *>(params.work + blockIdx.x), gridDim.y))
+                return false;
 #pragma unroll
             for (Partial<T> &partial : mine) partial = {};
 #pragma unroll 1
@@ -241,10 +235,14 @@ template <class T, bool IS_COLUMNS> class Tile {
             store_outputs<uint64_t>(group, bits);
             return 0;
         } else {
-            typename T::Bits bits[OUTPUTS];
-            unsigned unsure = round_quickly<T>(mine, group.terms, params.finish.kind, bits);
-            store_outputs<std::conditional_t<T::SIZE == 2, uint16_t, typename T::Bits>>(group,
-                                                                                        bits);
+            using Result = Term<tsum_usual_result(T::TYPE, PAIRING<T>), TSUM_VALUE>;
+            typename Result::Bits bits[OUTPUTS];
+            unsigned unsure;
+            if constexpr (IS_PAIRED)
+                unsure = round_pairs_quickly<Result>(mine, group.terms, params, bits);
+            else
+                unsure = round_quickly<T>(mine, group.terms, params.finish.kind, bits);
+            store_outputs<Unsigned<Result::SIZE>>(group, bits);
             return unsure;
         }
     }
@@ -252,8 +250,7 @@ template <class T, bool IS_COLUMNS> class Tile {
     TSUM_DEVICE void finish(const Group &group) {
         if (group.share.outputs <= 0) return;
         unsigned unsure = (1U << min(group.share.outputs, OUTPUTS)) - 1;
-        if constexpr (!IS_PAIRED)
-            if (__builtin_expect(tiling.has_usual_finish, 1)) unsure &= finish_usually(group);
+        if (__builtin_expect(tiling.has_usual_finish, 1)) unsure &= finish_usually(group);
 #pragma unroll 1
         for (int o = 0; __builtin_expect(unsure >> o, 0); o++) {
             char *out = group.out + o * tiling.element_step[TSUM_OUT];
