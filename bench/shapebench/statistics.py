@@ -104,12 +104,16 @@ def cases() -> Iterator[Reduction]:
             yield Statistic("spread", x, axes, "var")
             yield Statistic("running total", x, axes, "cumsum")
         yield Statistic("penalty", flat, (0,), "norm1")
+    for length in 10**5, 10**6, 1 << 24:
+        yield Statistic("running total", flat[:length].float(), (0,), "cumsum")
     field = torch.randn(8 * _SCALE, 720, 1440, device=DEVICE) + 280
     area = torch.rand(720, 1, dtype=torch.float64, device=DEVICE)
     land = torch.rand(720, 1440, device=DEVICE) < 0.3
     yield Statistic("offset", field, (1, 2), "var")
     yield Statistic("float32 areas", field, (1, 2), "average", area.float())
     yield Statistic("float64 areas", field, (1, 2), "average", area)
+    yield Statistic("a region", field[:, 1:, 1:], (1, 2), "average", area[1:])
+    yield Statistic("float64 cells", field, (1, 2), "average", area * torch.rand_like(field[0]))
     days = torch.randint(28, 32, (len(field), 1, 1), device=DEVICE).double()
     yield Statistic("float64 days", field, (0,), "average", days)
     yield Statistic("land mask", field, (1, 2), "average", land)
@@ -163,7 +167,8 @@ def _beside_a_tie(x: torch.Tensor, axis: int) -> torch.Tensor:
 def hard_cases() -> Iterator[Reduction]:
     for dtype in torch.float32, torch.float64:
         largest = torch.finfo(dtype).max
-        for x, axes in _layouts(_normal(dtype)):
+        flat = _normal(dtype)
+        for x, axes in [*_layouts(flat), (flat.view(-1, 16), (1,))]:
             yield Hard("constant", torch.full_like(x, 0.1), axes, "var")
             yield Hard("last bits", 1 + x * torch.finfo(dtype).eps, axes, "var")
             yield Hard("squares overflow", largest**0.5 * (8 + x / 8), axes, "var")

@@ -20,7 +20,7 @@ static bool is_regular(const tsum_job *job) {
 static bool has_own_kernel(const tsum_scan_job *scan) {
     const tsum_job *job = &scan->job;
     return tsum_is_float(job->source.type) && job->finish.type == job->source.type &&
-           !job->finish.negate && scan->start.count == 0 && is_regular(job);
+           !job->finish.negate && scan->start.count == 0;
 }
 
 static bool is_plain(const tsum_job *job, truesum_type type) {
@@ -29,7 +29,7 @@ static bool is_plain(const tsum_job *job, truesum_type type) {
     bool has_type = tsum_is_float(type) ? job->source.type == type && job->finish.type == type
                                         : tsum_type_size(job->source.type) == size &&
                                               tsum_type_size(job->finish.type) == size;
-    return is_regular(job) && has_type && stride[TSUM_X] == size && stride[TSUM_OUT] == size &&
+    return has_type && stride[TSUM_X] == size && stride[TSUM_OUT] == size &&
            !job->source.skip_nan && !job->finish.negate;
 }
 
@@ -50,6 +50,12 @@ static tsum_range choose_digits(truesum_type type, const tsum_scan_prelude *star
     range.first_digit--;
     range.words = TSUM_DIGITS - range.first_digit;
     return range;
+}
+
+/* Unlike a sum's, a scan's strides may be negative. */
+static bool lines_are_inner(const tsum_plan *plan) {
+    return plan->outputs > 1 &&
+           llabs(plan->kept[0].stride[TSUM_X]) <= llabs(plan->summed[0].stride[TSUM_X]);
 }
 
 /* What a tier is to divide up. */
@@ -81,10 +87,9 @@ static int choose_depth_bits(const scan_work *work, int spacing_bits) {
 static tsum_scan_tier divide(const scan_work *work) {
     enum { MOST_UNCUT_TILES = 4, LEAST_CHUNKS = 3 };
     const tsum_plan *plan = work->plan;
-    bool lines_are_inner = plan->outputs > 1 && llabs(plan->kept[0].stride[TSUM_X]) <=
-                                                    llabs(plan->summed[0].stride[TSUM_X]);
     tsum_scan_layout layout = {0};
-    if (lines_are_inner) layout.spacing_bits = tsum_bits_for(plan->kept[0].size, TSUM_WARP_BITS);
+    if (lines_are_inner(plan))
+        layout.spacing_bits = tsum_bits_for(plan->kept[0].size, TSUM_WARP_BITS);
     layout.depth_bits = choose_depth_bits(work, layout.spacing_bits);
     layout.groups = tsum_ceil_div(plan->outputs, work->threads >> layout.depth_bits);
 
@@ -92,7 +97,7 @@ static tsum_scan_tier divide(const scan_work *work) {
     int64_t chunks = work->wave / layout.groups;
     if (!work->may_cut || tiles <= MOST_UNCUT_TILES || chunks < LEAST_CHUNKS) chunks = 1;
     int64_t chunk_tiles = tsum_ceil_div(tiles, chunks);
-    if (chunks > 1 && work->cached_tiles && layout.depth_bits == tsum_bits_for(TSUM_LOOK_BACK, 30))
+    if (chunks > 1 && work->cached_tiles && layout.depth_bits == TSUM_TILE_BITS)
         chunk_tiles = tsum_min(chunk_tiles, work->cached_tiles);
     layout.chunks = (int)tsum_ceil_div(tiles, chunk_tiles);
     layout.chunk_terms = chunk_tiles * work->strip_terms << layout.depth_bits;
@@ -100,14 +105,59 @@ static tsum_scan_tier divide(const scan_work *work) {
     return (tsum_scan_tier){.layout = layout, .grid = {.blocks = blocks, .threads = work->threads}};
 }
 
+/* A stage is as long as leaves an SM four blocks, unless that would leave SMs idle. Where lines are
+ * many, a block takes all the stages of one. */
+static tsum_scan_tier stage(const tsum_card *card, const tsum_job *job, int skew_mask) {
+    enum { TILE_BYTES = TSUM_TILE_THREADS * TSUM_VECTOR_BYTES, MOST_TILES = 11, MANY_WAVES = 2 };
+    int64_t lines = job->plan.outputs;
+    int tile_terms = TILE_BYTES / tsum_type_size(job->source.type);
+    int64_t tiles = tsum_ceil_div(job->plan.terms + skew_mask, tile_terms);
+    int64_t stages = tsum_ceil_div(tiles, MOST_TILES);
+    if (stages > 1) stages = tsum_max(stages, card->sm_count / lines);
+    int stage_tiles = (int)tsum_ceil_div(tiles, stages) | 1;
+    stages = tsum_ceil_div(tiles, stage_tiles);
+    bool is_cut = lines < (int64_t)card->sm_count * TSUM_STAGED_BLOCKS_PER_SM * MANY_WAVES;
+    tsum_scan_layout layout = {.depth_bits = TSUM_TILE_BITS,
+                               .groups = lines,
+                               .chunks = is_cut ? (int)stages : 1,
+                               .chunk_terms = (is_cut ? 1 : stages) * stage_tiles * tile_terms,
+                               .stage_vectors = stage_tiles};
+    tsum_grid grid = {.blocks = lines * layout.chunks,
+                      .threads = TSUM_TILE_THREADS,
+                      .shared_bytes = stage_tiles * TILE_BYTES};
+    return (tsum_scan_tier){.layout = layout, .grid = grid};
+}
+
+static tsum_scan_tier give_threads_lines(const tsum_plan *plan, int skew_mask) {
+    int64_t groups = tsum_ceil_div(plan->outputs, TSUM_TILE_THREADS);
+    return (tsum_scan_tier){
+        .layout = {.groups = groups, .chunks = 1, .chunk_terms = plan->terms + skew_mask},
+        .grid = {.blocks = groups, .threads = TSUM_TILE_THREADS}};
+}
+
+/* `selection` has the layout that strips would take. */
+static tsum_scan_walk choose_walk(const tsum_card *card, const tsum_job *job,
+                                  const tsum_scan_selection *selection) {
+    enum { STAGED_BYTES = 16 << 10, LINES_PER_SM = 1024, SHORT_LINE = 8 };
+    const tsum_scan_layout *layout = &selection->fast.layout;
+    if (selection->takes_any || job->source.skip_nan) return TSUM_SCAN_STRIPS;
+    if (lines_are_inner(&job->plan)) {
+        bool are_many = job->plan.outputs >= (int64_t)card->sm_count * LINES_PER_SM;
+        return are_many || job->plan.terms <= SHORT_LINE ? TSUM_SCAN_LINES : TSUM_SCAN_STRIPS;
+    }
+    bool is_long = job->plan.terms >= STAGED_BYTES / tsum_type_size(selection->type) ||
+                   layout->depth_bits == TSUM_TILE_BITS;
+    return selection->is_plain && is_long ? TSUM_SCAN_STAGES : TSUM_SCAN_STRIPS;
+}
+
 tsum_scan_selection tsum_select_scan(const tsum_card *card, const tsum_scan_job *scan) {
     const tsum_job *job = &scan->job;
-    tsum_scan_selection selection = {.takes_any = !has_own_kernel(scan),
-                                     .is_regular = is_regular(job)};
+    tsum_scan_selection selection = {.is_regular = is_regular(job)};
+    selection.takes_any = !selection.is_regular || !has_own_kernel(scan);
     truesum_type widest = job->finish.kind == TSUM_WRAP ? TRUESUM_U64 : TRUESUM_F64;
     selection.type = selection.takes_any ? widest : job->source.type;
     int strip_terms = tsum_strip_terms(tsum_type_size(selection.type));
-    selection.is_plain = is_plain(job, selection.type);
+    selection.is_plain = selection.is_regular && is_plain(job, selection.type);
     selection.skew_mask = choose_skew_mask(job, strip_terms);
     scan_work work = {
         .plan = &job->plan,
@@ -123,6 +173,10 @@ tsum_scan_selection tsum_select_scan(const tsum_card *card, const tsum_scan_job 
     int64_t cached_bytes = (int64_t)card->l2_bytes * 3 / 7;
     work.cached_tiles = tsum_max(cached_bytes / (work.wave * tile_bytes), 1);
     selection.fast = divide(&work);
+    selection.walk = choose_walk(card, job, &selection);
+    if (selection.walk == TSUM_SCAN_STAGES) selection.fast = stage(card, job, selection.skew_mask);
+    if (selection.walk == TSUM_SCAN_LINES)
+        selection.fast = give_threads_lines(&job->plan, selection.skew_mask);
     if (selection.fast.layout.chunks > 1)
         selection.fast.slots =
             job->plan.outputs * selection.fast.layout.chunks * 2 * TSUM_POSTED_WORDS;

@@ -10,7 +10,11 @@ typedef struct {
     int64_t slots; /* of its relay */
 } tsum_scan_tier;
 
+/* The fast tier's kernel. The last two take only floats that keep their type. */
+typedef enum { TSUM_SCAN_STRIPS, TSUM_SCAN_STAGES, TSUM_SCAN_LINES } tsum_scan_walk;
+
 typedef struct {
+    tsum_scan_walk walk;
     truesum_type type; /* these two name the kernels, as in TSUM_SCANS */
     bool takes_any;
     bool is_regular;

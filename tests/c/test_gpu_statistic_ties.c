@@ -47,24 +47,54 @@ static uint64_t ratio_somewhere(const sample *s, truesum_op op, truesum_type typ
     return bits;
 }
 
+/* Of float32 values. The weights, of which there may be just one, have the type of the mean. */
+static void average_floats(const float *values, int64_t count, const void *weights,
+                           int64_t weight_count, truesum_type type, void *mean) {
+    truesum_view views[] = {on_gpu(array_of(values, TRUESUM_F32, 1, &count, NULL)),
+                            on_gpu(array_of(weights, type, 1, &weight_count, NULL)),
+                            on_gpu(array_of(mean, type, 0, NULL, NULL))};
+    CHECK_OK(truesum_reduce(TRUESUM_AVERAGE, &views[0], &views[1], NULL, 0, &views[2], NULL));
+    download(mean, views[2].data, (size_t)TYPES[type].size, NULL);
+    for (int i = 0; i < COUNT_OF(views); i++) device_free((void *)views[i].data);
+}
+
 /* Neighbours that share a weight are added up first, unless no double holds their sum. */
 static void test_terms_that_share_a_weight(void) {
     const float values[] = {1, 0x1p-60F, -1, 0, 1, 0x1p-60F, -1, 0};
-    const double weight = 3;
-    const int64_t count = COUNT_OF(values);
     double mean = 0;
-    truesum_view views[] = {on_gpu((truesum_view){values, TRUESUM_F32, 1, &count, NULL, 0, 0, 0}),
-                            on_gpu((truesum_view){.data = &weight, .type = TRUESUM_F64}),
-                            on_gpu((truesum_view){.data = &mean, .type = TRUESUM_F64})};
-    CHECK_OK(truesum_reduce(TRUESUM_AVERAGE, &views[0], &views[1], NULL, 0, &views[2], NULL));
-    download(&mean, views[2].data, sizeof mean, NULL);
+    average_floats(values, COUNT_OF(values), &(double){3}, 1, TRUESUM_F64, &mean);
     CHECK(mean == 0x1p-62);
-    for (int i = 0; i < COUNT_OF(views); i++) device_free((void *)views[i].data);
+}
+
+static void test_a_tiny_weight_breaks_a_tie(void) {
+    const float values[] = {1 + 0x1p-23F, 1 + 0x1p-22F, 0};
+    const float weights[] = {1, 1, 0x1p-100F};
+    float mean = 0;
+    average_floats(values, COUNT_OF(values), weights, COUNT_OF(weights), TRUESUM_F32, &mean);
+    CHECK(mean == values[0]);
+}
+
+/* So a thread comes to need the lead part of the way through its terms. */
+static void test_a_tiny_first_term_breaks_ties_far_along(void) {
+    enum { COUNT = 9000 };
+    static float x[COUNT] = {0x1p-100F, 0x1p20F};
+    static float prefixes[COUNT];
+    for (int i = 100; i < COUNT; i++) x[i] = one_in(50) ? 0x1p-4F : 1;
+    const int64_t count = COUNT;
+    scan_somewhere(array_of(x, TRUESUM_F32, 1, &count, NULL), NULL, NULL,
+                   array_of(prefixes, TRUESUM_F32, 1, &count, NULL));
+    oracle total = {.count = 0};
+    for (int i = 0; i < COUNT; i++) {
+        oracle_add(&total, number_at(&x[i], TRUESUM_F32, 0));
+        CHECK(oracle_accepts(&total, TRUESUM_SUM, &prefixes[i], TRUESUM_F32));
+    }
 }
 
 int main(void) {
     tsum_context *context = require_gpu();
     test_terms_that_share_a_weight();
+    test_a_tiny_weight_breaks_a_tie();
+    test_a_tiny_first_term_breaks_ties_far_along();
     for (int variant = 0; variant < CARDS; variant++) {
         pose_as_card(context, variant);
         test_ratio_ties(1000);

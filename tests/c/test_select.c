@@ -93,7 +93,8 @@ static tsum_job job_of(const example *e) {
 
 static void check_grid(tsum_grid grid) {
     CHECK(grid.blocks >= 1 && grid.blocks <= INT32_MAX && grid.blocks_y <= UINT16_MAX);
-    CHECK(grid.threads >= 1 && grid.threads <= 1024 && grid.shared_bytes <= 48 << 10);
+    CHECK(grid.threads >= 1 && grid.threads <= 1024);
+    CHECK(grid.shared_bytes <= 56 << 10); /* Turing's 64 KiB, less what a kernel declares */
 }
 
 static void check_launch(tsum_selection selection, tsum_chunks chunks) {
@@ -143,7 +144,7 @@ static void check_scan_tier(const tsum_scan_tier *tier, const tsum_plan *plan, i
     CHECK(1 << (layout->spacing_bits + layout->depth_bits) <= tier->grid.threads);
     CHECK(layout->groups * (tier->grid.threads >> layout->depth_bits) >= plan->outputs);
     CHECK(layout->chunks == tsum_ceil_div(plan->terms + skew, layout->chunk_terms));
-    CHECK(tier->slots <= 4096 * 1024 + plan->outputs * plan->terms / 1024);
+    CHECK(tier->slots <= 4096 * 1024 + plan->outputs * plan->terms / 400);
 }
 
 static void test_any_scan_can_be_launched(void) {
@@ -170,6 +171,34 @@ static void test_any_scan_can_be_launched(void) {
         CHECK(selection.type == TRUESUM_F64 ||
               (selection.exact.grid.threads == TSUM_TILE_THREADS &&
                selection.digits.first_digit == tsum_range_of(x.type, TSUM_VALUE).first_digit));
+    }
+}
+
+static void test_scan_examples(void) {
+    static const struct {
+        int64_t shape[2];
+        int axis;
+        truesum_type result;
+        tsum_scan_walk walk;
+        bool is_cut;
+    } scans[] = {
+        {{1, 1 << 26}, 1, TRUESUM_F32, TSUM_SCAN_STAGES, true},
+        {{1, 1 << 26}, 1, TRUESUM_F64, TSUM_SCAN_STRIPS, true},
+        {{2048, 32768}, 1, TRUESUM_F32, TSUM_SCAN_STAGES, false},
+        {{1 << 19, 128}, 1, TRUESUM_F32, TSUM_SCAN_STRIPS, false},
+        {{16384, 4096}, 0, TRUESUM_F32, TSUM_SCAN_STRIPS, true},
+        {{64, 1 << 20}, 0, TRUESUM_F32, TSUM_SCAN_LINES, false},
+    };
+    for (int i = 0; i < COUNT_OF(scans); i++) {
+        truesum_view x = view_at(1, TRUESUM_F32, 2, scans[i].shape);
+        truesum_view out = view_at(2, scans[i].result, 2, scans[i].shape);
+        tsum_scan_job scan;
+        CHECK_OK(tsum_make_scan_job(
+            &(tsum_request){TRUESUM_SUM, &x, .out = &out, .axes = &scans[i].axis, .axis_count = 1},
+            &scan));
+        tsum_scan_selection selection = tsum_select_scan(&H100, &scan);
+        CHECK(selection.walk == scans[i].walk);
+        CHECK((selection.fast.layout.chunks > 1) == scans[i].is_cut);
     }
 }
 
@@ -238,6 +267,7 @@ int main(void) {
     test_examples();
     test_any_shape_can_be_launched();
     test_any_scan_can_be_launched();
+    test_scan_examples();
     test_a_preferred_geometry_is_used();
     test_a_mean_with_no_weights_is_still_a_ratio();
     test_complex_columns_are_planned_as_real_ones();

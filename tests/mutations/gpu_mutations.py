@@ -81,12 +81,20 @@ BY_FILE = {
         ("a subnormal rounded twice", "unscaled(ends.low) <= DBL_MIN", "false", STATISTIC_TIES),
         ("squares shrunk once", "shrink(second), shrink(second)", "shrink(second)", FORMULAS),
     ],
-    "cuda/device/paired_pieces.cuh": [
+    "cuda/device/weighted.cuh": [
         ("terms of one weight may round", "!together.is_exact()", "false", STATISTIC_TIES),
     ],
-    "cuda/walks/scan.cu": [
+    "cuda/device/prefix.cuh": [
         ("a prefix rounded twice", "add_to_odd(lead, sum.low), add_to_odd(lead, sum.high)",
          "lead + sum.low, lead + sum.high", SCAN),
+    ],
+    "cuda/walks/scan_staged.cu": [
+        ("a piece's own sums may round", "is_exact = quick.is_exact();", "is_exact = true;", SCAN),
+        ("terms forgotten when the lead is needed", "sum.add_value(done);", "", STATISTIC_TIES),
+    ],
+    "cuda/device/quick_pair.cuh": [
+        ("inexact weights believed", "b.is_exact() && ", "", STATISTIC_TIES),
+        ("a divisor's tail taken as 0", "2 * fmax(-b.low, b.high)", "0", STATISTIC_TIES),
     ],
     "cuda/device/carried_total.cuh": [
         ("lower digits ignored", "rest > 0 ? 0.25 : rest < 0 ? -0.25 : 0", "0", SCAN),

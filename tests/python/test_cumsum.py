@@ -54,6 +54,26 @@ def test_every_prefix_of_lines_that_many_blocks_share(on, dtype):
     assert_same_bits(on.get(truesum.cumsum(on.put(x), 1)), want)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(1500, 25_001), (3, 200_003), (150_000, 37)])
+def test_every_prefix_of_many_lines(on, shape, dtype):
+    """Along memory, from an odd address too, and across it. A few lines have nothing certain."""
+    shape = shape if on.on_gpu else (min(shape[0], 40), shape[1])
+    precision, _, limit = oracle.format_of(dtype)
+    reach = 2 ** min(precision - 1, 40)
+    whole = np.random.default_rng(0).integers(-reach // 8, reach // 8, shape)
+    whole[::7, -9:-5] = 0
+    x, want = whole.astype(dtype), whole.cumsum(1).astype(np.float64)
+    if dtype != "float16":
+        x[::7, -9:-5] = 2.0 ** (limit - 2) * np.array([1, 2.0**-60, -(2.0**-60), -1])
+        want[::7, -9:-6] = 2.0 ** (limit - 2)
+    with np.errstate(over="ignore"):
+        want = want.astype(dtype)
+    assert_same_bits(on.get(truesum.cumsum(on.put(x), 1)), want)
+    assert_same_bits(on.get(truesum.cumsum(on.put(np.pad(x, [(0, 0), (1, 0)]))[:, 1:], 1)), want)
+    assert_same_bits(on.get(truesum.cumsum(on.put(x.T.copy()), 0)), want.T)
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integers_give_64_bits_that_wrap(on, dtype):
     x = make("wide", 60, dtype).reshape(6, 10)

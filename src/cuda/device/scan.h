@@ -7,6 +7,7 @@
 
 enum {
     TSUM_SCAN_BLOCKS_PER_SM = 3,
+    TSUM_STAGED_BLOCKS_PER_SM = 4,
     TSUM_ZERO_ROWS = 2, /* under the exact tier's digits, so that reading them needs no test */
     /* A chunk adds up the totals of this many before it, the farthest with all that precede it. */
     TSUM_LOOK_BACK = TSUM_TILE_THREADS,
@@ -26,7 +27,9 @@ typedef struct {
     int depth_bits;
     int64_t groups;      /* of the lines that a block takes at once */
     int chunks;          /* of each line */
-    int64_t chunk_terms; /* a whole number of strips for each member */
+    int64_t chunk_terms; /* a whole number of strips for each member, or of stages */
+    int stage_vectors;   /* for each member, if staged: an odd number, which keeps them in different
+                            banks */
 } tsum_scan_layout;
 
 /* The fast tier's word to the exact one, in scratch. */

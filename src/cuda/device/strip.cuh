@@ -2,7 +2,9 @@
 #pragma once
 
 #include "cuda/device/batch.cuh"
+#include "cuda/device/kernel.cuh"
 #include "cuda/device/output.cuh"
+#include "cuda/device/passes.cuh"
 #include "cuda/device/reals.cuh"
 #include "cuda/device/scan.h"
 #include "cuda/device/strip_stores.cuh"
@@ -37,7 +39,15 @@ struct Line {
             prefetch(x + (place - skew) * stride);
     }
 
-    TSUM_DEVICE unsigned char &mark(const tsum_scan_params &params) const {
+    TSUM_DEVICE bool is_marked(const tsum_scan_params &params) const { return mark(params); }
+
+    TSUM_DEVICE void leave_to_exact_tier(const tsum_scan_params &params) const {
+        mark(params) = 1;
+        raise_flag(params.marks->flags.has_uncertain);
+    }
+
+  private:
+    TSUM_DEVICE volatile unsigned char &mark(const tsum_scan_params &params) const {
         return params.marks->is_uncertain[uint64_t(index) % TSUM_LINE_MARKS];
     }
 };
@@ -77,10 +87,8 @@ template <truesum_type TYPE, bool ANY> struct ScanTerm : Term<TYPE, TSUM_VALUE> 
 };
 
 #define TSUM_SCAN_KERNEL(walk, name, type, takes_any)                                              \
-    extern "C" __global__ void __launch_bounds__(TSUM_TILE_THREADS, TSUM_SCAN_BLOCKS_PER_SM)       \
-        tsum_##walk##_##name(const __grid_constant__ tsum_scan_params params) {                    \
-        tsum::walk<tsum::ScanTerm<type, takes_any>>(params);                                       \
-    }
+    TSUM_KERNEL_OF(ScanTerm, walk, name, type, takes_any, tsum_scan_params, TSUM_TILE_THREADS,     \
+                   TSUM_SCAN_BLOCKS_PER_SM)
 
 template <class T, class Stores> struct Strip {
     using Bits = typename T::Bits;
@@ -161,10 +169,6 @@ template <class T, class Stores> struct Strip {
     }
 
   private:
-    template <int SIZE>
-    using Unsigned = std::conditional_t<(SIZE > 2), typename BitsOf<SIZE == 8>::Type,
-                                        std::conditional_t<SIZE == 2, uint16_t, uint8_t>>;
-
     template <int SIZE> struct Known {
         TSUM_DEVICE constexpr int operator()() const { return SIZE; }
     };

@@ -5,8 +5,20 @@
 
 #define FAST(name, type, takes_any) TSUM_KERNEL_NAME(scan, name, type, takes_any)
 #define EXACT(name, type, takes_any) TSUM_KERNEL_NAME(exact_scan, name, type, takes_any)
+#define STAGED(name, type, kind) TSUM_KERNEL_NAME(scan_staged, name, type, kind)
+#define LINES(name, type, kind) TSUM_KERNEL_NAME(scan_lines, name, type, kind)
+static tsum_kernel_names staged_kernels = {TSUM_FLOAT_VALUES(STAGED)};
+static tsum_kernel_names lines_kernels = {TSUM_FLOAT_VALUES(LINES)};
 static const char *const fast_kernels[2][TSUM_TYPE_END] = {TSUM_SCANS(FAST)};
 static const char *const exact_kernels[2][TSUM_TYPE_END] = {TSUM_ROUNDED_SCANS(EXACT)};
+
+static tsum_kernel choose_fast_kernel(const tsum_scan_selection *selection) {
+    if (selection->walk == TSUM_SCAN_STAGES)
+        return (tsum_kernel){tsum_image_scan_staged, staged_kernels[TSUM_VALUE][selection->type]};
+    if (selection->walk == TSUM_SCAN_LINES)
+        return (tsum_kernel){tsum_image_scan_lines, lines_kernels[TSUM_VALUE][selection->type]};
+    return (tsum_kernel){tsum_image_scan, fast_kernels[selection->takes_any][selection->type]};
+}
 
 /* A loan holds the two tiers' tickets in one word, their slots, and then the digits. */
 static size_t cleared_bytes(const tsum_scan_selection *selection) {
@@ -15,7 +27,7 @@ static size_t cleared_bytes(const tsum_scan_selection *selection) {
 
 static truesum_status queue_tiers(const tsum_call *call, const tsum_scan_selection *selection,
                                   uint64_t *loan, tsum_scan_params *params) {
-    tsum_kernel fast = {tsum_image_scan, fast_kernels[selection->takes_any][selection->type]};
+    tsum_kernel fast = choose_fast_kernel(selection);
     tsum_kernel exact = {tsum_image_scan_exact,
                          exact_kernels[selection->takes_any][selection->type]};
     tsum_scan_relay *relay = &params->relay;

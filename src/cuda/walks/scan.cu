@@ -1,17 +1,10 @@
-// Prefix sums in the fast tier. A line with a prefix that it cannot certify is marked, and
-// scan_exact.cu does that line again.
-#include "cuda/device/certify.cuh"
+// Prefix sums in the fast tier, of any layout and types. A line with a prefix that it cannot
+// certify is marked, and scan_exact.cu does that line again.
+#include "cuda/device/look_back.cuh"
 #include "cuda/device/passes.cuh"
-#include "cuda/device/relay.cuh"
-#include "cuda/device/strip.cuh"
+#include "cuda/device/prefix.cuh"
 
 namespace tsum {
-
-TSUM_DEVICE uint64_t round_prefix(const Interval<1> &sum, truesum_type type) {
-    double lead = sum.lead[0];
-    if (type == TRUESUM_F64) return round_ends(join(lead, sum.low, sum.high, type), type);
-    return round_ends({add_to_odd(lead, sum.low), add_to_odd(lead, sum.high)}, type);
-}
 
 static __device__ __noinline__ Interval<1> estimate_start(const char *at, truesum_type type) {
     constexpr int LEAST_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG;
@@ -60,10 +53,7 @@ template <class T> struct NarrowStrip : Strip<T, Together> {
 #pragma unroll
         for (int i = 0; i < TERMS; i++) {
             quick.add_value(T::value(bits[i]));
-            bits[i] = uint32_t(nearest_bits(quick.high, T::TYPE));
-            // Sums of a type do not underflow in it, so a -0 at the low end is a true 0.
-            is_enough &= narrow_value(uint32_t(nearest_bits(quick.low, T::TYPE)), T::TYPE) ==
-                         narrow_value(bits[i], T::TYPE);
+            bits[i] = round_without_lead<T>({quick.low, quick.high}, is_enough);
         }
         if (__builtin_expect(!is_enough & is_certain, 0)) {
             *this = NarrowStrip(params, line, this->first + line.skew);
@@ -77,10 +67,7 @@ template <class T> struct NarrowStrip : Strip<T, Together> {
     TSUM_DEVICE void round_with_lead(Sum sum, bool &is_certain) {
         this->change_each([&](uint32_t &term, int) {
             sum.add_value(T::value(term));
-            double lead = sum.lead[0]; // which narrow terms cannot overflow
-            uint64_t prefix = isfinite(lead) ? round_prefix(sum, T::TYPE)
-                              : isnan(lead)  ? tsum_nan_bits(tsum_format_of(T::TYPE))
-                                             : nearest_bits(lead, T::TYPE);
+            uint64_t prefix = round_own_prefix<T>(sum);
             term = uint32_t(prefix);
             is_certain &= prefix != TSUM_UNCERTAIN;
         });
@@ -160,29 +147,6 @@ template <class T> struct IntegerStrip : Strip<T, Together> {
     }
 };
 
-// Adding 0 makes 0 of -0, which could not be posted.
-TSUM_DEVICE void post_sum(uint64_t *slots, const Interval<1> &sum) {
-    auto word = [](double part) { return uint64_t(__double_as_longlong(part + 0.0)); };
-    post<TSUM_POSTED_WORDS>(slots, {word(sum.lead[0]), word(sum.low), word(sum.high)});
-}
-
-TSUM_DEVICE void merge_posted(Interval<1> &sum, const uint64_t *slots) {
-    uint64_t words[TSUM_POSTED_WORDS];
-    collect(slots, words);
-    auto part = [&](int i) { return __longlong_as_double(words[i]); };
-    sum.merge({{part(0)}, part(1), part(2)});
-}
-
-TSUM_DEVICE void post_sum(uint64_t *slots, Wrapped sum) {
-    post<2>(slots, {sum.value >> 32, uint32_t(sum.value)});
-}
-
-TSUM_DEVICE void merge_posted(Wrapped &sum, const uint64_t *slots) {
-    uint64_t halves[2];
-    collect(slots, halves);
-    sum.value += halves[0] << 32 | halves[1];
-}
-
 template <class T> struct Scan {
     using Terms = std::conditional_t<T::IS_NARROW, NarrowStrip<T>,
                                      std::conditional_t<T::IS_F64, WideStrip<T>, IntegerStrip<T>>>;
@@ -196,15 +160,12 @@ template <class T> struct Scan {
         bool is_cut = params.layout.chunks > 1;
         if (is_cut) prefetch_part();
         Sum start = sum_of_start();
-        bool is_lost = is_cut && is_marked();
+        bool is_lost = is_cut && !T::IS_INTEGER && line.is_marked(params);
         Sum before = is_cut ? sum_before_part(start) : start;
         if (!__all_sync(ALL_LANES, is_lost)) write_prefixes(before);
     }
 
   private:
-    // A chunk posts its own total, and then that of the line through it.
-    enum Total { OWN, THROUGH };
-
     TSUM_DEVICE void write_prefixes(Sum running) const {
         bool is_certain = true;
         Stretch part = own_part();
@@ -218,9 +179,7 @@ template <class T> struct Scan {
             running.merge(sums.total);
             terms.write(params, line, sums.before, is_certain);
         }
-        if (is_certain) return;
-        line.mark(params) = 1;
-        raise_flag(params.marks->flags.has_uncertain);
+        if (!is_certain) line.leave_to_exact_tier(params);
     }
 
     TSUM_DEVICE Team team() const { return team_of(params); }
@@ -247,10 +206,6 @@ template <class T> struct Scan {
         int64_t tile = part.begin + part_terms();
         for (int i = 0; i < MOST_TILES && tile > part.begin; i++)
             line.prefetch_strip(params, own_place(tile -= tile_terms()));
-    }
-
-    TSUM_DEVICE bool is_marked() const {
-        return !T::IS_INTEGER && static_cast<volatile unsigned char &>(line.mark(params));
     }
 
     // Whether all the warp's lines are left to the exact tier, and no other warp needs this one.
@@ -285,28 +240,10 @@ template <class T> struct Scan {
         return sum;
     }
 
-    TSUM_DEVICE uint64_t *slots(Total which, int of_chunk) const {
-        int64_t row = 2 * line.index + which;
-        return params.relay.slots + (row * params.layout.chunks + of_chunk) * TSUM_POSTED_WORDS;
-    }
-
-    TSUM_DEVICE void post_total(Total which, const Sum &sum) const {
-        if (line.terms && team().member() == 0) post_sum(slots(which, chunk), sum);
-    }
-
     TSUM_DEVICE Sum sum_before_part(Sum start) const {
         Scanned<Sum> own = team().scan(total_of_part());
         own.total.merge(start);
-        post_total(OWN, own.total);
-        Sum earlier;
-        int farthest = line.terms ? min(chunk, TSUM_LOOK_BACK) : 0;
-        // The nearest chunks began with this one, and polling for them at once only slows them.
-        if (chunk >= TSUM_LOOK_BACK) __nanosleep(1000);
-        for (int back = 1 + team().member(); back <= farthest; back += team().size())
-            merge_posted(earlier, slots(back == TSUM_LOOK_BACK ? THROUGH : OWN, chunk - back));
-        earlier = team().scan(earlier).total;
-        own.total.merge(earlier);
-        post_total(THROUGH, own.total);
+        Sum earlier = LookBack<Sum>{params, line, team(), chunk}.sum_before(own.total);
         earlier.merge(start);
         earlier.merge(from_lane(own.before, lane() - (crew().member() << crew().spacing_bits)));
         return earlier;

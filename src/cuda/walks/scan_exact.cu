@@ -175,7 +175,7 @@ template <class T> TSUM_DEVICE void exact_scan(const tsum_scan_params &params) {
          item += gridDim.x) {
         Turn turn = take_turn(params, item);
         Line line(params, team_of(params).line_in(turn.group));
-        if (!line.mark(params)) line.terms = 0;
+        if (!line.is_marked(params)) line.terms = 0;
         if (__syncthreads_or(line.terms != 0)) ExactScan<T>{params, line, turn}.run();
     }
     clear_marks(params.marks);
