@@ -9,23 +9,12 @@ static void add_parts(const tsum_walker *walker, tsum_total *total, tsum_split s
     walker->leaves->add_floats(total, &context, (const char *)parts->low, count, TRUESUM_F64);
 }
 
-/* For products of doubles that are all huge, or all tiny. False, with nothing added, otherwise. */
-static bool add_scaled(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
-                       int count, tsum_float_context context) {
-    enum { SHIFT = 608 }; /* brings either end of the range well inside it */
-    tsum_workspace *workspace = walker->workspace;
-    for (int exponent = -SHIFT; exponent <= SHIFT; exponent += 2 * SHIFT) {
-        tsum_split split = walker->leaves->split_scaled(&workspace->parts, elements.x, elements.y,
-                                                        count, exponent);
-        if (split == TSUM_UNSPLIT) continue;
-        tsum_bins_drain(context.bins, total);
-        tsum_total_clear(&workspace->scaled);
-        add_parts(walker, &workspace->scaled, split, count, context);
-        tsum_bins_drain(context.bins, &workspace->scaled);
-        tsum_total_add_scaled(total, &workspace->scaled, -2 * exponent);
-        return true;
-    }
-    return false;
+/* Whether products like the last block's would not split, or would need so many levels that bins
+ * are faster. */
+static bool suits_bins(tsum_span guess) {
+    enum { MAX_SPLIT_SPAN = 256 };
+    return guess.high - guess.low > MAX_SPLIT_SPAN || guess.high >= DBL_MAX_EXP ||
+           guess.low < DBL_MIN_EXP - DBL_MANT_DIG;
 }
 
 void tsum_add_elements(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
@@ -41,9 +30,11 @@ void tsum_add_elements(const tsum_walker *walker, tsum_total *total, tsum_elemen
         return;
     }
     tsum_split split =
-        leaves->split(&walker->workspace->parts, elements.x, elements.y, count, type);
-    if (split != TSUM_UNSPLIT)
+        type == TRUESUM_F64 && suits_bins(*context.guess)
+            ? TSUM_UNSPLIT
+            : leaves->split(&walker->workspace->parts, elements.x, elements.y, count, type);
+    if (split == TSUM_UNSPLIT)
+        leaves->add_wide_products(total, &context, elements.x, elements.y, count);
+    else
         add_parts(walker, total, split, count, context);
-    else if (!add_scaled(walker, total, elements, count, context))
-        tsum_total_add_each(total, elements.x, elements.y, elements.types, count, false);
 }

@@ -3,6 +3,6 @@
 
 #include "cpu/walk.h"
 
-/* x and any y have one type. Some of the terms may be left in the context's bins. */
+/* x and any y have one type. */
 void tsum_add_elements(const tsum_walker *walker, tsum_total *total, tsum_elements elements,
                        int count, tsum_float_context context);

@@ -49,7 +49,6 @@ static void add_tile(const tsum_walker *walker, tsum_total *totals, const tsum_f
         else
             tsum_total_add_each(&totals[i], terms.x, terms.y, terms.types, count,
                                 formula->sign == TSUM_ABSOLUTE);
-        if (formula->ratio) tsum_bins_drain(&workspace->bins, &totals[i]);
         totals[i].tally.count += stored.kept;
         if (kind == TSUM_SQUARE) totals[i].tally.squares += stored.kept;
     }
@@ -150,11 +149,9 @@ static tsum_box pick_box(const group *work, int64_t index, tsum_offsets *list) {
 static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *totals,
                       int64_t begin, int64_t end) {
     const tsum_job *job = walker->job;
-    tsum_bins *bins = &walker->workspace->bins;
     int64_t term_bytes = work->count * tsum_term_bytes(&job->source);
     tsum_cut cut = *work->terms;
     if (work->picks.entries) cut.offsets = &walker->workspace->picked;
-    bins->in_use = false;
     for (int i = 0; i < work->count * work->totals; i++) tsum_total_clear(&totals[i]);
     for (int64_t index = begin; index < end; index++) {
         const tsum_box terms =
@@ -171,7 +168,6 @@ static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *
                 add_accumulators(job, own, &cut, terms, work->outputs[i]);
             else
                 add_run(walker, own, group_of(tile, i));
-            if (work->count > 1 || index + 1 == end) tsum_bins_drain(bins, own);
         }
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/job.h"
-#include "cpu/bins.h"
+#include "cpu/total.h"
 
 enum {
     TSUM_BLOCK_BITS = 11,
@@ -126,8 +126,22 @@ typedef struct {
     int high;
 } tsum_span;
 
+enum { TSUM_BINS = 4 * DBL_MAX_EXP / TSUM_DIGIT_BITS, TSUM_BIN_SUMS = 4 };
+
+typedef double tsum_pieces __attribute__((vector_size(2 * sizeof(double))));
+
+/* A value is one pair of pieces, and a product two. Neighbouring terms take turns at the sums, so
+ * that equal exponents do not queue. */
 typedef struct {
-    tsum_bins *bins;  /* take terms that are too wide, until they are drained into the total */
+    tsum_pieces sums[TSUM_BIN_SUMS];
+} tsum_bin;
+
+typedef struct {
+    TSUM_ALIGNED tsum_bin tables[2][TSUM_BINS + 1]; /* not whole pages apart, which would alias */
+} tsum_bins;
+
+typedef struct {
+    tsum_bins *bins;  /* room for adding a wide block */
     tsum_span *guess; /* the last block's span, or an empty one; it affects only speed */
     uintptr_t ahead;  /* as many bytes as are added are prefetched from here */
 } tsum_float_context;
@@ -140,15 +154,15 @@ typedef struct {
     /* Adds floats exactly. This one takes any number of blocks. */
     void (*add_floats)(tsum_total *total, const tsum_float_context *context, const char *x,
                        int count, truesum_type type);
+    /* Adds a block of float64 products exactly, whatever their span. */
+    void (*add_wide_products)(tsum_total *total, const tsum_float_context *context, const char *x,
+                              const char *y, int count);
     /* Adds integers exactly, or, for 64-bit ones, their products with y unless it is NULL. */
     void (*add_integers)(tsum_total *total, const char *x, const char *y, int count,
                          truesum_type type);
     /* Turns x, times y unless it is NULL, into doubles. Not for products of 64-bit integers. */
     tsum_split (*split)(tsum_parts *parts, const char *x, const char *y, int count,
                         truesum_type type);
-    /* The same for float64 products, with each factor times 2^exponent, unless that rounds one. */
-    tsum_split (*split_scaled)(tsum_parts *parts, const char *x, const char *y, int count,
-                               int exponent);
     /* Turns integers, or their products, into 64-bit ones that wrap, in the high parts. */
     void (*wrap)(tsum_parts *parts, const char *x, const char *y, int count, truesum_type type);
 

@@ -22,16 +22,9 @@ static inline void count_adds(tsum_total *total, int adds) {
 static inline void add_magnitude(tsum_total *total, tsum_term term, int bits) {
     if (!term.magnitude) return;
     const int words = bits / TSUM_DIGIT_BITS + 1;
-    unsigned position = (unsigned)(term.exponent - TSUM_UNIT_EXPONENT);
-    int first = (int)(position / TSUM_DIGIT_BITS);
+    const int first = (int)((unsigned)(term.exponent - TSUM_UNIT_EXPONENT) / TSUM_DIGIT_BITS);
     if (first < total->first || first + words > total->end) use_digits(total, first, first + words);
-    int64_t sign = 1 - 2 * (int64_t)term.negative;
-    uint64_t shifted = 0;
-    _Pragma("GCC unroll 5") for (int i = 0; i < words; i++, term.magnitude >>= TSUM_DIGIT_BITS) {
-        shifted >>= TSUM_DIGIT_BITS;
-        shifted |= (uint64_t)(uint32_t)term.magnitude << position % TSUM_DIGIT_BITS;
-        total->words[first + i] += sign * (uint32_t)shifted;
-    }
+    tsum_add_term(total->words, term);
     count_adds(total, 1);
 }
 
@@ -77,12 +70,18 @@ __attribute__((flatten)) void tsum_total_add_each(tsum_total *total, const char 
         add_each(total, x, y, types[0], types[1], count, is_absolute);
 }
 
+/* Each word keeps a digit and passes the rest to the next, so no carry runs further. */
+void tsum_total_add_words(tsum_total *total, const int64_t *restrict words, int first, int count) {
+    use_digits(total, first, first + count);
+    total->words[first] += tsum_low_digit(words[0]);
+    for (int i = 1; i < count; i++)
+        total->words[first + i] += tsum_low_digit(words[i]) + tsum_carry_out(words[i - 1]);
+    count_adds(total, 2);
+}
+
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc) {
-    int64_t carry = 0;
-    use_digits(total, 0, TSUM_DIGITS);
-    for (int i = 0; i < TSUM_DIGITS; i++) total->words[i] += tsum_carry_step(acc->words[i], &carry);
+    tsum_total_add_words(total, acc->words, 0, TSUM_DIGITS);
     total->tally = tsum_merge_tallies(total->tally, tsum_read_tally(acc->words));
-    count_adds(total, 1);
 }
 
 void tsum_total_merge(tsum_total *total, const tsum_total *other) {
@@ -91,11 +90,6 @@ void tsum_total_merge(tsum_total *total, const tsum_total *other) {
     use_digits(total, other->first, other->end);
     for (int i = other->first; i < other->end; i++) total->words[i] += other->words[i];
     count_adds(total, other->adds);
-}
-
-void tsum_total_add_scaled(tsum_total *total, const tsum_total *other, int exponent) {
-    for (int i = other->first; i < other->end; i++)
-        tsum_total_add_signed(total, other->words[i], tsum_digit_exponent(i) + exponent);
 }
 
 void tsum_total_finish(const tsum_total *total, tsum_finish finish, void *out) {

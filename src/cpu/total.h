@@ -39,9 +39,10 @@ static inline void tsum_total_add_doubles(tsum_total *total, const char *x, int 
     tsum_total_add_each(total, x, NULL, (truesum_type[2]){TRUESUM_F64}, count, false);
 }
 
+/* Adds words, carried or not, from digit `first` on. What the last would carry is dropped. */
+void tsum_total_add_words(tsum_total *total, const int64_t *words, int first, int count);
+
 void tsum_total_add_acc(tsum_total *total, const truesum_acc *acc);
 void tsum_total_merge(tsum_total *total, const tsum_total *other);
-/* Adds the other's value, times 2^exponent. */
-void tsum_total_add_scaled(tsum_total *total, const tsum_total *other, int exponent);
 
 void tsum_total_finish(const tsum_total *total, tsum_finish finish, void *out);

@@ -21,7 +21,6 @@ typedef struct {
     tsum_fetch_room fetched;
     tsum_parts parts;
     char staged[TSUM_INPUTS][TSUM_GROUP * TSUM_STAGED_TERMS * sizeof(double) + TSUM_CACHE_LINE];
-    tsum_total scaled; /* of a block whose products are out of range */
     int64_t copied_groups[TSUM_PANEL];
     int64_t copied_runs[TSUM_PANEL];
     tsum_lanes share_lanes[2]; /* for each of an output's totals */

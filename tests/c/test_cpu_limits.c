@@ -88,8 +88,8 @@ static void test_specials_in_any_block(truesum_type type) {
     }
 }
 
-/* One outlier sends each block to the bins, where the rest pile up in one until it wraps. */
-static void test_bins_that_wrap(void) {
+/* One outlier sends each block to the bins, where the rest pile up in one. */
+static void test_crowded_bins(void) {
     static const int fields[] = {0, 1, 3, 4, 1023, 1024, 1025, 1026, 2046};
     for (int i = 0; i < 2 * COUNT_OF(fields); i++) {
         fill(x, 0, ROOM, TRUESUM_F64, float_bits(TRUESUM_F64, i % 2, fields[i / 2], UINT64_MAX));
@@ -97,6 +97,42 @@ static void test_bins_that_wrap(void) {
             x[at + 7] = float_bits(TRUESUM_F64, true, 500, 1);
         CHECK(sums_exactly(ROOM - i, TRUESUM_F64));
     }
+}
+
+/* A field at either end of the range or of a bin, or any. */
+static int random_field(void) {
+    const int bin = TSUM_DIGIT_BITS * random_below(63);
+    const int fields[] = {0, 1, 2046, bin, bin + TSUM_DIGIT_BITS - 1, random_below(2047)};
+    return PICK(fields);
+}
+
+/* Terms that differ only in their last bits have pieces of one sign.
+ * The first is an outlier. */
+static void test_fullest_pieces(void) {
+    for (int k = 0; k < 2; k++) {
+        uint64_t *factors = k ? y : x;
+        const uint64_t fraction = one_in(2) ? UINT64_MAX : random_bits() >> random_below(64);
+        const uint64_t shared = float_bits(TRUESUM_F64, one_in(2), random_field(), fraction);
+        const uint64_t varying = one_in(2) ? 0 : (1ULL << random_below(50)) - 1;
+        for (int i = 0; i < TSUM_BLOCK; i++) factors[i] = shared ^ (random_bits() & varying);
+        factors[0] = k ? 1 : shared ^ 1ULL << 61;
+    }
+    CHECK(sums_exactly(TSUM_BLOCK, TRUESUM_F64));
+    CHECK(totals_exactly(TRUESUM_DOT, x, y, TSUM_BLOCK, TRUESUM_F64));
+}
+
+/* Any kinds of factors, of which a later block may be narrow again. */
+static void test_wide_products(void) {
+    const int count = 1 + random_below(one_in(10) ? ROOM : 100);
+    for (int k = 0; k < 2; k++) {
+        flavour kind;
+        for (int i = 0; i < count; i++) {
+            if (i % TSUM_BLOCK == 0) kind = random_flavour(TRUESUM_F64);
+            (k ? y : x)[i] = random_element(TRUESUM_F64, kind);
+        }
+    }
+    CHECK(totals_exactly(TRUESUM_DOT, x, y, count, TRUESUM_F64));
+    CHECK(totals_exactly(TRUESUM_SUM_SQUARES, x, NULL, count, TRUESUM_F64));
 }
 
 /* Products whose low half is at the edge of underflow, or whose high half is at that of overflow.
@@ -121,8 +157,8 @@ static void test_products_at_the_ends(void) {
     }
 }
 
-/* The first product overflows. Scaling the block down would round the other's small factor. */
-static void test_a_factor_that_scaling_would_round(void) {
+/* The first product overflows, and the other has a small factor. */
+static void test_huge_products(void) {
     const double factors[2][2] = {{0x1p1000, 0x1.0000000000001p-430}, {0x1p1000, 0x1p1020}};
     for (int k = 0; k < 2; k++)
         CHECK(totals_exactly(TRUESUM_DOT, factors[k], factors[1 - k], 2, TRUESUM_F64));
@@ -189,9 +225,11 @@ int main(void) {
         test_specials_in_any_block(type);
     }
     for (truesum_type type = TRUESUM_BOOL; type <= TRUESUM_F64; type++) test_extreme_elements(type);
-    test_bins_that_wrap();
+    test_crowded_bins();
+    for (int i = 0; i < (UNDER_A_TOOL ? 100 : 1500); i++) test_fullest_pieces();
+    for (int i = 0; i < (UNDER_A_TOOL ? 100 : 1500); i++) test_wide_products();
     test_products_at_the_ends();
-    test_a_factor_that_scaling_would_round();
+    test_huge_products();
     test_carries();
     if (!UNDER_A_TOOL) test_more_than_2_to_the_32();
     return 0;

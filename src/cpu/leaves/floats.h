@@ -52,31 +52,13 @@ SPECIALISED tsum_span sum_block(const block *terms, truesum_type type, ladder le
     }
 }
 
-/* Records what a pass found. Returns whether the block has terms that matter. */
-SPECIALISED bool record_span(tsum_total *total, tsum_span *guess, tsum_span span,
-                             const block *terms, truesum_type type) {
-    if (span.high > tsum_bias(tsum_format_of(type)) + 1)
-        total->tally.specials |= find_specials(terms, type);
-    if (total->tally.specials || is_empty(span)) return false;
-    *guess = span;
-    return true;
-}
-
-/* Returns false, having added nothing, if the block is too wide for levels, as only float64 can be.
- */
-SPECIALISED bool add_in_levels(tsum_total *total, tsum_span *guess, const block *terms,
-                               ladder levels, truesum_type type) {
-    int64_t units[MAX_LEVELS] = {0};
-    for (;;) {
-        tsum_span span = sum_block(terms, type, levels, units);
-        if (!record_span(total, guess, span, terms, type)) return true;
-        if (levels.count && levels.low <= span.low && span.high <= levels.high) break;
-        levels = ladder_for(span, type);
-        if (!levels.count) return false;
-    }
-    for (int level = 0; level < levels.count; level++)
-        tsum_total_add_signed(total, units[level], levels.low + level * levels.bits);
-    return true;
+/* Only float64 can be too wide for the levels. */
+static void add_wide_block(tsum_total *total, tsum_bins *bins, const block *terms, int count,
+                           tsum_span span) {
+    if (count < WORTH_BINS)
+        tsum_total_add_doubles(total, terms->x, count);
+    else
+        add_in_bins(total, bins, terms, NULL, span);
 }
 
 SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context, const char *x,
@@ -84,16 +66,21 @@ SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context,
     block terms;
     cut_into_steps(&terms, x, count, tsum_type_size(type));
     terms.ahead = ahead;
-    tsum_span guess = total->tally.specials ? (tsum_span){0, 0} : *context->guess;
-    ladder levels = ladder_for(guess, type);
-    bool may_bin = context->bins->in_use || count >= WORTH_BINS;
-    bool looks_wide = may_bin && !levels.count && !is_empty(guess);
-    if (!looks_wide && add_in_levels(total, context->guess, &terms, levels, type)) return;
-    if (may_bin)
-        record_span(total, context->guess, add_wide_block(total, context->bins, &terms), &terms,
-                    type);
-    else
-        tsum_total_add_doubles(total, x, count);
+    ladder levels = ladder_for(total->tally.specials ? (tsum_span){0, 0} : *context->guess, type);
+    int64_t units[MAX_LEVELS] = {0};
+    for (;;) {
+        tsum_span span = sum_block(&terms, type, levels, units);
+        if (has_specials(span, type)) total->tally.specials |= find_specials(&terms, type);
+        if (total->tally.specials || is_empty(span)) return;
+        *context->guess = span;
+        if (levels.count && levels.low <= span.low && span.high <= levels.high) break;
+        levels = ladder_for(span, type);
+        if (levels.count) continue;
+        add_wide_block(total, context->bins, &terms, count, span);
+        return;
+    }
+    for (int level = 0; level < levels.count; level++)
+        tsum_total_add_signed(total, units[level], levels.low + level * levels.bits);
 }
 
 SPECIALISED void add_blocks(tsum_total *total, const tsum_float_context *context, const char *x,
@@ -110,4 +97,23 @@ SPECIALISED void add_blocks(tsum_total *total, const tsum_float_context *context
 static void add_floats(tsum_total *total, const tsum_float_context *context, const char *x,
                        int count, truesum_type type) {
     WITH_FLOAT_TYPE(type, known, add_blocks(total, context, x, count, known))
+}
+
+/* A pass with no levels finds a factor's span. */
+static void add_wide_products(tsum_total *total, const tsum_float_context *context, const char *x,
+                              const char *y, int count) {
+    block factors[2];
+    tsum_span spans[2];
+    for (int k = 0; k < 2; k++) {
+        cut_into_steps(&factors[k], k ? y : x, count, sizeof(double));
+        factors[k].ahead = k ? (uintptr_t)y + TSUM_PREFETCH_DISTANCE : context->ahead;
+        spans[k] = k && x == y ? spans[0] : sum_in_levels(&factors[k], TRUESUM_F64, 0, 0, NULL);
+    }
+    tsum_span span = {spans[0].low + spans[1].low, spans[0].high + spans[1].high};
+    *context->guess = span;
+    if (count < WORTH_BINS || has_specials(spans[0], TRUESUM_F64) ||
+        has_specials(spans[1], TRUESUM_F64))
+        tsum_total_add_each(total, x, y, (truesum_type[2]){TRUESUM_F64, TRUESUM_F64}, count, false);
+    else if (!is_empty(spans[0]) && !is_empty(spans[1]))
+        add_in_bins(total, context->bins, &factors[0], &factors[1], span);
 }

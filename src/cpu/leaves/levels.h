@@ -49,8 +49,6 @@ SPECIALISED void add_step(vf64 sums[][MAX_CHAINS], int levels, const char *x, tr
     }
 }
 
-SPECIALISED vf64 anchor_for(int unit) { return splat(1.5 * power_of_two(unit + FRACTION_BITS)); }
-
 /* Gives each level's total in its units, which are right only if the levels cover the span. */
 SPECIALISED tsum_span sum_in_levels(const block *terms, truesum_type type, int levels, int low,
                                     int64_t *units) {

@@ -37,10 +37,13 @@ SPECIALISED void cut_into_steps(block *terms, const char *x, int count, int size
     }
 }
 
+SPECIALISED const char *step_at(const block *terms, int step, int size) {
+    return step < terms->whole_steps ? terms->x + (size_t)step * STEP * (size_t)size : terms->rest;
+}
+
 SPECIALISED const char *begin_step(const block *terms, int step, int size) {
-    size_t offset = (size_t)step * STEP * (size_t)size;
-    prefetch_bytes(terms->ahead + offset, STEP * size);
-    return step < terms->whole_steps ? terms->x + offset : terms->rest;
+    prefetch_bytes(terms->ahead + (size_t)step * STEP * (size_t)size, STEP * size);
+    return step_at(terms, step, size);
 }
 
 /* The greatest magnitude and the least non-zero one, found by comparing bits as integers. Doubling
@@ -99,6 +102,10 @@ SPECIALISED tsum_span span_of(extremes seen, truesum_type type) {
     int bottom_field = (int)tsum_max(least >> shift, 1);
     return (tsum_span){bottom_field - tsum_bias(format) - (format.precision - 1),
                        top_field - tsum_bias(format) + 1};
+}
+
+SPECIALISED bool has_specials(tsum_span span, truesum_type type) {
+    return span.high > tsum_bias(tsum_format_of(type)) + 1;
 }
 
 SPECIALISED unsigned find_specials(const block *terms, truesum_type type) {

@@ -19,7 +19,6 @@ SPECIALISED vi64 store_product(tsum_parts *parts, int index, vf64 x, vf64 y, boo
 
 SPECIALISED tsum_split multiply(tsum_parts *parts, const char *x, const char *y, int count,
                                 truesum_type type, bool in_two_parts) {
-
     ptrdiff_t size = tsum_type_size(type);
     vi64 unsplit = {0};
     int i = 0;
@@ -32,20 +31,6 @@ SPECIALISED tsum_split multiply(tsum_parts *parts, const char *x, const char *y,
         unsplit |= store_product(parts, i, load_floats(x + i * size, count - i, type),
                                  load_floats(y + i * size, count - i, type), in_two_parts);
     if (!in_two_parts) return TSUM_ONE_PART;
-    return any(unsplit) ? TSUM_UNSPLIT : TSUM_TWO_PARTS;
-}
-
-static tsum_split split_scaled(tsum_parts *parts, const char *x, const char *y, int count,
-                               int exponent) {
-    const double scale = power_of_two(exponent);
-    const double undo = power_of_two(-exponent);
-    vi64 unsplit = {0};
-    for (int i = 0; i < count && !any(unsplit); i += LANES) {
-        vf64 a = load_floats(x + i * sizeof(double), count - i, TRUESUM_F64);
-        vf64 b = load_floats(y + i * sizeof(double), count - i, TRUESUM_F64);
-        vi64 is_changed = (a * scale * undo != a) | (b * scale * undo != b);
-        unsplit |= is_changed | store_product(parts, i, a * scale, b * scale, true);
-    }
     return any(unsplit) ? TSUM_UNSPLIT : TSUM_TWO_PARTS;
 }
 

@@ -27,5 +27,5 @@
         .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum,            \
         .to_doubles = to_doubles, .set_signs = set_signs, .bound_ratios = bound_ratios,            \
         .expand = expand, .add_to_cascade = add_to_cascade, .expand_cascade = expand_cascade,      \
-        .split_scaled = split_scaled, .scan = scan, .transpose = transpose                         \
+        .add_wide_products = add_wide_products, .scan = scan, .transpose = transpose               \
     }

@@ -73,6 +73,20 @@ SPECIALISED vf64 choose(vi64 where, vf64 yes, vf64 no) {
     return (vf64)((where & (vi64)yes) | (~where & (vi64)no));
 }
 
+/* Each even lane of a, or each odd one, followed by the same lane of b. GCC finds the one
+ * instruction only from its builtin, which Clang lacks. */
+SPECIALISED vf64 paired(vf64 a, vf64 b, int odd) {
+    vi64 from;
+    UNROLLED for (int i = 0; i < LANES; i++) from[i] = i - i % 2 + odd + i % 2 * LANES;
+#ifdef __clang__
+    vf64 pairs;
+    UNROLLED for (int i = 0; i < LANES; i++) pairs[i] = (i % 2 ? b : a)[from[i] % LANES];
+    return pairs;
+#else
+    return __builtin_shuffle(a, b, from);
+#endif
+}
+
 SPECIALISED vf64 load(const void *from) {
     vf64 value;
     memcpy(&value, from, sizeof value);
@@ -130,6 +144,9 @@ SPECIALISED double power_of_two(int exponent) {
     memcpy(&power, &bits, sizeof power);
     return power;
 }
+
+/* The doubles within 2^(unit + 51) of this are the multiples of 2^unit. */
+SPECIALISED vf64 anchor_for(int unit) { return splat(1.5 * power_of_two(unit + FRACTION_BITS)); }
 
 /* a - b, on the multipliers, which some processors have beside their adders. */
 SPECIALISED vf64 minus(vf64 a, vf64 b) {

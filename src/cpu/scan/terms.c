@@ -133,7 +133,6 @@ void tsum_add_positions(const tsum_walker *walker, tsum_total *total, int64_t sc
     tsum_batch lane = {.box = {.width = 1, .count = 1},
                        .offsets = {&AT_ORIGIN, &AT_ORIGIN, &AT_ORIGIN}};
     tsum_locate(job->plan.kept, job->plan.kept_rank, scan, lane.box.origin.at);
-    workspace->bins.in_use = false;
     if (job->finish.negate) negate(total); /* t - x is -(-t + x) */
     for (int64_t at = positions.begin; at < positions.end; at += TSUM_SCAN_TILE) {
         int count = (int)tsum_min(positions.end - at, TSUM_SCAN_TILE);
@@ -146,6 +145,5 @@ void tsum_add_positions(const tsum_walker *walker, tsum_total *total, int64_t sc
         else
             walker->leaves->add_floats(total, &context, x, count, type);
     }
-    tsum_bins_drain(&workspace->bins, total);
     if (job->finish.negate) negate(total);
 }
