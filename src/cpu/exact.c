@@ -18,7 +18,8 @@ typedef struct {
     int count;
     int totals; /* for each output */
     const tsum_cut *terms;
-    tsum_picks picks;     /* if it has entries, the cut is of those */
+    tsum_picks picks; /* if it has entries, the cut is of those */
+    bool is_staged;
     pthread_mutex_t lock; /* of the owner's totals */
 } group;
 
@@ -77,21 +78,17 @@ static tsum_tile tile_of(const tsum_source *source, const tsum_cut *cut, const t
     return tile;
 }
 
-static void add_run(const tsum_walker *walker, tsum_total *totals, tsum_tile tile) {
+static void add_run(const tsum_walker *walker, tsum_total *totals, const tsum_tile *tile) {
     const tsum_job *job = walker->job;
-    const tsum_operand *x = &tile.of[TSUM_X];
-    uintptr_t ahead =
-        (uintptr_t)x->data + (is_read_in_place(job) ? TSUM_PREFETCH_DISTANCE
-                                                    : (uintptr_t)x->stride * (uintptr_t)tile.width);
-    add_tile(walker, totals, &job->formula, &tile, ahead);
+    const tsum_operand *x = &tile->of[TSUM_X];
+    uintptr_t ahead = (uintptr_t)x->data + (is_read_in_place(job)
+                                                ? TSUM_PREFETCH_DISTANCE
+                                                : (uintptr_t)x->stride * (uintptr_t)tile->width);
+    add_tile(walker, totals, &job->formula, tile, ahead);
     if (!job->formula.cross) return;
-    tsum_formula crossed = tsum_cross_over(&job->formula, &tile);
-    add_tile(walker, totals, &crossed, &tile, ahead);
-}
-
-static int element_size(const tsum_job *job, int operand) {
-    if (operand == TSUM_MASK) return 1;
-    return tsum_type_size(operand == TSUM_X ? job->source.type : job->formula.y_type);
+    tsum_tile others = *tile;
+    tsum_formula crossed = tsum_cross_over(&job->formula, &others);
+    add_tile(walker, totals, &crossed, &others, ahead);
 }
 
 /* Where each term lies in a cache line of its own, which the outputs share, reading them one output
@@ -106,28 +103,26 @@ static bool is_worth_staging(const tsum_job *job, int outputs, tsum_picks picks)
 static void stage(const tsum_walker *walker, tsum_tile *tile, int64_t (*outputs)[TSUM_GROUP]) {
     static const int64_t one_run = 0;
     int width = tile->runs * tile->width;
+    tile->gap = TSUM_CACHE_LINE; /* or the groups could all fall in one set of the cache */
     for (int k = 0; k < TSUM_INPUTS; k++) {
         if (!tile->of[k].data) continue;
-        int size = element_size(walker->job, k);
+        int size = tsum_element_size(&walker->job->source, &walker->job->formula, k);
         char *copy = walker->workspace->staged[k];
         walker->leaves->gather(copy, tile, k, size);
-        for (int i = 0; i < tile->groups; i++) outputs[k][i] = i * width * size;
+        for (int i = 0; i < tile->groups; i++) outputs[k][i] = i * (width * size + tile->gap);
         tile->of[k] = (tsum_operand){copy, outputs[k], &one_run, size, 0};
     }
+    tile->gap = 0;
     tile->runs = 1;
     tile->width = width;
 }
 
-static tsum_tile group_of(tsum_tile tile, int index) {
+/* Leaves the tile with its first group alone. Moving its data then reaches the others. */
+static void keep_one_group(tsum_tile *tile) {
     static const int64_t one_group = 0;
-    tile.groups = 1;
-    tile.elements = tile.runs * tile.width;
-    for (int k = 0; k < TSUM_INPUTS; k++) {
-        if (!tile.of[k].data) continue;
-        tile.of[k].data += tile.of[k].groups[index];
-        tile.of[k].groups = &one_group;
-    }
-    return tile;
+    tile->groups = 1;
+    tile->elements = tile->runs * tile->width;
+    for (int k = 0; k < TSUM_INPUTS; k++) tile->of[k].groups = &one_group;
 }
 
 /* A box of picked terms has a run for each, and a list of its own. */
@@ -161,13 +156,18 @@ static void add_boxes(const tsum_walker *walker, const group *work, tsum_total *
         for (int k = 0; k < TSUM_INPUTS; k++)
             for (int i = 0; i < work->count; i++) outputs[k][i] = work->outputs[i].at[k];
         tsum_tile tile = tile_of(&job->source, &cut, &terms, work->count, outputs);
-        if (is_worth_staging(job, work->count, work->picks)) stage(walker, &tile, outputs);
+        if (work->is_staged) stage(walker, &tile, outputs);
+        const char *const data[] = {tile.of[TSUM_X].data, tile.of[TSUM_Y].data,
+                                    tile.of[TSUM_MASK].data};
+        keep_one_group(&tile);
         for (int i = 0; i < work->count; i++) {
             tsum_total *own = &totals[i * work->totals];
+            for (int k = 0; k < TSUM_INPUTS; k++)
+                if (data[k]) tile.of[k].data = data[k] + outputs[k][i];
             if (job->source.type == TRUESUM_ACC)
                 add_accumulators(job, own, &cut, terms, work->outputs[i]);
             else
-                add_run(walker, own, group_of(tile, i));
+                add_run(walker, own, &tile);
         }
     }
 }
@@ -192,16 +192,12 @@ bool tsum_total_exactly(const tsum_walker *walker, const tsum_place *outputs, in
     if (plan->summed[0].size >= LONG_RUN)
         limit = tsum_min(plan->summed[0].size, is_read_in_place(job) ? MAX_RUN : TSUM_BLOCK);
     if (picks.entries) limit = TSUM_PANEL;
-    if (is_worth_staging(job, count, picks)) limit = tsum_min(limit, TSUM_STAGED_TERMS);
+    const bool is_staged = is_worth_staging(job, count, picks);
+    if (is_staged) limit = tsum_min(limit, TSUM_STAGED_TERMS);
     tsum_cut cut;
     tsum_cut_terms(&cut, plan, terms, true, tsum_box_limit(limit), &walker->workspace->exact_terms);
-    group work = {walker,
-                  outputs,
-                  count,
-                  tsum_count_totals(&job->formula),
-                  &cut,
-                  picks,
-                  PTHREAD_MUTEX_INITIALIZER};
+    group work = {walker, outputs, count,     tsum_count_totals(&job->formula),
+                  &cut,   picks,   is_staged, PTHREAD_MUTEX_INITIALIZER};
     int threads = tsum_threads_for(terms, count * tsum_term_bytes(&job->source), walker->threads);
     if (threads == 1) {
         add_boxes(walker, &work, totals, 0, cut.boxes);

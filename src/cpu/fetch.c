@@ -11,22 +11,17 @@ static bool is_packed(const tsum_tile *tile, const tsum_operand *from, int64_t s
     return packed;
 }
 
-const char *tsum_fetch_operand(const tsum_source *source, const tsum_tile *tile, int operand,
-                               const tsum_leaves *leaves, tsum_fetch_room *room) {
+const char *tsum_fetch_operand(const tsum_source *source, const tsum_formula *formula,
+                               const tsum_tile *tile, int operand, const tsum_leaves *leaves,
+                               tsum_fetch_room *room) {
     const tsum_operand *from = &tile->of[operand];
-    int size = operand == TSUM_MASK ? 1 : tsum_type_size(source->type);
+    int size = tsum_element_size(source, formula, operand);
     bool swapped = operand == TSUM_X ? source->x_swapped : operand == TSUM_Y && source->y_swapped;
     if (!swapped && is_packed(tile, from, size)) return from->data;
     char *copy = room->gathered[operand];
     leaves->gather(copy, tile, operand, size);
     if (swapped) leaves->swap_bytes(copy, tile->elements, size);
     return copy;
-}
-
-static const char *fetch_as(truesum_type type, tsum_source source, const tsum_tile *tile,
-                            int operand, const tsum_leaves *leaves, tsum_fetch_room *room) {
-    source.type = type;
-    return tsum_fetch_operand(&source, tile, operand, leaves, room);
 }
 
 tsum_elements tsum_fetch(const tsum_source *source, const tsum_formula *formula,
@@ -36,8 +31,9 @@ tsum_elements tsum_fetch(const tsum_source *source, const tsum_formula *formula,
     const char **operands[] = {[TSUM_X] = &elements.x, [TSUM_Y] = &elements.y};
     int used = source->kind == TSUM_PRODUCT ? 2 : 1;
     if (tsum_is_filtered(source)) {
-        const char *mask =
-            source->mask ? tsum_fetch_operand(source, tile, TSUM_MASK, leaves, room) : NULL;
+        const char *mask = source->mask
+                               ? tsum_fetch_operand(source, formula, tile, TSUM_MASK, leaves, room)
+                               : NULL;
         leaves->read_mask(room->keep, mask, count, source->mask_inverted);
         elements.keep = room->keep;
     }
@@ -47,10 +43,11 @@ tsum_elements tsum_fetch(const tsum_source *source, const tsum_formula *formula,
         if (skips && formula->other_part[k]) {
             tsum_tile other = *tile;
             other.of[k].data += formula->other_part[k];
-            leaves->drop_nans(room->keep, fetch_as(type, *source, &other, k, leaves, room), count,
+            leaves->drop_nans(room->keep,
+                              tsum_fetch_operand(source, formula, &other, k, leaves, room), count,
                               type);
         }
-        *operands[k] = fetch_as(type, *source, tile, k, leaves, room);
+        *operands[k] = tsum_fetch_operand(source, formula, tile, k, leaves, room);
         if (skips) leaves->drop_nans(room->keep, *operands[k], count, type);
     }
     for (int k = 0; k < used && elements.keep; k++) {

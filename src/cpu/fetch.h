@@ -31,9 +31,16 @@ static inline bool tsum_is_dense(const tsum_source *source, int operand, int64_t
            !(operand == TSUM_X ? source->x_swapped : source->y_swapped);
 }
 
+static inline int tsum_element_size(const tsum_source *source, const tsum_formula *formula,
+                                    int operand) {
+    if (operand == TSUM_MASK) return 1;
+    return tsum_type_size(operand == TSUM_X ? source->type : formula->y_type);
+}
+
 /* Each copies only what it must, and then into `room`. */
-const char *tsum_fetch_operand(const tsum_source *source, const tsum_tile *tile, int operand,
-                               const tsum_leaves *leaves, tsum_fetch_room *room);
+const char *tsum_fetch_operand(const tsum_source *source, const tsum_formula *formula,
+                               const tsum_tile *tile, int operand, const tsum_leaves *leaves,
+                               tsum_fetch_room *room);
 tsum_elements tsum_fetch(const tsum_source *source, const tsum_formula *formula,
                          const tsum_tile *tile, const tsum_leaves *leaves, tsum_fetch_room *room);
 

@@ -65,6 +65,7 @@ typedef struct {
     const int *widths; /* NULL, or the width of each group, which then has one run */
     int elements;      /* in all */
     tsum_operand of[TSUM_INPUTS];
+    int gap; /* the bytes that a copy leaves after each group */
 } tsum_tile;
 
 /* How a tile goes into lanes. */

@@ -138,8 +138,8 @@ void tsum_add_tile(const tsum_walker *walker, tsum_lanes *lanes, const tsum_tile
     }
     for (int k = 0; k < (source->kind == TSUM_PRODUCT ? 2 : 1); k++) {
         if (tsum_is_dense(source, k, tile->of[k].stride)) continue;
-        const char *dense =
-            tsum_fetch_operand(source, tile, k, walker->leaves, &walker->workspace->fetched);
+        const char *dense = tsum_fetch_operand(source, &job->formula, tile, k, walker->leaves,
+                                               &walker->workspace->fetched);
         copy.of[k] = describe_copy(walker, tile, k, dense, tsum_type_size(source->type));
     }
     add_to_totals(walker, lanes, &copy, *how);

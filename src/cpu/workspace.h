@@ -5,11 +5,10 @@
 #include "cpu/fetch.h"
 #include "cpu/scan/room.h"
 
-/* The most outputs that are summed exactly together: a cache line of float32 columns. */
-enum { TSUM_GROUP = 16 };
+/* The most outputs that are summed exactly together: a few cache lines of columns. */
+enum { TSUM_GROUP = 64 };
 
-/* Of each output. A power of two would put them all in one set of the cache. */
-enum { TSUM_STAGED_TERMS = 1040 };
+enum { TSUM_STAGED_TERMS = 512 }; /* of each output */
 
 typedef struct {
     int64_t begin;
@@ -20,7 +19,7 @@ typedef struct {
     /* For adding a share of the terms. */
     tsum_fetch_room fetched;
     tsum_parts parts;
-    char staged[TSUM_INPUTS][TSUM_GROUP * TSUM_STAGED_TERMS * sizeof(double) + TSUM_CACHE_LINE];
+    char staged[TSUM_INPUTS][TSUM_GROUP * (TSUM_STAGED_TERMS * sizeof(double) + TSUM_CACHE_LINE)];
     int64_t copied_groups[TSUM_PANEL];
     int64_t copied_runs[TSUM_PANEL];
     tsum_lanes share_lanes[2]; /* for each of an output's totals */

@@ -53,12 +53,13 @@ bool tsum_read_keys(tsum_reader *reader, int64_t first, int64_t end) {
     reader->keys.of[TSUM_X].data = strip->data[TSUM_KEYS] + first * strip->down[TSUM_KEYS];
 
     tsum_fetch_room *room = &workspace->fetched;
-    const char *keys = tsum_fetch_operand(&(tsum_source){.type = job->groups.type}, &reader->keys,
-                                          TSUM_X, leaves, room);
+    const char *keys = tsum_fetch_operand(&(tsum_source){.type = job->groups.type}, &job->formula,
+                                          &reader->keys, TSUM_X, leaves, room);
     if (strip->data[TSUM_MASK])
-        leaves->read_mask(room->keep,
-                          tsum_fetch_operand(&job->source, tile, TSUM_MASK, leaves, room),
-                          tile->elements, job->source.mask_inverted);
+        leaves->read_mask(
+            room->keep,
+            tsum_fetch_operand(&job->source, &job->formula, tile, TSUM_MASK, leaves, room),
+            tile->elements, job->source.mask_inverted);
     return leaves->read_keys(workspace->keys, keys, strip->data[TSUM_MASK] ? room->keep : NULL,
                              tile->elements, &job->groups);
 }

@@ -35,16 +35,17 @@ SPECIALISED void copy_run(char *to, const char *from, int count, tsum_operand op
 
 /* For groups that share cache lines which their own elements do not. */
 SPECIALISED void gather_abreast(char *to, tsum_tile tile, tsum_operand from, int size) {
-    enum { LINES_AHEAD = 16 };
-    const int pitch = tile.runs * tile.width;
+    enum { LINES_AHEAD = 8 };
+    const ptrdiff_t pitch = tile.runs * tile.width * size + tile.gap;
     for (int run = 0; run < tile.runs; run++) {
         for (int i = 0; i < tile.width; i++, to += size) {
             const char *at = from.data + from.runs[run] + i * from.stride;
             uintptr_t ahead = (uintptr_t)at + (uintptr_t)from.stride * LINES_AHEAD;
-            prefetch_far(ahead + (uintptr_t)from.groups[0], 1);
+            for (int group = 0; group < tile.groups; group += TSUM_CACHE_LINE / size)
+                prefetch_far(ahead + (uintptr_t)from.groups[group], 1);
             prefetch_far(ahead + (uintptr_t)from.groups[tile.groups - 1], 1);
             for (int group = 0; group < tile.groups; group++)
-                set_bits_at(to, group * pitch, size, bits_at(at + from.groups[group], 0, size));
+                set_bits_at(to + group * pitch, 0, size, bits_at(at + from.groups[group], 0, size));
         }
     }
 }
@@ -61,7 +62,7 @@ SPECIALISED void gather_of(char *to, tsum_tile tile, tsum_operand from, int size
     bool by_columns =
         tile.width == 1 ? !tile.widths : from.stride > size && tile.width < tsum_min(tile.runs, 8);
     for (int group = 0; by_columns && group < tile.groups;
-         group++, to += tile.runs * tile.width * size) {
+         group++, to += tile.runs * tile.width * size + tile.gap) {
         for (int i = 0; i < tile.width; i++) {
             const char *column = from.data + from.groups[group] + i * from.stride;
             for (int run = 0; run < tile.runs; run++)
@@ -69,7 +70,7 @@ SPECIALISED void gather_of(char *to, tsum_tile tile, tsum_operand from, int size
                             bits_at(column + from.runs[run], 0, size));
         }
     }
-    for (int group = 0; !by_columns && group < tile.groups; group++) {
+    for (int group = 0; !by_columns && group < tile.groups; group++, to += tile.gap) {
         int width = tile.widths ? tile.widths[group] : tile.width;
         for (int run = 0; run < tile.runs; run++, to += width * size)
             copy_run(to, from.data + from.groups[group] + from.runs[run], width, from, size);

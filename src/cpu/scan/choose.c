@@ -10,12 +10,14 @@ enum {
     CHUNKS = TSUM_MAX_LANES, /* of one scan, that run side by side */
     MAX_CHUNK = 4096,        /* terms; the chunks stay in the cache between their two readings */
     MIN_CHUNK = 64,          /* terms, which repay an exact total */
+    MAX_CHUNKED_SCANS = 16,
     MIN_ROWS = 2 * TSUM_MAX_LANES, /* in a batch, so that an uneven cut still fills a vector */
     MIN_COLUMNS = 32,              /* that a thread takes, so as to share few cache lines */
     MAX_SPLIT_SCANS = 128, /* that threads share by positions, with a total for each piece */
     PIECES_PER_THREAD = 4
 };
-static_assert((int)CHUNKS <= TSUM_GROUP, "the workspace has too few totals");
+static_assert((int)CHUNKS <= TSUM_GROUP && (int)MAX_CHUNKED_SCANS <= TSUM_GROUP,
+              "the workspace has too few totals");
 
 typedef struct {
     tsum_cut scans;
@@ -33,7 +35,7 @@ static bool lies_in_columns(const tsum_plan *plan) {
 
 /* Too few scans to fill the lanes are each cut into chunks, if they are long enough. */
 static bool suits_chunks(const tsum_plan *plan) {
-    if (plan->outputs == TSUM_MAX_LANES || plan->outputs > TSUM_GROUP) return false;
+    if (plan->outputs == TSUM_MAX_LANES || plan->outputs > MAX_CHUNKED_SCANS) return false;
     return plan->terms >= tsum_box_limit(CHUNKS * MIN_CHUNK * plan->outputs);
 }
 
