@@ -240,6 +240,20 @@ static int try_panel(const tsum_walker *walker, panel *work, int outputs) {
     return left;
 }
 
+/* As try_panel, but an arithmetic that has lately settled under a quarter of its outputs may be
+ * passed over, which leaves them all. */
+static int try_if_promising(const tsum_walker *walker, panel *work, int outputs) {
+    if (!tsum_finish_rounds(walker->job->finish)) return try_panel(walker, work, outputs);
+    tsum_backoff *backoff = &walker->workspace->backoffs[work->arithmetic];
+    if (!tsum_is_worth_trying(backoff)) {
+        for (int i = 0; i < outputs; i++) walker->workspace->results[i] = TSUM_UNCERTAIN;
+        return outputs;
+    }
+    int left = try_panel(walker, work, outputs);
+    tsum_record_try(backoff, 4 * left > 3 * outputs);
+    return left;
+}
+
 void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const tsum_box *outputs,
                     tsum_place next) {
     const tsum_job *job = walker->job;
@@ -250,10 +264,10 @@ void tsum_sum_panel(const tsum_walker *walker, const tsum_panels *panels, const 
         walker, panels, outputs, next, count, tsum_first_arithmetic(job), PTHREAD_MUTEX_INITIALIZER,
         false};
     int width = outputs->count * outputs->width;
-    int left = try_panel(walker, &work, width);
+    int left = try_if_promising(walker, &work, width);
     if (tsum_should_retry(work.arithmetic, left, width)) {
         work.arithmetic = TSUM_HEAD_AND_TAIL;
-        left = try_panel(walker, &work, width);
+        left = try_if_promising(walker, &work, width);
     }
     /* Starting again with more levels is cheaper than the exact walk. */
     if (tsum_suits_cascades(job) && job->expansion.parts < TSUM_MAX_LEVELS &&

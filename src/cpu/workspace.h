@@ -1,6 +1,7 @@
 /* One thread's scratch memory. It is too large for a caller's stack, and needs no clearing. */
 #pragma once
 
+#include "cpu/backoff.h"
 #include "cpu/cut.h"
 #include "cpu/fetch.h"
 #include "cpu/scan/room.h"
@@ -37,6 +38,7 @@ typedef struct {
     tsum_offsets panel_terms;
     tsum_offsets exact_terms;
     tsum_lanes lanes[2];
+    tsum_backoff backoffs[TSUM_ARITHMETICS]; /* of panels, in each arithmetic */
     uint64_t results[TSUM_PANEL];
     tsum_total totals[2 * TSUM_GROUP];
     int64_t batch_keys[TSUM_PANEL];
