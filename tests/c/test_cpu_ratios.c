@@ -18,7 +18,19 @@ static uint64_t ratio_somewhere(const sample *s, truesum_op op, truesum_type typ
     return bits;
 }
 
+/* The squares are finite, but not their product with the count. The variance is a tie, or lies
+ * beside one, and the sum may be so small that scaling it rounds. */
+static void test_spread_that_overflows(void) {
+    const double d = ldexp(random_significand(27), 480 + random_below(32));
+    const double offset = one_in(2) ? 0 : ldexp(d, -random_below(30));
+    sample s = {.count = 0};
+    for (int i = 0; i < 4; i++) add(&s, offset + (i % 2 ? d : -d), 0);
+    for (int i = 0; i < 4; i++) add(&s, offset + (i ? 0 : 0x1p-1000 * nudge(74)), 0);
+    check(&s, one_in(4) ? TRUESUM_STD : TRUESUM_VAR, TRUESUM_F64);
+}
+
 int main(void) {
     test_ratio_ties(UNDER_A_TOOL ? 400 : 8000);
+    for (int i = 0; i < (UNDER_A_TOOL ? 400 : 8000); i++) test_spread_that_overflows();
     return 0;
 }

@@ -33,10 +33,22 @@ SPECIALISED interval square_of(interval value) {
     return square;
 }
 
+SPECIALISED interval times(interval value, vf64 factor) {
+    return plus_tail(product_of(value.head, factor), value, factor);
+}
+
+/* The spread is up to 2^53 times the squares. Where that could overflow, it is scaled down, and so
+ * is the count that divides it. */
 SPECIALISED interval variance_of(interval sum, interval squares, vf64 count, vf64 correction) {
-    interval scaled = plus_tail(product_of(squares.head, count), squares, count);
-    interval spread = merged(scaled, negated(square_of(sum)), TSUM_HEAD_AND_TAIL);
-    interval variance = quotient_of(quotient_of(spread, count, true), count - correction, true);
+    const vi64 is_huge = squares.head > power_of_two(DBL_MAX_EXP - 2 - DBL_MANT_DIG);
+    vf64 weight = count;
+    if (any(is_huge)) {
+        vf64 root = choose(is_huge, splat(power_of_two(-(DBL_MANT_DIG + 3) / 2)), splat(1));
+        sum = times(sum, root);
+        weight *= root * root;
+    }
+    interval spread = merged(times(squares, weight), negated(square_of(sum)), TSUM_HEAD_AND_TAIL);
+    interval variance = quotient_of(quotient_of(spread, weight, true), count - correction, true);
     variance.head =
         choose(is_finite(squares.head) & (count > correction), variance.head, splat(NAN));
     return variance;
