@@ -18,8 +18,9 @@ add_leaves(portable)
 if(TRUESUM_PORTABLE_ONLY)
   target_compile_definitions(truesum_objects PRIVATE TSUM_PORTABLE_ONLY)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  add_leaves(avx2 -mavx2 -mfma -mf16c)
-  add_leaves(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
+  set(with_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mlzcnt)
+  add_leaves(avx2 ${with_avx2})
+  add_leaves(avx512 ${with_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl
              -mprefer-vector-width=512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   add_leaves(neon)

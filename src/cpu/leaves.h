@@ -148,6 +148,7 @@ typedef struct {
 } tsum_float_context;
 
 typedef struct tsum_scan_tile tsum_scan_tile;
+typedef struct tsum_running tsum_running;
 
 typedef struct {
     const char *name;
@@ -230,6 +231,9 @@ typedef struct {
 
     /* Gives the result after each term, and returns how many are TSUM_UNCERTAIN. */
     int (*scan)(uint64_t *results, const tsum_scan_tile *tile);
+    /* Adds doubles to an exact total, and fills whole vectors with the result after each. */
+    void (*round_running)(uint64_t *results, tsum_running *total, const uint64_t *terms, int count,
+                          truesum_type type);
     /* Of 8-byte elements, which lie row after row. */
     void (*transpose)(char *to, const char *from, int rows, int columns);
 

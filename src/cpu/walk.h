@@ -28,6 +28,7 @@ typedef struct {
 static inline void tsum_forget_guesses(tsum_workspace *workspace) {
     memset(workspace->guesses, 0, sizeof workspace->guesses);
     memset(workspace->backoffs, 0, sizeof workspace->backoffs);
+    workspace->scan_backoff = (tsum_backoff){0};
 }
 
 /* Runs a walk from the caller's thread, with a workspace and in the leaves' floating-point mode. */

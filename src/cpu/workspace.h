@@ -39,6 +39,7 @@ typedef struct {
     tsum_offsets exact_terms;
     tsum_lanes lanes[2];
     tsum_backoff backoffs[TSUM_ARITHMETICS]; /* of panels, in each arithmetic */
+    tsum_backoff scan_backoff;               /* of thorough estimates */
     uint64_t results[TSUM_PANEL];
     tsum_total totals[2 * TSUM_GROUP];
     int64_t batch_keys[TSUM_PANEL];

@@ -1,4 +1,4 @@
-/* The leaves for AVX2, with FMA and F16C. */
+/* The leaves for AVX2, with FMA, F16C, BMI and LZCNT. */
 #include <immintrin.h>
 
 enum { LANE_BITS = 2, HAS_FMA = 1 };

@@ -13,6 +13,7 @@
 #include "cpu/leaves/keys.h"
 #include "cpu/leaves/lanes.h"
 #include "cpu/leaves/plain.h"
+#include "cpu/leaves/prefixes.h"
 #include "cpu/leaves/ratio.h"
 #include "cpu/leaves/scan.h"
 #include "cpu/leaves/split.h"
@@ -27,5 +28,6 @@
         .read_cells = read_cells, .apply_starts = apply_starts, .plain_sum = plain_sum,            \
         .to_doubles = to_doubles, .set_signs = set_signs, .bound_ratios = bound_ratios,            \
         .expand = expand, .add_to_cascade = add_to_cascade, .expand_cascade = expand_cascade,      \
-        .add_wide_products = add_wide_products, .scan = scan, .transpose = transpose               \
+        .add_wide_products = add_wide_products, .scan = scan, .round_running = round_running,      \
+        .transpose = transpose                                                                     \
     }

@@ -42,7 +42,6 @@ struct tsum_scan_tile {
 
 /* A lane's exact total, which is brought up to date only when its estimate fails. */
 typedef struct {
-    tsum_total total;
     tsum_running running;
     int64_t steps;     /* how many of the batch's it includes; -1 if it is not even begun */
     int64_t next_seed; /* the step from which it is worth making a new estimate */

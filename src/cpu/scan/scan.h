@@ -52,9 +52,10 @@ void tsum_add_positions(const tsum_walker *walker, tsum_total *total, int64_t sc
 /* Marks the lanes' exact totals as not begun. */
 void tsum_forget_exact_lanes(const tsum_walker *walker, const tsum_batch *batch);
 
-/* Gives each lane the estimate of what comes before it. */
-void tsum_seed_estimates(const tsum_walker *walker, const tsum_batch *batch);
+/* Gives each lane the estimate of what comes before `step`, which is 0 if the results wrap. */
+void tsum_seed_estimates(const tsum_walker *walker, const tsum_batch *batch, int64_t step);
 
-/* Replaces the uncertain results of the tile that begins at `step`, and renews their estimates. */
-void tsum_settle_exactly(const tsum_walker *walker, const tsum_batch *batch,
-                         const tsum_scan_tile *tile, int64_t step);
+/* Gives exact results for the tile that begins at `step`. If it is estimated, only lanes with an
+ * uncertain result get them, and their estimates are renewed. Returns how many lanes got them. */
+int tsum_settle_exactly(const tsum_walker *walker, const tsum_batch *batch,
+                        const tsum_scan_tile *tile, int64_t step, bool is_estimated);

@@ -4,7 +4,10 @@
 
 enum {
     UNCERTAIN_SHARE = 256, /* a tile is hard from one uncertain result in so many */
-    WARY_TILES = 256       /* that get thorough estimates after a hard one */
+    WARY_TILES = 256,      /* that get thorough estimates after a hard one */
+    MIN_STRETCH =
+        64, /* steps, by which estimates are judged; they seldom fail in their first few */
+    STEPS_PER_FAILURE = 48 /* that cost as much as catching up and making a new estimate */
 };
 
 /* Whether a tile must be transposed, to bring each step's terms together. */
@@ -95,41 +98,84 @@ static void add_start(const tsum_walker *walker, const tsum_batch *batch, tsum_s
     }
 }
 
-void tsum_sweep(const tsum_walker *walker, const tsum_batch *batch, int *wariness) {
-    tsum_scan_room *room = &walker->workspace->scan;
-    bool has_exact_lanes = batch->bases || tsum_scan_job_of(walker)->start.type == TRUESUM_ACC;
-    /* Going back to fewer parts loses bits, so that waits for the next batch. */
-    tsum_scan_tile tile = {.lanes = tsum_lanes_of(batch),
-                           .finish = walker->job->finish,
-                           .estimates = &room->estimates,
-                           .fresh = !has_exact_lanes,
-                           .thorough = *wariness > 0};
-    int64_t most = tsum_max(tsum_box_limit(TSUM_SCAN_TILE) / tile.lanes, 1);
-    if (most > TSUM_MAX_LANES && most < batch->length) most -= most % TSUM_MAX_LANES;
-    if (has_exact_lanes) {
-        tsum_forget_exact_lanes(walker, batch);
-        tsum_seed_estimates(walker, batch);
-    } else {
-        add_start(walker, batch, &tile, most);
+typedef struct {
+    const tsum_batch *batch;
+    tsum_scan_tile tile;
+    int64_t most_steps; /* in a tile */
+    int *wariness;
+    bool has_exact_lanes;
+} sweep;
+
+/* Returns how many lanes needed their exact totals. */
+static int run_tile(const tsum_walker *walker, sweep *work, int64_t step, bool is_estimated) {
+    const tsum_batch *batch = work->batch;
+    tsum_scan_tile *tile = &work->tile;
+    const int count = tile->lanes * tile->steps;
+    read_tile(walker, batch, step, tile);
+    tile->ahead[0] = look_ahead(walker->job, batch, TSUM_X, step, tile->steps);
+    tile->ahead[1] = look_ahead(walker->job, batch, TSUM_OUT, step, tile->steps);
+    int uncertain =
+        is_estimated ? walker->leaves->scan(walker->workspace->scan.results, tile) : count;
+    int failures = 0;
+    if (*work->wariness > 0) --*work->wariness;
+    if (uncertain) {
+        if (!work->has_exact_lanes) tsum_forget_exact_lanes(walker, batch);
+        work->has_exact_lanes = true;
+        failures = tsum_settle_exactly(walker, batch, tile, step, is_estimated);
     }
-    for (int64_t step = 0; step < batch->length; step += most, tile.fresh = false) {
-        tile.steps = (int)tsum_min(batch->length - step, most);
-        int count = tile.lanes * tile.steps;
-        if (!tsum_may_go_on(walker, (int64_t)count * TSUM_BYTES_PER_PREFIX)) return;
-        read_tile(walker, batch, step, &tile);
-        tile.ahead[0] = look_ahead(walker->job, batch, TSUM_X, step, tile.steps);
-        tile.ahead[1] = look_ahead(walker->job, batch, TSUM_OUT, step, tile.steps);
-        int uncertain = walker->leaves->scan(room->results, &tile);
-        if (*wariness > 0) --*wariness;
-        if (uncertain) {
-            if (!has_exact_lanes) tsum_forget_exact_lanes(walker, batch);
-            has_exact_lanes = true;
-            tsum_settle_exactly(walker, batch, &tile, step);
-        }
-        if (uncertain * UNCERTAIN_SHARE >= count) {
-            tile.thorough = true;
-            *wariness = WARY_TILES;
-        }
-        write_tile(walker, batch, step, tile.steps);
+    if (uncertain * UNCERTAIN_SHARE >= count) {
+        tile->thorough = true;
+        *work->wariness = WARY_TILES;
+    }
+    write_tile(walker, batch, step, tile->steps);
+    return failures;
+}
+
+/* Returns whether thorough estimates were in vain. They cost about half as much as exact totals. */
+static bool run_stretch(const tsum_walker *walker, sweep *work, tsum_range steps,
+                        bool is_estimated) {
+    tsum_scan_tile *tile = &work->tile;
+    const bool is_thorough = tile->thorough;
+    int64_t exact_steps = 0;
+    for (int64_t step = steps.begin; step < steps.end; step += tile->steps, tile->fresh = false) {
+        tile->steps = (int)tsum_min(steps.end - step, work->most_steps);
+        if (!tsum_may_go_on(walker, (int64_t)tile->lanes * tile->steps * TSUM_BYTES_PER_PREFIX))
+            break;
+        exact_steps +=
+            (int64_t)run_tile(walker, work, step, is_estimated) * (tile->steps + STEPS_PER_FAILURE);
+    }
+    return is_thorough && 2 * exact_steps > tile->lanes * (steps.end - steps.begin);
+}
+
+void tsum_sweep(const tsum_walker *walker, const tsum_batch *batch, int *wariness) {
+    const bool is_seeded = batch->bases || tsum_scan_job_of(walker)->start.type == TRUESUM_ACC;
+    const int lanes = tsum_lanes_of(batch);
+    int64_t most = tsum_max(tsum_box_limit(TSUM_SCAN_TILE) / lanes, 1);
+    if (most > TSUM_MAX_LANES && most < batch->length) most -= most % TSUM_MAX_LANES;
+    /* Going back to fewer parts loses bits, so that waits for the next batch. */
+    sweep work = {batch,
+                  {.lanes = lanes,
+                   .finish = walker->job->finish,
+                   .estimates = &walker->workspace->scan.estimates,
+                   .fresh = !is_seeded,
+                   .thorough = *wariness > 0},
+                  most,
+                  wariness,
+                  is_seeded};
+    if (is_seeded)
+        tsum_forget_exact_lanes(walker, batch);
+    else
+        add_start(walker, batch, &work.tile, most);
+
+    const int64_t stretch = tsum_ceil_div(MIN_STRETCH, most) * most;
+    tsum_backoff *backoff = &walker->workspace->scan_backoff;
+    bool has_estimates = !is_seeded;
+    for (int64_t step = 0; step < batch->length && !tsum_is_stopped(walker); step += stretch) {
+        const bool is_estimated = tsum_is_worth_trying(backoff);
+        if (is_estimated && !has_estimates) tsum_seed_estimates(walker, batch, step);
+        has_estimates = is_estimated;
+        tsum_range steps = {step, tsum_min(step + stretch, batch->length)};
+        bool was_in_vain = run_stretch(walker, &work, steps, is_estimated);
+        if (is_estimated) tsum_record_try(backoff, was_in_vain);
     }
 }
