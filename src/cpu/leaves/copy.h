@@ -4,6 +4,9 @@
 
 #include "cpu/leaves/integers.h"
 
+/* A loop that moves one element is so short that its speed would depend on its address. */
+#define BY_FOURS _Pragma("GCC unroll 4")
+
 SPECIALISED void copy_strided(char *restrict to, const char *restrict from, int count,
                               int64_t stride, int size) {
     for (int i = 0; i < count; i++) set_bits_at(to, i, size, bits_at(from + i * stride, 0, size));
@@ -29,7 +32,9 @@ SPECIALISED void copy_run(char *to, const char *from, int count, tsum_operand op
     } else if (operand.stride == 3 * size) {
         copy_strided(to, from, count, 3 * size, size);
     } else {
-        copy_strided(to, from, count, operand.stride, size);
+        BY_FOURS for (int i = 0; i < count; i++) {
+            set_bits_at(to, i, size, bits_at(from + i * operand.stride, 0, size));
+        }
     }
 }
 
@@ -44,8 +49,9 @@ SPECIALISED void gather_abreast(char *to, tsum_tile tile, tsum_operand from, int
             for (int group = 0; group < tile.groups; group += TSUM_CACHE_LINE / size)
                 prefetch_far(ahead + (uintptr_t)from.groups[group], 1);
             prefetch_far(ahead + (uintptr_t)from.groups[tile.groups - 1], 1);
-            for (int group = 0; group < tile.groups; group++)
+            BY_FOURS for (int group = 0; group < tile.groups; group++) {
                 set_bits_at(to + group * pitch, 0, size, bits_at(at + from.groups[group], 0, size));
+            }
         }
     }
 }
@@ -92,7 +98,9 @@ SPECIALISED void scatter_of(tsum_operand out, int groups, int width,
         if (out.stride == size)
             for (int i = 0; i < width; i++) set_bits_at(to, i, size, results[i]);
         else
-            for (int i = 0; i < width; i++) set_bits_at(to + i * out.stride, 0, size, results[i]);
+            BY_FOURS for (int i = 0; i < width; i++) {
+                set_bits_at(to + i * out.stride, 0, size, results[i]);
+            }
     }
 }
 

@@ -10,7 +10,7 @@ enum {
     CHUNKS = TSUM_MAX_LANES, /* of one scan, that run side by side */
     MAX_CHUNK = 4096,        /* terms; the chunks stay in the cache between their two readings */
     MIN_CHUNK = 64,          /* terms, which repay an exact total */
-    MAX_CHUNKED_SCANS = 16,
+    MAX_CHUNKED_SCANS = 16,  /* more fill the lanes well enough by themselves */
     MIN_ROWS = 2 * TSUM_MAX_LANES, /* in a batch, so that an uneven cut still fills a vector */
     MIN_COLUMNS = 32,              /* that a thread takes, so as to share few cache lines */
     MAX_SPLIT_SCANS = 128, /* that threads share by positions, with a total for each piece */
@@ -28,7 +28,7 @@ typedef struct {
 } scan_walk;
 
 static bool lies_in_columns(const tsum_plan *plan) {
-    if (plan->kept[0].size < TSUM_MAX_LANES) return false;
+    if (plan->kept[0].size < TSUM_MAX_LANES) return plan->kept[0].size > plan->terms;
     return plan->terms < TSUM_MAX_LANES ||
            plan->kept[0].stride[TSUM_X] < llabs(plan->summed[0].stride[TSUM_X]);
 }
@@ -168,7 +168,9 @@ static void scan_all(const tsum_walker *walker) {
     int64_t least = walk.in_columns ? MIN_COLUMNS : MIN_ROWS;
     bool splits = threads > 1 && plan->outputs < least * threads &&
                   plan->outputs <= MAX_SPLIT_SCANS && plan->terms >= plan->outputs;
-    int64_t lanes = walk.in_columns ? TSUM_SCAN_LANES : TSUM_SCAN_TILE / plan->terms;
+    int64_t lanes = walk.in_columns && !tsum_has_rows_of_results(plan)
+                        ? TSUM_SCAN_LANES
+                        : TSUM_SCAN_TILE / plan->terms;
     if (!splits) lanes = tsum_min(lanes, tsum_ceil_div(plan->outputs, least * threads) * least);
     lanes = tsum_max(tsum_min(lanes - lanes % TSUM_MAX_LANES, TSUM_SCAN_LANES), least);
     tsum_cut_outputs(&walk.scans, plan, walk.in_columns, lanes, &walker->workspace->outputs);

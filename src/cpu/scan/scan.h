@@ -2,6 +2,8 @@
  * side, on the terms that terms.c reads. What their estimates leave open goes to settle.c. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "core/scan.h"
 #include "cpu/walk.h"
 
@@ -29,6 +31,12 @@ static inline const tsum_scan_job *tsum_scan_job_of(const tsum_walker *walker) {
 
 static inline int tsum_lanes_of(const tsum_batch *batch) {
     return batch->box.count * batch->box.width;
+}
+
+/* Whether results are best stored along each scan, even if its terms are read across the scans. */
+static inline bool tsum_has_rows_of_results(const tsum_plan *plan) {
+    return plan->terms >= TSUM_MAX_LANES &&
+           llabs(plan->summed[0].stride[TSUM_OUT]) < llabs(plan->kept[0].stride[TSUM_OUT]);
 }
 
 /* Writes all of a batch's results. `*wariness` is how many more tiles get thorough estimates. */

@@ -40,27 +40,36 @@ static void read_tile(const tsum_walker *walker, const tsum_batch *batch, int64_
     tile->low = (const char *)room->low;
 }
 
+/* Where each lane's results start. */
+static const int64_t *list_rows(const tsum_walker *walker, const tsum_batch *batch) {
+    if (!batch->in_columns) return batch->offsets[TSUM_OUT];
+    int64_t *rows = walker->workspace->scan.runs[TSUM_OUT];
+    for (int run = 0, lane = 0; run < batch->box.count; run++)
+        for (int i = 0; i < batch->box.width; i++)
+            rows[lane++] =
+                batch->offsets[TSUM_OUT][run] + i * walker->job->plan.kept[0].stride[TSUM_OUT];
+    return rows;
+}
+
 static void write_tile(const tsum_walker *walker, const tsum_batch *batch, int64_t step,
                        int steps) {
     const tsum_job *job = walker->job;
     const tsum_box *box = &batch->box;
     const uint64_t *results = walker->workspace->scan.results;
+    const int lanes = tsum_lanes_of(batch);
     int size = tsum_type_size(job->finish.type);
     int64_t stride = job->plan.summed[0].stride[TSUM_OUT];
-    tsum_operand out = {job->out + box->origin.at[TSUM_OUT] + (batch->first + step) * stride,
-                        batch->offsets[TSUM_OUT], NULL, stride, 0};
-    if (lies_in_rows(batch)) {
-        char *rows = (char *)walker->workspace->scan.high;
-        walker->leaves->transpose(rows, (const char *)results, steps, box->count);
-        results = (const uint64_t *)rows;
-    }
-    if (!batch->in_columns) {
-        walker->leaves->scatter(&out, box->count, steps, results, size);
+    const char *first = job->out + box->origin.at[TSUM_OUT] + (batch->first + step) * stride;
+    if (!batch->in_columns || tsum_has_rows_of_results(&job->plan)) {
+        uint64_t *rows = walker->workspace->scan.high;
+        tsum_operand out = {first, list_rows(walker, batch), NULL, stride, 0};
+        if (lanes > 1) walker->leaves->transpose((char *)rows, (const char *)results, steps, lanes);
+        walker->leaves->scatter(&out, lanes, steps, lanes > 1 ? rows : results, size);
         return;
     }
-    const char *first = out.data;
-    out.stride = job->plan.kept[0].stride[TSUM_OUT];
-    for (int i = 0; i < steps; i++, results += tsum_lanes_of(batch)) {
+    tsum_operand out = {first, batch->offsets[TSUM_OUT], NULL, job->plan.kept[0].stride[TSUM_OUT],
+                        0};
+    for (int i = 0; i < steps; i++, results += lanes) {
         out.data = first + i * stride;
         walker->leaves->scatter(&out, box->count, box->width, results, size);
     }
