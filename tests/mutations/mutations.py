@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 ASSERTION = "an assertion"  # for limits that no test could reach in reasonable time
 ACC = "test_acc"
+BACKOFF = "test_cpu_backoff"
 CANCEL = "test_cpu_cancel"
 CERTIFY = "test_cpu_certify"
 FORMULAS = "test_cpu_formulas"
@@ -13,6 +14,7 @@ LIMITS = "test_cpu_limits"
 MODES = "test_cpu_modes"
 RATIOS = "test_cpu_ratios"
 ROUND = "test_round"
+RUNNING = "test_cpu_running"
 SCAN = "test_cpu_scan"
 SCAN_CASES = "test_cpu_scan_cases"
 WALKS = "test_cpu_walks"
@@ -77,6 +79,7 @@ BY_FILE = {
     "cpu/leaves/ratio.h": [
         ("tail's sign ignored", "choose(factor < 0, value.below, value.above)", "value.above",
          FORMULAS),
+        ("huge sum not scaled", "sum = times(sum, root);", "", RATIOS),
         ("divisor's tail ignored", "divisor.head), divisor, -head)",
          "divisor.head), divisor, splat(0))", FORMULAS),
     ],
@@ -111,10 +114,8 @@ BY_FILE = {
     ],
     "cpu/total.c": [
         ("carry's spill dropped", "if (spill && total->end < TSUM_DIGITS)", "if (0)", LIMITS),
+        ("words' carries dropped", "+ tsum_carry_out(words[i - 1])", "", LIMITS),
         ("merges not counted", "count_adds(total, other->adds);", "", LIMITS),
-    ],
-    "cpu/bins.h": [
-        ("bins too wide", "TSUM_BIN_BINADES = 4,", "TSUM_BIN_BINADES = 16,", LIMITS),
     ],
     "cpu/leaves.h": [
         ("blocks too long for narrow integers", "TSUM_BLOCK_BITS = 11,", "TSUM_BLOCK_BITS = 16,",
@@ -138,6 +139,8 @@ BY_FILE = {
         ("shares round to nearest", "tsum_round_upward(true); add_boxes(", "add_boxes(", CERTIFY),
         ("results round upward", "tsum_round_upward(false); if (!tsum_may_go_on",
          "if (!tsum_may_go_on", CERTIFY),
+        ("untried panel left unwritten", "results[i] = TSUM_UNCERTAIN;", "results[i] = 0;",
+         BACKOFF),
         ("end of a folded run dropped", "terms->width % folds == 0", "1", WALKS),
     ],
     "cpu/lanes.c": [
@@ -203,12 +206,23 @@ BY_FILE = {
          "bits, DBL_MIN_EXP - DBL_MANT_DIG - 1,", LIMITS),
     ],
     "cpu/leaves/wide.h": [
-        ("bin wraps the wrong way", "*bin >= 0", "*bin < 0", LIMITS),
+        ("first piece too wide", "SECOND_CUT = PIECE_BITS,", "SECOND_CUT = PIECE_BITS + 2,",
+         LIMITS),
+        ("second piece too wide", "SECOND_CUT = PIECE_BITS,", "SECOND_CUT = PIECE_BITS - 1,",
+         LIMITS),
+        ("third piece too wide", "THIRD_CUT + PIECE_BITS + 1", "THIRD_CUT + PIECE_BITS + 2",
+         LIMITS),
+        ("fourth piece too wide", "THIRD_CUT + PIECE_BITS + 1", "THIRD_CUT + PIECE_BITS - 1",
+         LIMITS),
+        ("spare bins dropped", "i < end && spare", "0", LIMITS),
+        ("subnormal product's last bits dropped", "+ (rest - third)", "", LIMITS),
+        ("full bin's carry dropped", "first + REACH)", "first + REACH - 1)", LIMITS),
+        ("top bin never drained", "factors * FRACTION_BITS)", "factors * DBL_MANT_DIG - 1)",
+         LIMITS),
     ],
     "cpu/leaves/split.h": [
         ("product's error underflows", "DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG",
          "DBL_MIN_EXP - DBL_MANT_DIG + 2 * DBL_MANT_DIG - 3", LIMITS),
-        ("a scaled factor may round", "|= is_changed |", "|= (is_changed & 0) |", LIMITS),
         ("32-bit product in one double", "2 * 8 * tsum_type_size(type) > DBL_MANT_DIG", "0",
          LIMITS),
     ],
@@ -238,10 +252,24 @@ BY_FILE = {
         ("infinite ends of an estimate agree", "| ~is_finite(upper - lower)", "", SCAN_CASES),
     ],
     "cpu/scan/running.h": [
-        ("digits under a prefix ignored", "sign < 0, below != 0}", "sign < 0, false}", SCAN_CASES),
-        ("no borrow from under a prefix", "value.magnitude -= value.sticky &",
-         "value.magnitude -= 0 &", SCAN_CASES),
-        ("huge start forgotten", "words[TSUM_HUGE_DIGIT] = words[i];", ";", SCAN_CASES),
+        ("long carry always upward", "carry < 0 ? -1 : 1", "1", RUNNING),
+        ("long carry unmarked", "| (uint64_t)(digits[at] != 0) << at", "", RUNNING),
+        ("huge start forgotten", "huge = digit;", ";", SCAN_CASES),
+    ],
+    "cpu/leaves/prefixes.h": [
+        ("no borrow from under a prefix", "is_negative_word(lost) |", "", RUNNING),
+        ("whole negative prefix a unit short", "| (sign & (vu64)(lost == 0))", "", RUNNING),
+        ("borrow stops at the lower digit", "+ (borrow & (vu64)(low == 0))", "", RUNNING),
+        ("half a digit under a prefix ignored", "lost |= ~is_short & low << HALF;", "", RUNNING),
+        ("last bits of a prefix ignored", "lost |= low << kept;", "", RUNNING),
+        ("a prefix's ties go down", "+ (size.leading >> dropped & 1)", "", RUNNING),
+        ("a prefix underflows late", "+ LEADING_BITS + 1)", "+ LEADING_BITS)", RUNNING),
+        ("a prefix overflows late", "binade >= 2 *", "binade > 2 *", RUNNING),
+        ("earlier infinity forgotten", "total->specials || any(", "any(", RUNNING),
+    ],
+    "cpu/scan/sweep.c": [
+        ("stale estimates taken up", "has_estimates = is_estimated;",
+         "has_estimates |= is_estimated;", BACKOFF),
     ],
     "cpu/scan/settle.c": [
         ("start below any double forgotten", "is_lost ? DBL_TRUE_MIN : fabs(rest)", "fabs(rest)",
