@@ -78,7 +78,7 @@ test-neon: $(build_tools)
 	$(call configure,$(BUILD)/neon,-DTRUESUM_TESTS=ON -DTRUESUM_CUDA=OFF \
 		-DCMAKE_TOOLCHAIN_FILE=$(abspath cmake/aarch64-qemu.cmake))
 	$(call compile,$(BUILD)/neon)
-	$(call ctest,$(BUILD)/neon) --parallel $(JOBS) -R 'cpu_(certify|formulas|groups|limits|modes|ratios|scan|threads|walks)|round'
+	$(call ctest,$(BUILD)/neon) --parallel $(JOBS) -R 'cpu_(backoff|certify|formulas|groups|limits|modes|ratios|running|scan|threads|walks)|division|round'
 
 test-mutations: $(build_tools)
 	$(PYTHON) tests/mutations/mutate.py

@@ -7,6 +7,7 @@ ACC = "test_acc"
 BACKOFF = "test_cpu_backoff"
 CANCEL = "test_cpu_cancel"
 CERTIFY = "test_cpu_certify"
+DIVISION = "test_division"
 FORMULAS = "test_cpu_formulas"
 GROUPS = "test_cpu_groups"
 GROUP_LIMITS = "test_cpu_group_limits"
@@ -66,12 +67,17 @@ BY_FILE = {
         ("count wraps back", "(a.count | b.count | sum.count) < 0", "sum.count < 0", ACC),
     ],
     "exact/number.h": [
-        ("remainder of a ratio ignored", "words[0] |= rest[i] != 0;", ";", RATIOS),
-        ("dropped digits of a dividend ignored", "words[0] |= dividend->digits[i] != 0;", ";",
-         RATIOS),
+        ("negated as one's complement", "+ (i == 0)", "", FORMULAS),
+    ],
+    "exact/division.h": [
+        ("remainder of a ratio ignored", "quotient.sticky |= *tsum_in_room(room, i) != 0;", ";",
+         DIVISION),
+        ("dropped digits of a dividend ignored", "dropped > 0}", "false}", DIVISION),
+        ("rest of the last digit ignored", "quotient.sticky |= (uint32_t)digit != 0;", "",
+         DIVISION),
         ("guess never corrected", "for (; tsum_reaches(rest, divisor); digit++)",
-         "for (; false && tsum_reaches(rest, divisor); digit++)", FORMULAS),
-        ("guess too large", "above / (below + 1)", "above / below", RATIOS),
+         "for (; false && tsum_reaches(rest, divisor); digit++)", DIVISION),
+        ("guess too large", "((leading >> 32) + 1)", "(leading >> 32)", DIVISION),
     ],
     "core/ratio.h": [
         ("variance of too few", "count <= correction ||", "count < correction ||", FORMULAS),
