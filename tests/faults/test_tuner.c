@@ -22,6 +22,12 @@ static cu_result name_function(cu_function *function, cu_module module, const ch
     return CU_SUCCESS;
 }
 
+/* The fake driver would refuse a name as a handle. */
+static cu_result grant_attribute(cu_function name, int attribute, int value) {
+    (void)name, (void)attribute, (void)value;
+    return CU_SUCCESS;
+}
+
 static cu_result note_launch(cu_function name, unsigned blocks, unsigned blocks_y,
                              unsigned blocks_z, unsigned threads, unsigned threads_y,
                              unsigned threads_z, unsigned shared, cu_stream stream,
@@ -77,6 +83,7 @@ int main(void) {
     CHECK(mkdtemp(cache) && setenv("XDG_CACHE_HOME", cache, 1) == 0);
     CHECK_OK(tsum_driver_open());
     tsum_driver.cuModuleGetFunction = name_function;
+    tsum_driver.cuFuncSetAttribute = grant_attribute;
     tsum_driver.cuLaunchKernel = note_launch;
     tsum_driver.cuEventElapsedTime = make_up_time;
 
