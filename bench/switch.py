@@ -16,7 +16,9 @@ from torch import Tensor, nn
 import truesum
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-ROUNDS, STEPS = 31 if DEVICE == "cuda" else 7, 5
+ROUNDS, STEPS = 21 if DEVICE == "cuda" else 7, 5
+# A GPU's host takes several short steps to settle after a change of mode, which a run makes once.
+WARM_UP_STEPS = 10 if DEVICE == "cuda" else 1
 
 # A model, and its loss on fixed data.
 Problem = tuple[nn.Module, Callable[[], Tensor]]
@@ -61,9 +63,9 @@ class Training:
         self._optimizer = torch.optim.SGD(self._model.parameters(), 0.1)
 
     def time_steps(self) -> float:
-        """The seconds for a step, after a first one."""
+        """The seconds for a step, once warm."""
         times = []
-        for _ in range(1 + STEPS):
+        for _ in range(WARM_UP_STEPS + STEPS):
             began = time.perf_counter()
             self._optimizer.zero_grad()
             self._loss().backward()
@@ -71,7 +73,7 @@ class Training:
             self._optimizer.step()
             norm.item()  # waits for the GPU
             times.append(time.perf_counter() - began)
-        return statistics.median(times[1:])
+        return statistics.median(times[WARM_UP_STEPS:])
 
     def weights_after_steps(self) -> Tensor:
         self.time_steps()
