@@ -99,6 +99,26 @@ static void test_crowded_bins(void) {
     }
 }
 
+/* Wide blocks share their bins until those are drained. Any block may end that early. */
+static void test_wide_stretches(void) {
+    enum { BLOCKS = 20, LENGTH = BLOCKS * TSUM_BLOCK };
+    enum { NARROW, ZEROS, INFINITE, OTHER_BIN, NO_BREAK, KINDS };
+    static uint64_t terms[LENGTH];
+    for (int kind = 0; kind < KINDS; kind++) {
+        const int field = TSUM_DIGIT_BITS * (1 + random_below(10)) - one_in(2);
+        const int odd = TSUM_BLOCK * random_below(BLOCKS);
+        const uint64_t shared = float_bits(TRUESUM_F64, one_in(2), field, random_bits());
+        for (int i = 0; i < LENGTH; i++) terms[i] = shared ^ (random_bits() >> 32);
+        for (int at = 0; at < LENGTH; at += TSUM_BLOCK)
+            terms[at + 7] = float_bits(TRUESUM_F64, true, 1500, 1);
+        if (kind == NARROW) terms[odd + 7] = shared;
+        if (kind == ZEROS) fill(terms, odd, odd + TSUM_BLOCK, TRUESUM_F64, 0);
+        if (kind == INFINITE) terms[odd] = float_bits(TRUESUM_F64, one_in(2), 2047, 0);
+        if (kind == OTHER_BIN) terms[odd] = float_bits(TRUESUM_F64, false, 2046 * one_in(2), 1);
+        CHECK(totals_exactly(TRUESUM_SUM, terms, NULL, LENGTH - random_below(100), TRUESUM_F64));
+    }
+}
+
 /* A field at either end of the range or of a bin, or any. */
 static int random_field(void) {
     const int bin = TSUM_DIGIT_BITS * random_below(63);
@@ -226,6 +246,7 @@ int main(void) {
     }
     for (truesum_type type = TRUESUM_BOOL; type <= TRUESUM_F64; type++) test_extreme_elements(type);
     test_crowded_bins();
+    for (int i = 0; i < (UNDER_A_TOOL ? 3 : 20); i++) test_wide_stretches();
     for (int i = 0; i < (UNDER_A_TOOL ? 100 : 1500); i++) test_fullest_pieces();
     for (int i = 0; i < (UNDER_A_TOOL ? 100 : 1500); i++) test_wide_products();
     test_products_at_the_ends();

@@ -83,14 +83,48 @@ SPECIALISED void add_block(tsum_total *total, const tsum_float_context *context,
         tsum_total_add_signed(total, units[level], levels.low + level * levels.bits);
 }
 
+static bool is_wide(tsum_span span) {
+    return !is_empty(span) && !ladder_for(span, TRUESUM_F64).count;
+}
+
+/* Bins blocks for as long as they stay wide, and drains them together. Returns how many terms. */
+static int add_wide_blocks(tsum_total *total, const tsum_float_context *context, const char *x,
+                           int count, uintptr_t ahead) {
+    const tsum_span all = {DBL_MIN_EXP - DBL_MANT_DIG, DBL_MAX_EXP};
+    bin_range range = clear_bins(context->bins, all, 1, count);
+    tsum_span seen = {all.high, all.low};
+    int done = 0;
+    for (int i = 0; i < BLOCKS_PER_DRAIN && done < count && is_wide(*context->guess); i++) {
+        const int length = (int)tsum_min(count - done, TSUM_BLOCK);
+        block terms;
+        cut_into_steps(&terms, x + done * sizeof(double), length, sizeof(double));
+        terms.ahead = ahead + done * sizeof(double);
+        done += length;
+        tsum_span span = *context->guess = bin_block(range, &terms, NULL, 1, 0);
+        if (has_specials(span, TRUESUM_F64)) {
+            total->tally.specials |= find_specials(&terms, TRUESUM_F64);
+            return done;
+        }
+        seen = (tsum_span){(int)tsum_min(seen.low, span.low), (int)tsum_max(seen.high, span.high)};
+    }
+    cover(&range, seen, 1);
+    if (!is_empty(seen)) drain_bins(total, range, 1);
+    return done;
+}
+
 SPECIALISED void add_blocks(tsum_total *total, const tsum_float_context *context, const char *x,
                             int count, truesum_type type) {
     const int limit = TSUM_BLOCK << block_doublings(type);
-    for (int first = 0; first < count; first += limit) {
+    for (int first = 0, taken; first < count; first += taken) {
         if (tsum_deciding_special(total->tally.specials) == TSUM_NAN) return;
         size_t offset = (size_t)first * (size_t)tsum_type_size(type);
-        add_block(total, context, x + offset, (int)tsum_min(count - first, limit), type,
-                  context->ahead + offset);
+        taken = (int)tsum_min(count - first, limit);
+        if (type == TRUESUM_F64 && taken == limit && !total->tally.specials &&
+            is_wide(*context->guess))
+            taken =
+                add_wide_blocks(total, context, x + offset, count - first, context->ahead + offset);
+        else
+            add_block(total, context, x + offset, taken, type, context->ahead + offset);
     }
 }
 
